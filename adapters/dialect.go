@@ -180,6 +180,11 @@ type Replacement struct {
 	// gets its grants too, and with KeepsReaders the views that went along with it.
 	MovedTo      schema.Relation
 	KeepsReaders bool
+	// Private closes a new table to everyone but its owner, as a copy of a model's rows must be.
+	Private bool
+	// AccessFrom, if set, is the table whose rows or name a new table takes. The new
+	// one has its grants, policies and masks before anyone can read it.
+	AccessFrom schema.Relation
 }
 
 // ChangeKind is a way to change a column.

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/audit"
@@ -32,6 +33,9 @@ func (b *Build) BuildModel(ctx context.Context, step Step, progress func(done, t
 }
 
 func (w *writer) buildModel(ctx context.Context, progress func(done, total int)) (rows int64, err error) {
+	if len(w.m.Rejected) > 0 {
+		return 0, slices.Clone(w.m.Rejected)
+	}
 	if err := w.claim(ctx); err != nil {
 		return 0, err
 	}

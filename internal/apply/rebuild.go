@@ -182,7 +182,7 @@ func (w *writer) replace(ctx context.Context, r adapters.Replacement) (rows int6
 	if r.Archive, err = w.keepArchive(ctx, r.Old); err != nil {
 		return 0, err
 	}
-	r.Renamed = renameMap(m.Renamed)
+	r.Renamed, r.AccessFrom = renameMap(m.Renamed), m.AccessFrom
 	err = w.changing(ctx, w.nextColumns, func(views adapters.Views) error {
 		r.Views = views
 		if rows, err = w.d.Replace(ctx, w.conn, r); err != nil || !m.Loose || w.script != nil {

@@ -145,7 +145,7 @@ func (s *session) stage(ctx context.Context, beside schema.Relation, query strin
 func (s *session) stageTable(ctx context.Context, beside schema.Relation, query string) (schema.Relation, error) {
 	table := s.stageName(beside)
 	s.stages = append(s.stages, table)
-	_, err := s.d.Replace(ctx, s.conn, adapters.Replacement{Relation: table, Query: query})
+	_, err := s.d.Replace(ctx, s.conn, adapters.Replacement{Relation: table, Query: query, Private: true})
 	return table, err
 }
 

@@ -38,13 +38,16 @@ func (w *writer) newTarget(relation schema.Relation, query string) *target {
 		if err != nil {
 			return err
 		}
+		r := adapters.Replacement{Relation: relation, Query: query, Storage: w.m.Storage, Old: old}
 		replace := func(views adapters.Views) error {
-			_, err := w.d.Replace(ctx, w.conn, adapters.Replacement{Relation: relation, Query: query, Storage: w.m.Storage, Old: old, Views: views})
+			r.Views = views
+			_, err := w.d.Replace(ctx, w.conn, r)
 			return err
 		}
-		if relation != w.m.Relation {
+		if r.Private = relation != w.m.Relation; r.Private {
 			return replace(nil)
 		}
+		r.AccessFrom, r.Renamed = w.m.AccessFrom, renameMap(w.m.Renamed)
 		return w.changing(ctx, w.nextColumns, replace)
 	}}
 }

@@ -66,7 +66,8 @@ func (t Target) DatabaseOf(schema string) string {
 	return t.Database
 }
 
-// MissingOrigin says what a declared rename does when neither column is stored.
+// MissingOrigin says what a declared rename does when neither column is stored. It is
+// empty where the target does not say.
 type MissingOrigin string
 
 // The values of missing_migration_origin.

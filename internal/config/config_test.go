@@ -62,7 +62,7 @@ func connection(t *testing.T, cfg *Config) map[string]string {
 func TestAnEmptyFileIsAProject(t *testing.T) {
 	cfg := load(t, "moult.yaml", "", Request{})
 	got := []any{cfg.Name, filepath.Base(cfg.Root), cfg.ModelPaths, cfg.Retention, cfg.Target.Name, cfg.Target.Schema, cfg.Target.MissingMigrationOrigin, connection(t, cfg)}
-	want := []any{"shop", "shop", []string{"models"}, Retention{14 * day, 30 * day}, "dev", "main", OriginAllow, map[string]string{"path": "warehouse.duckdb"}}
+	want := []any{"shop", "shop", []string{"models"}, Retention{14 * day, 30 * day}, "dev", "main", MissingOrigin(""), map[string]string{"path": "warehouse.duckdb"}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}

@@ -114,7 +114,7 @@ func (l *loader) target(name string) {
 		Schema:                 cmp.Or(stored(read("schema").text), adapter.DefaultSchema),
 		SchemaPrefix:           stored(read("schema_prefix").text),
 		Concurrency:            l.concurrency(read("concurrency")),
-		MissingMigrationOrigin: cmp.Or(MissingOrigin(origin), OriginAllow),
+		MissingMigrationOrigin: MissingOrigin(origin),
 	}
 	if l.config.Target.Schema == "" {
 		l.Diags.Add(diag.BadValue.Errorf("target %s needs a schema, as %s has no default one", name, adapter.Name).

@@ -45,12 +45,17 @@ type Diagnostic struct {
 	// Hint is the way out. It may have several lines.
 	Hint  string `json:"hint,omitempty"`
 	Model string `json:"model,omitempty"`
+	// Rows shows values from the warehouse, a row to a line. No other field holds any.
+	Rows string `json:"rows,omitempty"`
 }
 
 func (d Diagnostic) Error() string {
 	text := fmt.Sprintf("%s: %s", d.Code, d.Message)
 	if d.Path != "" {
 		text = fmt.Sprint(d.Pos, ": ", text)
+	}
+	if d.Rows != "" {
+		text += "\n" + d.Rows
 	}
 	if d.Hint != "" {
 		text += "\n" + d.Hint
@@ -67,6 +72,12 @@ func (d Diagnostic) At(pos Pos) Diagnostic {
 // WithHint returns d with its way out.
 func (d Diagnostic) WithHint(format string, args ...any) Diagnostic {
 	d.Hint = fmt.Sprintf(format, args...)
+	return d
+}
+
+// WithRows returns d with the rows or values that it is about.
+func (d Diagnostic) WithRows(rows ...string) Diagnostic {
+	d.Rows = strings.Join(rows, "\n")
 	return d
 }
 

@@ -12,14 +12,15 @@ import (
 	"github.com/moult/moult/adapters/all"
 	"github.com/moult/moult/internal/apply"
 	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/state"
 )
+
+const lastReleasedFormat = 1
 
 // Each folder under testdata/formats is a project and its warehouse, as the first
 // release with that format left them. They are never written again.
 func TestEveryStoredFormatOpens(t *testing.T) {
 	t.Parallel()
-	for format := 1; format <= state.Format; format++ {
+	for format := 1; format <= lastReleasedFormat; format++ {
 		t.Run(strconv.Itoa(format), func(t *testing.T) {
 			t.Parallel()
 			s := storedSite(t, filepath.Join("testdata", "formats", strconv.Itoa(format)))

@@ -55,7 +55,7 @@ func (n *node) planChanges(ctx context.Context, built state.Built, verdict detec
 		n.lose(strings.Join(lost, ", "))
 	}
 	step.Next.Columns = built.Columns.Identify(n.Naming, evolve.Result(built.Columns.Plain(), step.Changes), n.nextSeq())
-	n.keepSnapshotColumns()
+	n.recordKeys()
 	n.checkMatching(built)
 	if verdict.Unparsed && !slices.Equal(schema.Names(built.Outputs), schema.Names(step.Next.Outputs)) && step.Renaming == nil {
 		n.report(diag.NotDetected.Warnf("the columns of %s changed, and its query could not be parsed, so no rename is detected", def.Name).

@@ -22,7 +22,7 @@ func (n *node) planFirstBuild(ctx context.Context, r reading) error {
 		return n.planInheritance(ctx, r, origin)
 	}
 	n.planAnew(r, n.wantedColumns(nil))
-	n.keepSnapshotColumns()
+	n.recordKeys()
 	step.Next.Restored = false
 	switch elder := n.storedElder(); {
 	case n.site.record != nil || n.clearedAway():
@@ -106,7 +106,7 @@ func (n *node) planRebuild(ctx context.Context, r reading, cause string) error {
 	def, step, was := n.def, n.step, n.site.built().Materialized
 	step.Action, step.Reason = Rebuild, cause
 	n.planAnew(r, n.wantedColumns(nil))
-	n.keepSnapshotColumns()
+	n.recordKeys()
 	if n.site.table.View {
 		if was == "" {
 			return n.displace(ctx)
@@ -132,6 +132,7 @@ func (n *node) planFullReplay(ctx context.Context, built state.Built, why string
 	step.Action, step.Reason, step.Replays = Replay, why+"; all history is replayed", project.Replay{Full: true}
 	n.mark(step.Replays)
 	n.replaceColumns(built.Columns, step.Next.Outputs)
+	n.recordKeys()
 	if n.def.OnSchemaChange == project.FailOnChange {
 		step.Changes = evolve.Diff(n.Dialect, project.FailOnChange, built.Columns.Plain(), step.Next.Outputs)
 		for _, change := range step.Changes {
@@ -213,11 +214,13 @@ func (n *node) wantedColumns(stored state.Columns) []schema.Column {
 	return columns
 }
 
-// keepSnapshotColumns remembers a snapshot's special columns by identity.
-func (n *node) keepSnapshotColumns() {
-	next := &n.step.Next
-	if ids := next.Columns.IDs(n.Naming, n.validityNames()...); len(ids) == 2 {
-		next.ValidFrom, next.ValidTo = ids[0], ids[1]
-		next.Key = slices.Sorted(slices.Values(next.Columns.IDs(n.Naming, n.def.UniqueKey...)))
+// recordKeys remembers the model's keys and special columns by identity.
+func (n *node) recordKeys() {
+	def, next := n.def, &n.step.Next
+	ids := func(names ...string) []string { return next.Columns.IDs(n.Naming, names...) }
+	next.Key, next.ReplaceKey = slices.Sorted(slices.Values(ids(def.UniqueKey...))), slices.Sorted(slices.Values(ids(def.ReplaceKey...)))
+	next.Cursor, next.Strategy = strings.Join(ids(def.Cursor), ""), def.Strategy
+	if validity := ids(n.validityNames()...); len(validity) == 2 {
+		next.ValidFrom, next.ValidTo = validity[0], validity[1]
 	}
 }

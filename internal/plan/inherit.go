@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/detect"
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/project"
@@ -66,19 +65,6 @@ func (n *node) planInheritance(ctx context.Context, r reading, origin *node) err
 		return err
 	}
 	return n.checkWindow(ctx, "")
-}
-
-// checkCopy reports a table whose real rows a copy might not have.
-func (n *node) checkCopy(ctx context.Context, table *adapters.Table) error {
-	if table == nil || n.validating {
-		return nil
-	}
-	err := n.With(ctx, func(c adapters.Conn) error { return adapters.CheckCopy(ctx, c, n.Dialect, table.Relation) })
-	if found, refused := diag.Of(err); refused {
-		n.report(found[0].At(n.def.Place("history_from")))
-		return nil
-	}
-	return err
 }
 
 // inheritedRenames maps the older version's columns to this one's: by migrate_from,

@@ -39,6 +39,9 @@ func (n *node) plan(ctx context.Context) error {
 	default:
 		err = n.planHistory(ctx, r)
 	}
+	if err == nil {
+		err = n.planAccess(ctx)
+	}
 	if side := state.SideName(n.Dialect, def.Relation); n.Exists(side) && (!step.Anew || def.BatchSize.IsZero()) {
 		step.StaleSide = side
 	}

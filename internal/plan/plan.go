@@ -53,6 +53,8 @@ type Model struct {
 	*project.Model `json:"model"`
 	Action         Action `json:"action"`
 	Reason         string `json:"reason"`
+	// Rejected is why the model cannot be built. It fails with that, and other branches go on.
+	Rejected diag.List `json:"rejected,omitempty"`
 	// After holds the places in Plan.Models of the models that it waits for.
 	After []int `json:"after,omitempty"`
 	// Seq is that of the record that the plan rests on. Old is what will have the
@@ -76,6 +78,8 @@ type Model struct {
 	History schema.Relation `json:"history,omitzero"`
 	Loss    *Loss           `json:"loss,omitempty"`
 	Changes []evolve.Change `json:"changes,omitempty"`
+	// AccessFrom is the table whose grants, policies and masks a new table takes.
+	AccessFrom schema.Relation `json:"access_from,omitzero"`
 
 	// Bound is the query's columns before declared types. Loose means that they
 	// depend on the data, as a PIVOT's do, and may turn out otherwise.
@@ -144,7 +148,7 @@ type Move struct {
 // NeedsActivity is false for a model with which the build has nothing to do. An
 // unchanged view may still have audits to run, or an alias to take over.
 func (m *Model) NeedsActivity() bool {
-	return m.Action != Skip || m.ClaimsAlias || (m.Materialized == project.View && len(m.Audits) > 0)
+	return m.Action != Skip || len(m.Rejected) > 0 || m.ClaimsAlias || (m.Materialized == project.View && len(m.Audits) > 0)
 }
 
 // RenamesFirst reports whether columns are renamed before any model is built.

@@ -169,7 +169,7 @@ func (d *draft) readStorage() {
 func (d *draft) define() {
 	m := *d.Model
 	m.Path, m.Description, m.Tags, m.Places, m.Query = "", "", nil, nil, Query{}
-	m.Lookback.Text, m.BatchSize.Text = "", ""
+	m.Lookback.Text, m.BatchSize.Text, m.DeclaredNew = "", "", false
 	if m.Replay != nil {
 		replay := *m.Replay
 		replay.Bounded.Text, m.Replay = "", &replay

@@ -20,7 +20,9 @@ func (d *draft) readFormerNames(column *columnDraft, key header.Entry) {
 			"the column %s has migrate_from, but %s is a %s, which is made anew and needs none", column.Name, d.Name, d.Materialized)
 		return
 	}
-	for _, item := range d.List(key, formerNameForms) {
+	items := d.List(key, formerNameForms)
+	column.DeclaredNew = len(items) == 0
+	for _, item := range items {
 		if sqlQuoted := item.Quote == '"' && !item.YAML; !sqlQuoted && len(item.Path()) > 1 {
 			refuse(item, "Name one column of this model's table. A name that holds a dot needs double quotes.", "migrate_from %s is a qualified name", item.Text)
 			continue
@@ -60,7 +62,9 @@ func (d *draft) checkColumnMigrations(columns []*columnDraft) {
 
 func (d *draft) readModelMigration() {
 	p, target := d.loader.Project, d.loader.Config.Target
-	for _, item := range d.List(d.keys["migrate_from"], formerNameForms) {
+	items := d.List(d.keys["migrate_from"], formerNameForms)
+	d.DeclaredNew = d.has("migrate_from") && len(items) == 0
+	for _, item := range items {
 		parts := item.Path()
 		// A file's name is stored as a bare name is, whatever its characters.
 		former := d.Relation.Sibling(p.syntax.Stored(parts[len(parts)-1].Name, false))

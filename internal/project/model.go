@@ -77,6 +77,8 @@ type Model struct {
 	MigrateFrom []schema.Relation `json:"migrate_from,omitempty"`
 	// FormerNames holds those names as written, for a model that also changed its schema.
 	FormerNames []string `json:"former_names,omitempty"`
+	// DeclaredNew is `migrate_from []`: the model continues no other.
+	DeclaredNew bool `json:"declared_new,omitempty"`
 
 	Strategy   Strategy `json:"strategy,omitempty"`
 	UniqueKey  []string `json:"unique_key,omitempty"`
@@ -130,6 +132,8 @@ type Column struct {
 	Description string `json:"description,omitempty"`
 	// MigrateFrom lists former names, newest first.
 	MigrateFrom []string `json:"migrate_from,omitempty"`
+	// DeclaredNew is `migrate_from []`: the column continues no other.
+	DeclaredNew bool     `json:"declared_new,omitempty"`
 	Pos         diag.Pos `json:"pos"`
 }
 

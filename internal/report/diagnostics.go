@@ -35,6 +35,9 @@ func Diagnostics(w io.Writer, root string, list diag.List, style Style) {
 			out.WriteString(style.paint("1", Harmless(d.String())) + ": ")
 		}
 		fmt.Fprintf(&out, "%s: %s\n", style.paint(color, fmt.Sprint(d.Severity, " ", d.Code)), indentLines(d.Message, "  "))
+		if d.Rows != "" {
+			fmt.Fprintf(&out, "  %s\n", indentLines(d.Rows, "  "))
+		}
 		if d.Line > 0 && (file == nil || file.Path != d.Path) {
 			file = readForExcerpt(root, d.Path)
 		}

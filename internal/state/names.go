@@ -16,6 +16,14 @@ func ArchiveName(d adapters.Dialect, table schema.Relation, at time.Time) schema
 	return derivedName(d, table, "_moult_archive__", "__"+stamp)
 }
 
+// DisplacedName is the table that keeps the rows which writes displace from a table.
+func DisplacedName(d adapters.Dialect, table schema.Relation) schema.Relation {
+	return derivedName(d, table, "_moult_archive__", d.Syntax().Stored("__removed", false))
+}
+
+// BuildColumn names the column that holds the id of the build which displaced a row.
+func BuildColumn(d adapters.Dialect) string { return d.Syntax().Stored("_moult_build", false) }
+
 // SideName is the table that a microbatch rebuild of a table fills.
 func SideName(d adapters.Dialect, table schema.Relation) schema.Relation {
 	return derivedName(d, table, "_moult_rebuild__", "")

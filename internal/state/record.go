@@ -13,7 +13,7 @@ import (
 
 // Format is the version of the stored format that this build writes, and the
 // newest that it reads.
-const Format = 1
+const Format = 2
 
 // Role is what a relation is to moult.
 type Role string
@@ -28,26 +28,16 @@ const (
 	OldName Role = "old_name"
 	// Archive is a whole table kept before a destructive step.
 	Archive Role = "archive"
-	// RemovedRows is an archive of only the rows that a write removed.
+	// Displaced is the one table of the rows that a model's writes have displaced. It has
+	// the model's columns and BuildColumn, and its record's Since is that of the newest rows.
+	Displaced Role = "displaced"
+	// RemovedRows is format 1's archive of the rows that one build removed.
 	RemovedRows Role = "removed_rows"
 	// Side is the table that a microbatch rebuild fills.
 	Side Role = "side"
 	// Gone ends a relation's records: moult has dropped or moved it.
 	Gone Role = "gone"
 )
-
-// Owner is the project and target that made a relation.
-type Owner struct {
-	Project string `json:"project"`
-	// Named is false if Project is only a folder's name, which a copy or a new clone changes.
-	Named  bool   `json:"named,omitempty"`
-	Target string `json:"target"`
-}
-
-// Admits reports whether another owner may build o's relations without --adopt.
-func (o Owner) Admits(other Owner) bool {
-	return o.Target == other.Target && (o.Project == other.Project || !o.Named || !other.Named)
-}
 
 // Record is what moult knows of one relation. The one with the highest Seq counts.
 type Record struct {
@@ -120,10 +110,14 @@ type Built struct {
 
 	// Columns are the relation's own, which may be more than Outputs.
 	Columns Columns `json:"columns,omitempty"`
-	// Key, ValidFrom and ValidTo are the ids of a snapshot's columns.
-	Key       []string `json:"key,omitempty"`
-	ValidFrom string   `json:"valid_from,omitempty"`
-	ValidTo   string   `json:"valid_to,omitempty"`
+	// Key (the unique_key, sorted), ReplaceKey, Cursor, ValidFrom and ValidTo are ids of columns.
+	// Format 1 has them for snapshots only: Strategy is empty for its incremental models.
+	Key        []string         `json:"key,omitempty"`
+	ReplaceKey []string         `json:"replace_key,omitempty"`
+	Cursor     string           `json:"cursor,omitempty"`
+	ValidFrom  string           `json:"valid_from,omitempty"`
+	ValidTo    string           `json:"valid_to,omitempty"`
+	Strategy   project.Strategy `json:"strategy,omitempty"`
 
 	// Applied holds the renames made since SQL was built.
 	Applied []schema.Rename `json:"applied,omitempty"`
