@@ -57,12 +57,16 @@ type Expressions interface {
 	// Altered is a condition: converting expr and back would not give the same value.
 	// For a value that cannot be converted it is true, or the statement fails.
 	Altered(expr, from, to string) string
-	// Same is a condition: two values of a type are equal, or both NULL. It works
-	// for types that have no equality operator.
+	// Exact gives a form of expr that GROUP BY and PARTITION BY take for every type, and
+	// that is equal only for identical values, whatever their collation. NULL equals only
+	// NULL. A number counts by its value, and a time with a zone by its instant.
+	Exact(expr, typ string) string
+	// Same is a condition: two values of a type are identical, as for Exact, or both NULL.
 	Same(a, b, typ string) string
-	// SameKey is Same for a join, in a form that the warehouse can hash.
+	// SameKey is a condition for a join, in a form that the warehouse can hash: two keys
+	// are equal as the warehouse sees it, by their collation, or both NULL.
 	SameKey(a, b, typ string) string
-	// Equatable reports whether = is Same for two values of a type that are not NULL.
+	// Equatable reports whether = is SameKey for two values of a type that are not NULL.
 	Equatable(typ string) bool
 	// Bucket is floor(expr / size) as an integer, where a date or timestamp counts
 	// as its seconds since 1970 in UTC.

@@ -56,6 +56,8 @@ def supply(node, connection):
     name = node.name.upper() if isinstance(node, exp.Anonymous) else ""
     if isinstance(node, exp.CurrentSession):
         return exp.Literal.string(vars(connection).setdefault("session_id", next(session_ids)))
+    if isinstance(node, exp.Collate) and node.expression.name == "utf8":
+        return node.this
     if name in ("GET_DDL", "SYSTEM$CANCEL_ALL_QUERIES", "SYSTEM$ABORT_SESSION"):
         return exp.Literal.string("")
     if isinstance(node, exp.TableFromRows) and isinstance(node.this, exp.Dot) and "_REFERENCES" in node.this.expression.name:

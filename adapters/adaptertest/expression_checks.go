@@ -12,6 +12,7 @@ import (
 var expressionChecks = []check{
 	{"Types", checkTypes},
 	{"Same", checkSame},
+	{"Exact", checkExact},
 	{"Bucket", checkBucket},
 	{"Altered", checkAltered},
 	{"Widening", checkWidening},

@@ -18,6 +18,8 @@ type Suite struct {
 	RenamesRepeats bool
 	// SlowQuery runs for minutes. If it is empty, cancelling is not tested.
 	SlowQuery string
+	// Lookalikes are values of the warehouse's own types that = confuses, or cannot compare.
+	Lookalikes []Lookalikes
 	// Names replaces AwkwardNames, for a warehouse that forbids some of them.
 	Names []string
 	// Parallel runs the tests side by side, for a warehouse that is slow to answer.

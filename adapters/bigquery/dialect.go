@@ -86,16 +86,34 @@ func (d *dialect) Convert(expr, from, to string) string {
 	}.Convert(expr, d.ParseType(from), d.ParseType(to))
 }
 
+// Exact implements adapters.Expressions. No window is partitioned by a float, a struct or an array.
+func (d *dialect) Exact(expr, typ string) string {
+	switch kind := d.ParseType(typ).Kind; {
+	case kind == schema.Text:
+		return cast(expr, "BYTES")
+	case strings.EqualFold(typ, "GEOGRAPHY"):
+		return "ST_ASBINARY(" + expr + ")"
+	case kind == schema.Float || !d.Equatable(typ):
+		// JSON's own null has the text of a NULL.
+		return "IF((" + expr + ") IS NULL, NULL, TO_JSON_STRING(" + expr + "))"
+	}
+	return "(" + expr + ")"
+}
+
 // Same implements adapters.Expressions.
 func (d *dialect) Same(a, b, typ string) string {
-	if d.Equatable(typ) {
-		return d.Dialect.Same(a, b, typ)
+	if d.ParseType(typ).Kind == schema.Float {
+		return d.Dialect.SameKey(a, b, typ)
 	}
-	return d.SameKey(a, b, typ)
+	return d.Dialect.Same(a, b, typ)
 }
 
 // SameKey implements adapters.Expressions. BigQuery joins only on a plain =.
-func (d *dialect) SameKey(a, b, _ string) string {
+func (d *dialect) SameKey(a, b, typ string) string {
+	if d.ParseType(typ).Kind == schema.Text {
+		// As JSON it would lose its collation, which KeyMatch's = follows.
+		return fmt.Sprintf("(COALESCE(%[1]s, '') = COALESCE(%[2]s, '') AND (%[1]s IS NULL) = (%[2]s IS NULL))", a, b)
+	}
 	return "(TO_JSON_STRING(" + a + ") = TO_JSON_STRING(" + b + "))"
 }
 

@@ -72,13 +72,34 @@ func (d *dialect) Literal(value any, t schema.Type) string {
 	return d.Dialect.Literal(value, t)
 }
 
-var noEquality = regexp.MustCompile(`(?i)\bMAP<|\bVARIANT\b`)
+var (
+	noEquality = regexp.MustCompile(`(?i)\bMAP<|\bVARIANT\b|^GEO(METRY|GRAPHY)\b`)
+	textType   = regexp.MustCompile(`(?i)\b(STRING|VARCHAR|CHAR)\b`)
+)
+
+// Exact implements adapters.Expressions.
+func (d *dialect) Exact(expr, typ string) string {
+	const microseconds = `map('timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS', 'timestampNTZFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS')`
+	switch text := textType.FindStringIndex(typ); {
+	case text != nil && text[0] == 0:
+		return standard.Cast(expr, "BINARY")
+	case strings.HasPrefix(strings.ToUpper(typ), "GEO"):
+		return "st_asewkb(" + expr + ")"
+	case text != nil || noEquality.MatchString(typ):
+		return standard.Cast("to_json("+expr+", "+microseconds+")", "BINARY")
+	}
+	return "(" + expr + ")"
+}
 
 // Same implements adapters.Expressions.
 func (d *dialect) Same(a, b, typ string) string {
+	return "(" + d.Exact(a, typ) + " <=> " + d.Exact(b, typ) + ")"
+}
+
+// SameKey implements adapters.Expressions.
+func (d *dialect) SameKey(a, b, typ string) string {
 	if noEquality.MatchString(typ) {
-		const microseconds = `map('timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS', 'timestampNTZFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS')`
-		a, b = "to_json("+a+", "+microseconds+")", "to_json("+b+", "+microseconds+")"
+		return d.Same(a, b, typ)
 	}
 	return "((" + a + ") <=> (" + b + "))"
 }

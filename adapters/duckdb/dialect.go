@@ -49,6 +49,19 @@ func (d Dialect) ParseType(spelled string) schema.Type {
 	return t
 }
 
+// Exact implements adapters.Expressions.
+func (d Dialect) Exact(expr, typ string) string {
+	t, bytes := d.ParseType(typ), "encode("+standard.Cast(expr, "VARCHAR")+")"
+	switch {
+	case standard.ExactAlready(t):
+		return "(" + expr + ")"
+	case t.Kind == schema.Text:
+		return bytes
+	}
+	// The text alone would not tell 1 from '1' in a UNION or a VARIANT.
+	return "struct_pack(v := " + expr + ", b := " + bytes + ")"
+}
+
 // Altered implements adapters.Expressions.
 func (d Dialect) Altered(expr, from, to string) string {
 	return fmt.Sprintf("(TRY_CAST(TRY_CAST(%[1]s AS %[2]s) AS %[3]s) IS DISTINCT FROM (%[1]s))", expr, to, from)

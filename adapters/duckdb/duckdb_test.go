@@ -85,6 +85,17 @@ func TestSuite(t *testing.T) {
 	adaptertest.Run(t, adaptertest.Suite{
 		Warehouse: adaptertest.Open(t, Adapter, adapters.Settings{}), Indexes: true, Lists: true, Structs: true,
 		SlowQuery: endless,
+		Lookalikes: []adaptertest.Lookalikes{
+			{Type: "VARCHAR COLLATE NOCASE", Values: []string{"'bob'", "'Bob'"}, OneKey: true},
+			{Type: "VARCHAR[]", Values: []string{"[]", "[NULL]", "['NULL']", "['a, b']", "['a', 'b']", "['A', 'b']"}},
+			{Type: "STRUCT(a VARCHAR)", Values: []string{"{a: NULL}", "{a: 'bob'}", "{a: 'Bob'}"}},
+			{Type: "STRUCT(a INTEGER)", Values: []string{"{a: NULL}", "{a: 1}"}},
+			{Type: "MAP(VARCHAR, INTEGER)", Values: []string{"MAP(['a'], [1])", "MAP(['A'], [1])"}},
+			{Type: "UNION(n INTEGER, s VARCHAR)", Values: []string{"union_value(n := 1)", "union_value(s := '1')"}},
+			{Type: "INTERVAL", Values: []string{"'1 month'", "'30 days'"}},
+			{Type: "JSON", Values: []string{"'null'", "'{}'"}},
+			{Type: "VARIANT", Values: []string{"1", "'1'", "'bob'", "'Bob'"}},
+		},
 	})
 }
 
@@ -94,6 +105,13 @@ func TestSuiteWithoutTransactions(t *testing.T) {
 
 func TestSuiteWithoutTransactionalDDL(t *testing.T) {
 	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.WithoutTransactionalDDL(adaptertest.Open(t, Adapter, adapters.Settings{}))})
+}
+
+func TestExactIgnoresTheDefaultCollation(t *testing.T) {
+	f := adaptertest.NewFixture(t, adaptertest.Open(t, Adapter, adapters.Settings{}))
+	f.Exec("SET default_collation = 'nocase'")
+	f.WantApart(adaptertest.Lookalikes{Type: "VARCHAR", Values: []string{"'bob'", "'Bob'"}, OneKey: true})
+	f.WantApart(adaptertest.Lookalikes{Type: "STRUCT(a VARCHAR[])", Values: []string{"{a: ['bob']}", "{a: ['Bob']}"}})
 }
 
 func TestLockedFileNamesItsHolder(t *testing.T) {

@@ -64,9 +64,12 @@ func (d *dialect) comparable(expr, typ string) string {
 	return standard.Cast(expr, "text")
 }
 
-// Same implements adapters.Expressions.
-func (d *dialect) Same(a, b, typ string) string {
-	return "(" + d.comparable(a, typ) + " IS NOT DISTINCT FROM " + d.comparable(b, typ) + ")"
+// Exact implements adapters.Expressions. Every type has a text, and "C" compares its bytes.
+func (d *dialect) Exact(expr, typ string) string {
+	if standard.ExactAlready(d.ParseType(typ)) {
+		return "(" + expr + ")"
+	}
+	return "(" + standard.Cast(expr, "text") + ` COLLATE "C")`
 }
 
 // SameKey implements adapters.Expressions. IS NOT DISTINCT FROM would compare every

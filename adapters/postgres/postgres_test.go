@@ -37,7 +37,30 @@ func fixture(t testing.TB, settings adapters.Settings) *adaptertest.Fixture {
 func newFixture(t testing.TB) *adaptertest.Fixture { return fixture(t, target("dsn", newDatabase(t))) }
 
 func suite(w adapters.Warehouse) adaptertest.Suite {
-	return adaptertest.Suite{Warehouse: w, Indexes: true, Lists: true, SlowQuery: "SELECT pg_sleep(600)"}
+	return adaptertest.Suite{
+		Warehouse: w, Indexes: true, Lists: true, SlowQuery: "SELECT pg_sleep(600)",
+		Lookalikes: []adaptertest.Lookalikes{
+			{Type: "json", Values: []string{`'null'`, `'{"a":1}'`, `'{"a": 1}'`}},
+			{Type: "point", Values: []string{"'(0,1)'", "'(0,1.0000001)'"}},
+			{Type: "box", Values: []string{"'(0,0),(1,2)'", "'(0,0),(2,1)'"}},
+			{Type: "interval", Values: []string{"'1 day'", "'24 hours'"}},
+			{Type: "text[]", Values: []string{"'{}'", "'{NULL}'", `'{"NULL"}'`, `'{"a,b"}'`, "'{a,b}'"}},
+		},
+	}
+}
+
+func TestExactIgnoresCollations(t *testing.T) {
+	f := newFixture(t)
+	f.Exec("CREATE EXTENSION citext", "CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+		"CREATE TYPE person AS (name citext)")
+	for _, c := range []adaptertest.Lookalikes{
+		{Type: "citext", Values: []string{"'bob'", "'Bob'"}, OneKey: true},
+		{Type: "text COLLATE nocase", Values: []string{"'bob'", "'Bob'"}, OneKey: true},
+		{Type: "text[] COLLATE nocase", Values: []string{"'{bob}'", "'{Bob}'"}, OneKey: true},
+		{Type: "person", Values: []string{"'(bob)'", "'(Bob)'", "'()'"}},
+	} {
+		f.WantApart(c)
+	}
 }
 
 func TestSuite(t *testing.T) { adaptertest.Run(t, suite(newFixture(t).Warehouse)) }

@@ -69,12 +69,17 @@ func (d *dialect) Convert(expr, from, to string) string {
 	return d.Dialect.Convert(expr, from, to)
 }
 
-// Same implements adapters.Expressions.
-func (d *dialect) Same(a, b, typ string) string {
-	if strings.HasPrefix(strings.ToUpper(typ), "GEO") {
-		a, b = "ST_ASEWKB("+a+")", "ST_ASEWKB("+b+")"
+// Exact implements adapters.Expressions. Text inside another type has no collation.
+func (d *dialect) Exact(expr, typ string) string {
+	switch upper := strings.ToUpper(typ); {
+	case d.ParseType(typ).Kind == schema.Text:
+		return "COLLATE(" + expr + ", 'utf8')"
+	case strings.HasPrefix(upper, "GEO"):
+		return "ST_ASEWKB(" + expr + ")"
+	case strings.HasPrefix(upper, "VECTOR"):
+		return standard.Cast(expr, "ARRAY")
 	}
-	return d.Dialect.Same(a, b, typ)
+	return "(" + expr + ")"
 }
 
 // SameKey implements adapters.Expressions with plain equalities. Snowflake evaluates a

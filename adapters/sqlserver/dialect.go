@@ -133,13 +133,21 @@ func equatable(expr, typ string) string {
 	return "(" + expr + ")"
 }
 
-// Same implements adapters.Expressions. Text is compared by its bytes, as = takes
-// 'a ' for 'A' under the usual collations. IS NOT DISTINCT FROM needs SQL Server 2022.
-func (d *dialect) Same(a, b, typ string) string {
-	a, b = equatable(a, typ), equatable(b, typ)
-	if isText(typ) || strings.EqualFold(typ, "xml") || strings.EqualFold(typ, "json") {
-		a, b = standard.Cast(standard.Cast(a, "nvarchar(max)"), "varbinary(max)"), standard.Cast(standard.Cast(b, "nvarchar(max)"), "varbinary(max)")
+// Exact implements adapters.Expressions. Text goes by its bytes, as = takes 'a ' for 'A'
+// under the usual collations. Bytes get an end mark, as = takes 0x0100 for 0x01.
+func (d *dialect) Exact(expr, typ string) string {
+	switch name, _, _ := strings.Cut(strings.ToLower(typ), "("); {
+	case isText(name) || slices.Contains([]string{"xml", "json", "vector"}, name):
+		return standard.Cast(standard.Cast(expr, "nvarchar(max)")+" + N'.'", "varbinary(max)")
+	case slices.Contains([]string{"varbinary", "image", "geography", "geometry", "sql_variant"}, name):
+		return "(" + standard.Cast(expr, "varbinary(max)") + " + 0x01)"
 	}
+	return "(" + expr + ")"
+}
+
+// Same implements adapters.Expressions. IS NOT DISTINCT FROM needs SQL Server 2022.
+func (d *dialect) Same(a, b, typ string) string {
+	a, b = d.Exact(a, typ), d.Exact(b, typ)
 	return fmt.Sprintf("(CASE WHEN %[1]s = %[2]s OR %[1]s IS NULL AND %[2]s IS NULL THEN 1 ELSE 0 END = 1)", a, b)
 }
 

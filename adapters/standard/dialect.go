@@ -90,13 +90,30 @@ func (d Dialect) Altered(expr, from, to string) string {
 	return "(NOT " + d.Self.Same(back, expr, from) + ")"
 }
 
+// Exact implements adapters.Expressions, for a warehouse without collations.
+func (d Dialect) Exact(expr, _ string) string { return "(" + expr + ")" }
+
+// ExactAlready reports whether = tells all values of a type apart: it holds no text, which a
+// collation may blur, and nothing that moult does not know.
+func ExactAlready(t schema.Type) bool {
+	switch t.Kind {
+	case schema.Text, schema.Other:
+		return false
+	case schema.List:
+		return t.Element != nil && ExactAlready(*t.Element)
+	}
+	return !slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return !ExactAlready(f.Type) })
+}
+
 // Same implements adapters.Expressions.
-func (d Dialect) Same(a, b, _ string) string {
-	return "((" + a + ") IS NOT DISTINCT FROM (" + b + "))"
+func (d Dialect) Same(a, b, typ string) string {
+	return "(" + d.Self.Exact(a, typ) + " IS NOT DISTINCT FROM " + d.Self.Exact(b, typ) + ")"
 }
 
 // SameKey implements adapters.Expressions.
-func (d Dialect) SameKey(a, b, typ string) string { return d.Self.Same(a, b, typ) }
+func (d Dialect) SameKey(a, b, _ string) string {
+	return "((" + a + ") IS NOT DISTINCT FROM (" + b + "))"
+}
 
 // Equatable implements adapters.Expressions. A NULL inside a value may make = unknown.
 func (d Dialect) Equatable(typ string) bool {
