@@ -16,6 +16,9 @@ type ModelResult struct {
 	Action       string       `json:"action"`
 	Rows         int64        `json:"rows"`
 	DurationMS   int64        `json:"duration_ms"`
+	// Displaced counts the stored rows that the write removed, and DisplacedTo is the table that keeps them, if any.
+	Displaced   int64  `json:"displaced,omitempty"`
+	DisplacedTo string `json:"displaced_to,omitempty"`
 }
 
 var statusColors = map[tasks.Status]string{tasks.Built: "32", tasks.Unchanged: "2", tasks.Failed: "1;31", tasks.Skipped: "33"}
@@ -32,6 +35,12 @@ func ModelLine(m ModelResult, nameWidth int, style Style) string {
 		detail += fmt.Sprintf(", %s, %s", m.Action, took)
 	case m.Status == tasks.Built:
 		detail += fmt.Sprintf(", %s, %s, %s", m.Action, diag.Count(m.Rows, "row"), took)
+	}
+	switch {
+	case m.Displaced > 0 && m.DisplacedTo == "":
+		detail += fmt.Sprintf("; %d displaced, not kept", m.Displaced)
+	case m.Displaced > 0:
+		detail += fmt.Sprintf("; %d displaced, kept in %s", m.Displaced, Harmless(m.DisplacedTo))
 	}
 	return line + fmt.Sprintf("%-*s  %s", nameWidth, Harmless(m.Name), style.paint("2", detail))
 }

@@ -11,10 +11,13 @@ import (
 
 func TestModelLines(t *testing.T) {
 	for want, m := range map[string]ModelResult{
-		"built      orders    incremental, delta, 1 row, 1.5s": {"orders", tasks.Built, "incremental", "delta", 1, 1500},
-		"built      stg       view, create, 12ms":              {"stg", tasks.Built, "view", "create", 0, 12},
-		"failed     orders    table, 2m3s":                     {"orders", tasks.Failed, "table", "rebuild", 0, 123_000},
-		"unchanged  stg       view":                            {"stg", tasks.Unchanged, "view", "skip", 0, 0},
+		"built      orders    incremental, delta, 1 row, 1.5s": {"orders", tasks.Built, "incremental", "delta", 1, 1500, 0, ""},
+		"built      stg       view, create, 12ms":              {"stg", tasks.Built, "view", "create", 0, 12, 0, ""},
+		"failed     orders    table, 2m3s":                     {"orders", tasks.Failed, "table", "rebuild", 0, 123_000, 0, ""},
+		"unchanged  stg       view":                            {"stg", tasks.Unchanged, "view", "skip", 0, 0, 0, ""},
+
+		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, kept in m_old": {"m", tasks.Built, "incremental", "delta", 3, 5, 2, "m_old"},
+		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, not kept":      {"m", tasks.Built, "incremental", "delta", 3, 5, 2, ""},
 	} {
 		if got := ModelLine(m, 8, Style{}); got != want {
 			t.Errorf("got  %q\nwant %q", got, want)

@@ -99,6 +99,9 @@ type Written struct {
 	Warnings diag.List `json:"warnings,omitempty"`
 	// Unchanged marks a model that was only checked, such as a view with audits.
 	Unchanged bool `json:"unchanged,omitempty"`
+	// Displaced counts the stored rows that the write removed, and DisplacedTo is the table that keeps them, if any.
+	Displaced   int64  `json:"displaced,omitempty"`
+	DisplacedTo string `json:"displaced_to,omitempty"`
 }
 
 // Status is how the model ended.

@@ -262,7 +262,9 @@ func (a *Account) completed(p *pending, result *commonpb.Payloads, at time.Time)
 }
 
 func (a *Account) wrote(task int, written wire.Written, durationMS int64) {
-	a.measured[task] = report.ModelResult{Rows: max(written.Rows, 0), DurationMS: durationMS}
+	a.measured[task] = report.ModelResult{
+		Rows: max(written.Rows, 0), DurationMS: durationMS, Displaced: written.Displaced, DisplacedTo: written.DisplacedTo,
+	}
 	a.say(written.Warnings...)
 	a.queue.Settle(task, written.Status())
 }
