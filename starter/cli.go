@@ -12,6 +12,7 @@ import (
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/filetx"
 	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/secret"
 )
 
 // cli is one run of the command line. It is not safe for concurrent use.
@@ -32,7 +33,9 @@ type cli struct {
 	// command names this run to another process, as in "moult build".
 	command string
 	// root is the project's folder, once it is known.
-	root        string
+	root string
+	// secrets are kept out of diagnostics, once the settings are read.
+	secrets     *secret.Set
 	diagnostics diag.List
 	document    any
 	// documentOut is standard output, while it still awaits the --json document.
@@ -50,7 +53,7 @@ func (c *cli) configRequest() config.Request {
 func (c *cli) loadConfig() (*config.Config, error) {
 	cfg, found := config.Load(c.configRequest())
 	if cfg != nil {
-		c.root = cfg.Root
+		c.root, c.secrets = cfg.Root, cfg.Secrets
 	}
 	if err := c.check(found); err != nil {
 		return nil, err

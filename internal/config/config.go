@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/header"
+	"github.com/moult/moult/internal/secret"
 	"github.com/moult/moult/internal/textfile"
 )
 
@@ -21,6 +22,8 @@ type Config struct {
 	Retention Retention
 	Target    Target
 	Temporal  Temporal
+	// Secrets is what the environment gives to the target's connection and variables.
+	Secrets *secret.Set
 
 	// File is the settings file.
 	File *textfile.File

@@ -86,6 +86,9 @@ func (l *loader) load() {
 	c.vars = map[string]header.Entry{}
 	l.addVars(keys["vars"])
 	l.targets(keys["targets"])
+	if c.Target.Adapter.Dialect != nil {
+		c.Secrets = c.findSecrets()
+	}
 }
 
 // setting reads a value that every command needs, and so expands it at once.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/secret"
 )
 
 var (
@@ -57,6 +58,8 @@ type Store struct {
 	Dialect adapters.Dialect
 	// Run is the build or command that writes.
 	Run string
+	// Secrets are stored as markers, in records and in plans.
+	Secrets *secret.Set
 	// held, if set, takes the rows that are appended, by the start of their INSERT.
 	held map[string][]string
 }

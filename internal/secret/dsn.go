@@ -1,0 +1,28 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+)
+
+// loginParameter matches the parameters of a URL whose values commonly hold an @.
+var loginParameter = regexp.MustCompile(`(?i)[?&](user(\+|%20| )?(id)?|password|host)=[^&]*`)
+
+// PasswordSpills reports whether a dsn of the form [scheme://]user:password@host may
+// have an unescaped / ? or # in its password. A driver would take a part of such a
+// password for the host or the database, call it, and quote it in an error.
+func PasswordSpills(dsn string) bool {
+	if scheme, rest, found := strings.Cut(dsn, "://"); found && !strings.Contains(scheme, "@") && strings.Count(scheme, ":") == 0 {
+		dsn = rest
+	}
+	end := strings.IndexAny(dsn, "/?#")
+	if end < 0 {
+		return false
+	}
+	authority, rest := dsn[:end], dsn[end:]
+	if at := strings.LastIndex(authority, "@"); at >= 0 && strings.Contains(authority[:at], ":") {
+		// A password has begun, and any later @ may be the one that ends it.
+		return strings.Contains(rest, "@")
+	}
+	return strings.Contains(authority, ":") && strings.Contains(loginParameter.ReplaceAllString(rest, ""), "@")
+}
