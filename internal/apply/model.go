@@ -19,6 +19,9 @@ type Result struct {
 	Warnings diag.List
 	// Unchanged is set if the model itself needed no write.
 	Unchanged bool
+	// Displaced counts the stored rows that the writes displaced, and DisplacedTo names the table that keeps them, if any.
+	Displaced   int64
+	DisplacedTo string
 }
 
 // BuildModel writes a model as planned. progress hears how many of a microbatch
