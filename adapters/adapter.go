@@ -16,6 +16,7 @@ import (
 	"iter"
 
 	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/secret"
 )
 
 // Adapter is one value of a target's `adapter` key.
@@ -60,6 +61,8 @@ type Pool interface {
 type Warehouse struct {
 	Pool
 	Dialect Dialect
+	// Secrets are the target's values from the environment, which no state table may hold.
+	Secrets *secret.Set
 }
 
 // Conn is one session, in UTC. A cancelled context stops the running statement.

@@ -19,6 +19,7 @@ func (c *cli) report(found ...diag.Diagnostic) {
 	if len(found) == 0 {
 		return
 	}
+	found = c.secrets.RedactAll(found)
 	c.diagnostics.Add(found...)
 	report.Diagnostics(c.stderr, c.root, found, c.style(c.stderr))
 }

@@ -48,6 +48,7 @@ func withSession(ctx context.Context, wh adapters.Warehouse, runID string, attem
 		return err
 	}
 	s := newSession(conn, wh.Dialect, runID, attempt)
+	s.store.Secrets = wh.Secrets
 	defer func() {
 		for _, release := range slices.Backward(s.releases) {
 			release()

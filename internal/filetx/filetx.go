@@ -50,7 +50,7 @@ func Lock(ctx context.Context, root string) (*Writer, error) {
 
 func lock(ctx context.Context, root string, before func() error) (*Writer, error) {
 	w := &Writer{root: root, lock: flock.New(filepath.Join(root, stateFolder, "files.lock")), before: before}
-	err := os.MkdirAll(filepath.Join(root, stateFolder), 0o777)
+	err := os.MkdirAll(filepath.Join(root, stateFolder), 0o700)
 	if err == nil {
 		_, err = w.lock.TryLockContext(ctx, lockRetry)
 	}

@@ -181,7 +181,7 @@ func (d *draft) define() {
 		}
 	}
 	for i := range m.Audits {
-		m.Audits[i].Pos, m.Audits[i].SQL = diag.Pos{}, d.fingerprint(m.Audits[i].SQL)
+		m.Audits[i].Pos, m.Audits[i].Written, m.Audits[i].SQL = diag.Pos{}, nil, d.fingerprint(m.Audits[i].SQL)
 	}
 	if m.Version != nil {
 		m.Version = &Version{Alias: m.Version.Alias, Latest: m.Version.Latest}

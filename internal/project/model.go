@@ -153,8 +153,9 @@ const (
 type Audit struct {
 	Kind   AuditKind `json:"kind"`
 	Column string    `json:"column,omitempty"`
-	// Values are SQL literals.
-	Values []string `json:"values,omitempty"`
+	// Values are SQL literals, and Written the same values as the file has them. Format 1 has no Written.
+	Values  []string `json:"values,omitempty"`
+	Written []string `json:"written,omitempty"`
 	// To is SQL for a FROM clause, ToRelation its relation if it is one, and Field its column.
 	To         string          `json:"to,omitempty"`
 	ToRelation schema.Relation `json:"to_relation,omitzero"`
