@@ -24,6 +24,8 @@ type Config struct {
 	Temporal  Temporal
 	// Secrets is what the environment gives to the target's connection and variables.
 	Secrets *secret.Set
+	// OtherTargets has only the names, adapters and places of the targets that are not in use.
+	OtherTargets []Target
 
 	// File is the settings file.
 	File *textfile.File

@@ -63,6 +63,8 @@ func (l *loader) targets(key header.Entry) {
 		if items := l.withoutSplitValues(l.Items(target)); known {
 			if keys := l.Known(items, slices.Concat(targetKeys, adapter.Keys)...); i == chosen {
 				l.addVars(keys["vars"])
+			} else {
+				l.addOtherTarget(target.Text, adapter)
 			}
 		}
 	}
