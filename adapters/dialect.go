@@ -99,8 +99,9 @@ type Operations interface {
 	CreateSchema(ctx context.Context, c Conn, in schema.Relation) error
 	CreateTable(ctx context.Context, c Conn, table schema.Relation, columns []schema.Column) error
 	// Stage stores a query's rows for this session, under a name or one derived from
-	// it, without committing. The caller drops it, unless a rollback did.
-	Stage(ctx context.Context, c Conn, name schema.Relation, query string) (stage schema.Relation, rows int64, err error)
+	// it, without committing. It is private, as for Replacement's CopyOf. The caller drops
+	// it, unless a rollback did.
+	Stage(ctx context.Context, c Conn, name, copyOf schema.Relation, query string) (stage schema.Relation, rows int64, err error)
 	// Replace makes a relation anew, whatever has its name now.
 	Replace(ctx context.Context, c Conn, r Replacement) (rows int64, err error)
 	// Alter changes a table's columns in order. It comes before any write to that
@@ -185,7 +186,10 @@ type Replacement struct {
 	MovedTo      schema.Relation
 	KeepsReaders bool
 	// Private closes a new table to everyone but its owner, as a copy of a model's rows must be.
+	// CopyOf is that model's table, which may be missing: a warehouse that cannot simply
+	// close a table goes by its access policies.
 	Private bool
+	CopyOf  schema.Relation
 	// AccessFrom, if set, is the table whose rows or name a new table takes. The new
 	// one has its grants, policies and masks before anyone can read it.
 	AccessFrom schema.Relation

@@ -65,7 +65,7 @@ func checkKeysSurviveAlter(f *Fixture) {
 		// The write shares the change's transaction, and puts back keys that it has just removed.
 		f.Must(f.DDL(f.Conn, func() error {
 			f.Must(f.Dialect.Alter(f.Ctx, f.Conn, adapters.Alteration{Table: orders, Changes: changes}))
-			stage, _, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation("stage"), f.SQL("SELECT * FROM {orders}"))
+			stage, _, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation("stage"), f.Relation("orders"), f.SQL("SELECT * FROM {orders}"))
 			f.Must(err)
 			all := schema.Names(f.inspect(orders).Columns)
 			f.Must(f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: orders, Source: stage, Match: "t.order_id = s.order_id", DeleteMatched: true, Insert: all}))

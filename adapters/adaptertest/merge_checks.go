@@ -13,7 +13,7 @@ var mergeChecks = []check{{"Merge", checkMerge}, {"KeyMatch", checkKeyMatch}}
 func (f *Fixture) merge(m adapters.Merge, query string, key ...schema.Column) {
 	f.T.Helper()
 	var err error
-	m.Source, _, err = f.Dialect.Stage(f.Ctx, f.Conn, f.Relation(adapters.StagePrefix+"merge"), f.SQL(query))
+	m.Source, _, err = f.Dialect.Stage(f.Ctx, f.Conn, f.Relation(adapters.StagePrefix+"merge"), m.Target, f.SQL(query))
 	f.Must(err)
 	if len(key) > 0 {
 		m.Match, err = adapters.KeyMatch(f.Ctx, f.Conn, f.Dialect, m.Source, key)

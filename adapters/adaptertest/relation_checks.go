@@ -132,7 +132,7 @@ func checkStage(_ Suite, f *Fixture) {
 	f.Orders("orders")
 	name := func(build string) string { return adapters.StagePrefix + build + "_orders" }
 	f.Must(f.DDL(f.Conn, func() error {
-		stage, rows, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation(name("mine")), f.SQL("SELECT * FROM {orders} WHERE id < 3 -- the end"))
+		stage, rows, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation(name("mine")), f.Relation("orders"), f.SQL("SELECT * FROM {orders} WHERE id < 3 -- the end"))
 		if err != nil {
 			return err
 		}
@@ -142,10 +142,10 @@ func checkStage(_ Suite, f *Fixture) {
 	}))
 
 	crashed, running := f.Session(), f.Session()
-	_, _, err := f.Dialect.Stage(f.Ctx, crashed, f.Relation(name("mine")), f.SQL("SELECT * FROM {orders}"))
+	_, _, err := f.Dialect.Stage(f.Ctx, crashed, f.Relation(name("mine")), f.Relation("orders"), f.SQL("SELECT * FROM {orders}"))
 	f.Must(err)
 	f.Must(crashed.Close())
-	theirs, _, err := f.Dialect.Stage(f.Ctx, running, f.Relation(name("theirs")), f.SQL("SELECT * FROM {orders}"))
+	theirs, _, err := f.Dialect.Stage(f.Ctx, running, f.Relation(name("theirs")), f.Relation("orders"), f.SQL("SELECT * FROM {orders}"))
 	f.Must(err)
 	f.Must(f.Dialect.Tidy(f.Ctx, f.Conn, f.In, "mine"))
 	rows, err := running.Query(f.Ctx, "SELECT * FROM "+f.Dialect.Name(theirs))

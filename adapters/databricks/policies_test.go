@@ -129,11 +129,11 @@ func TestNoCopyIsMadeUnderAFilterOrMask(t *testing.T) {
 
 func TestStagedRowsMustBeReadable(t *testing.T) {
 	d, c := newDialect(), governed("", inherited)
-	if _, _, err := d.Stage(t.Context(), c, orders, "SELECT 1"); err != nil {
+	if _, _, err := d.Stage(t.Context(), c, orders, orders, "SELECT 1"); err != nil {
 		t.Errorf("under a policy that does not apply: %v", err)
 	}
 	rejecting(c, timeTravel, noTimeTravel)
-	_, _, err := d.Stage(t.Context(), c, orders, "SELECT 1")
+	_, _, err := d.Stage(t.Context(), c, orders, orders, "SELECT 1")
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "hide_pii")
 	_, err = d.Replace(t.Context(), c, adapters.Replacement{Relation: orders.Sibling("model"), From: orders})
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "hide_pii")

@@ -32,7 +32,7 @@ func (d *dialect) createAs(verb string, table schema.Relation, l layout, query s
 }
 
 // Stage implements adapters.Operations.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
 	rows, err := d.Fill(ctx, c, name, d.createAs("CREATE OR REPLACE TABLE", name, newLayout(), query))
 	if err != nil {
 		return name, 0, err

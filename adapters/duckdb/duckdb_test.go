@@ -278,7 +278,7 @@ func TestAPivotIsDescribedAndCounted(t *testing.T) {
 	columns, err := f.Conn.Describe(f.Ctx, pivot)
 	f.Must(err)
 	f.Want("columns", fmt.Sprint(columns), "[{id INTEGER} {a name of more than twelve bytes BIGINT} {x BIGINT}]")
-	_, staged, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation("stage"), pivot)
+	_, staged, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation("stage"), f.Relation("orders"), pivot)
 	f.Must(err)
 	f.Want("rows", []int64{staged, f.MustReplace(adapters.Replacement{Relation: f.Relation("p"), Query: pivot})}, "[3 3]")
 }

@@ -15,7 +15,7 @@ func temporary(name string) schema.Relation {
 
 // Stage implements adapters.Operations with a temporary table, which costs no
 // write to the file and which no crash leaves behind.
-func (d Dialect) Stage(ctx context.Context, c adapters.Conn, name schema.Relation, query string) (schema.Relation, int64, error) {
+func (d Dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
 	stage := temporary(name.Name)
 	rows, err := d.Fill(ctx, c, stage, "CREATE OR REPLACE TEMPORARY TABLE "+quote(stage.Name)+" AS\n"+query)
 	return stage, rows, err

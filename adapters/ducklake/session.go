@@ -63,7 +63,7 @@ func (s *session) load(ctx context.Context, table schema.Relation, columns []sch
 		return s.Conn.Load(ctx, table, columns, rows)
 	}
 	d := s.pool.dialect
-	stage, _, err := d.Stage(ctx, s.Conn, waiting, d.EmptyRow(columns))
+	stage, _, err := d.Stage(ctx, s.Conn, waiting, table, d.EmptyRow(columns))
 	if err != nil {
 		return 0, err
 	}

@@ -64,7 +64,7 @@ func (d *dialect) replaceTable(ctx context.Context, c adapters.Conn, r adapters.
 // replaceByStage makes the table empty and then fills it, as a layout holds only for
 // rows that come after it. The query may read the old table, so it runs first.
 func (d *dialect) replaceByStage(ctx context.Context, c adapters.Conn, r adapters.Replacement, columns []schema.Column, l layout) (int64, error) {
-	stage, rows, err := d.Stage(ctx, c, waiting, r.Query)
+	stage, rows, err := d.Stage(ctx, c, waiting, r.Relation, r.Query)
 	if err != nil {
 		return 0, err
 	}

@@ -230,7 +230,7 @@ func TestKeysAreJoinedByIndexOrHash(t *testing.T) {
 		f.Exec("DROP TABLE IF EXISTS big")
 		f.MustReplace(adapters.Replacement{Relation: f.Relation("big"), Query: "SELECT generate_series(1, 100000) AS id", Storage: schema.Storage{Indexes: c.indexes}})
 		session := f.Session()
-		stage, _, err := f.Dialect.Stage(f.Ctx, session, f.Relation("stage"), "SELECT generate_series(2, 30) AS id UNION ALL SELECT "+c.delta)
+		stage, _, err := f.Dialect.Stage(f.Ctx, session, f.Relation("stage"), f.Relation("orders"), "SELECT generate_series(2, 30) AS id UNION ALL SELECT "+c.delta)
 		f.Must(err)
 		match, matchErr := adapters.KeyMatch(f.Ctx, session, f.Dialect, stage, []schema.Column{f.Column("id", "INTEGER")})
 		plan, err := standard.Column(f.Ctx, session, "EXPLAIN DELETE FROM big AS t WHERE EXISTS (SELECT 1 FROM stage AS s WHERE "+match+")")

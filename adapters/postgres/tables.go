@@ -46,7 +46,7 @@ func (d *dialect) CreateTable(ctx context.Context, c adapters.Conn, table schema
 
 // Stage implements adapters.Operations with a temporary table. Nothing else would
 // analyze it, and without statistics a join with it reads the whole target.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
 	stage := schema.Relation{Schema: temporarySchema, Name: d.Fit(name.Name)}
 	rows, err := c.Exec(ctx, "CREATE TEMPORARY TABLE "+quote(stage.Name)+" AS\n"+query)
 	if err == nil && rows > 0 {

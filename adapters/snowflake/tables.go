@@ -24,7 +24,7 @@ func (d *dialect) CreateSchema(ctx context.Context, c adapters.Conn, in schema.R
 }
 
 // Stage implements adapters.Operations with a table that Snowflake does not retain once it is dropped.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
 	rows, err := d.Fill(ctx, c, name, "CREATE OR REPLACE TRANSIENT TABLE "+d.Name(name)+" DATA_RETENTION_TIME_IN_DAYS = 0 AS\n"+query)
 	return name, rows, err
 }

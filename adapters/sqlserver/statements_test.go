@@ -137,7 +137,7 @@ var operations = []struct {
 		return newDialect().Move(context.Background(), c, adapters.Table{Relation: orders}, schema.Relation{Schema: "sales", Name: "facts"})
 	}},
 	{"a stage from an identity column", given(func(c adapters.Conn) error {
-		_, _, err := newDialect().Stage(context.Background(), c, orders, "SELECT id FROM raw")
+		_, _, err := newDialect().Stage(context.Background(), c, orders, orders, "SELECT id FROM raw")
 		return err
 	}, reply{[]string{"tempdb.sys.columns", "N'tempdb..[#orders]'"}, [][]any{{"id", "int", nil}}})},
 	{"a guarded table: a rebuild", given(rebuild, guarded...)},

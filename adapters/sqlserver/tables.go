@@ -79,7 +79,7 @@ func (d *dialect) allowNulls(ctx context.Context, c adapters.Conn, table schema.
 func isTemporary(r schema.Relation) bool { return r.Schema == "" && strings.HasPrefix(r.Name, "#") }
 
 // Stage implements adapters.Operations with a temporary table.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
 	stage := schema.Relation{Name: "#" + name.Name}
 	rows, err := d.fill(ctx, c, stage, query)
 	return stage, rows, err

@@ -127,7 +127,7 @@ func (w *writer) archiveRows(ctx context.Context, archive schema.Relation, rows 
 	if existing, err := w.d.Inspect(ctx, w.conn, archive); err != nil {
 		return err
 	} else if existing == nil {
-		_, err := w.d.Replace(ctx, w.conn, adapters.Replacement{Relation: archive, Query: query, Private: true})
+		_, err := w.d.Replace(ctx, w.conn, adapters.Replacement{Relation: archive, Query: query, Private: true, CopyOf: w.original(w.m.Relation)})
 		return err
 	}
 	if len(w.m.ReplaceKey) > 0 {

@@ -101,10 +101,10 @@ func (r *restorer) putBackTable(ctx context.Context) (err error) {
 		r.next.Formerly, r.next.Family, r.next.Version, r.next.Replays = now.Formerly, now.Family, now.Version, now.Replays
 	}
 	m.Renamed = r.next.Columns.RenamesSince(r.naming, now.Columns)
-	if r.result.SetAside != "" {
-		if r.result.NewerRows, err = r.countNewer(ctx); err != nil {
-			return err
-		}
+	if r.result.SetAside == "" {
+		m.AccessFrom = r.archive.Relation
+	} else if r.result.NewerRows, err = r.countNewer(ctx); err != nil {
+		return err
 	}
 	m.Materialized, m.Storage = project.Table, r.restoredStorage()
 	if r.result.Rows, err = r.replace(ctx, adapters.Replacement{Query: "SELECT * FROM " + r.d.Name(r.archive.Relation)}); err != nil {

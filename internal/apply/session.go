@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -31,6 +32,8 @@ type session struct {
 	inTransaction bool
 	stages        []schema.Relation
 	stagesMade    int
+	// accessFrom stands for the table that is written, while that does not have its access yet.
+	accessFrom schema.Relation
 	// script is set if statements are only written down, for `plan --sql`.
 	script *script
 }
@@ -132,9 +135,12 @@ func (s *session) stageName(beside schema.Relation) schema.Relation {
 	return state.StageName(s.d, beside, s.store.Run, s.attempt, s.stagesMade)
 }
 
+// original is the table that a private copy of a table's rows must be no easier to read than.
+func (s *session) original(table schema.Relation) schema.Relation { return cmp.Or(s.accessFrom, table) }
+
 // stage stores a query's rows until the enclosing withDDL ends.
 func (s *session) stage(ctx context.Context, beside schema.Relation, query string) (schema.Relation, int64, error) {
-	stage, rows, err := s.d.Stage(ctx, s.conn, s.stageName(beside), query)
+	stage, rows, err := s.d.Stage(ctx, s.conn, s.stageName(beside), s.original(beside), query)
 	if err == nil {
 		s.stages = append(s.stages, stage)
 	}
@@ -146,7 +152,7 @@ func (s *session) stage(ctx context.Context, beside schema.Relation, query strin
 func (s *session) stageTable(ctx context.Context, beside schema.Relation, query string) (schema.Relation, error) {
 	table := s.stageName(beside)
 	s.stages = append(s.stages, table)
-	_, err := s.d.Replace(ctx, s.conn, adapters.Replacement{Relation: table, Query: query, Private: true})
+	_, err := s.d.Replace(ctx, s.conn, adapters.Replacement{Relation: table, Query: query, Private: true, CopyOf: s.original(beside)})
 	return table, err
 }
 

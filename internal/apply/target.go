@@ -45,6 +45,7 @@ func (w *writer) newTarget(relation schema.Relation, query string) *target {
 			return err
 		}
 		if r.Private = relation != w.m.Relation; r.Private {
+			r.CopyOf = w.original(w.m.Relation)
 			return replace(nil)
 		}
 		r.AccessFrom, r.Renamed = w.m.AccessFrom, renameMap(w.m.Renamed)

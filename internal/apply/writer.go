@@ -35,6 +35,7 @@ func (b *Build) writer(s *session, m *plan.Model) *writer {
 
 // claim locks the model's relation, and the views that show it if they may change.
 func (w *writer) claim(ctx context.Context) (err error) {
+	w.accessFrom = w.m.AccessFrom
 	if err := w.lock(ctx, "", w.m.Relation); err != nil {
 		return err
 	}
