@@ -9,6 +9,7 @@
 //	sql 'STATEMENTS'      runs on the warehouse
 //	rows 'QUERY' 'a,b;c'  checks a result: commas between cells, semicolons between rows
 //	edit FILE 'OLD' 'NEW' replaces each OLD, which must occur
+//	archived MODEL Q ROWS as rows, where the query Q reads all the model's archives as "archives"
 //
 // A script runs on DuckDB. With a line "# also: postgres" it runs again on
 // PostgreSQL, where the target dev is a new database with the schema main; lines for
