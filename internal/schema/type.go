@@ -3,7 +3,7 @@ package schema
 // Kind is a family of types whose members differ only in size or parts.
 type Kind uint8
 
-// The kinds. Two types of kind Other are alike only if their Text is.
+// The kinds. Two types of kind Other are alike only if their Text is, but for the labels of enums.
 const (
 	Other Kind = iota
 	Boolean

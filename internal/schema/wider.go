@@ -63,6 +63,8 @@ func Holds(outer, inner Type) bool {
 		return outer.Bits == 64 && inner.Bits <= 32
 	case outer.Kind == Timestamp && inner.Kind == Date:
 		return outer.holdsAllYears()
+	case outer.Kind == Text && inner.Kind == Other:
+		return holdsLabels(outer, inner)
 	case outer.Kind != inner.Kind:
 		return false
 	}
@@ -81,7 +83,7 @@ func Holds(outer, inner Type) bool {
 			return !found || !Holds(match, field.Type)
 		})
 	case Other:
-		return outer.Text == inner.Text
+		return outer.Text == inner.Text || holdsEnums(outer, inner)
 	}
 	return true
 }
@@ -92,7 +94,7 @@ func (t Type) holdsAllYears() bool {
 	return t.Scale <= microseconds || t.AllYears
 }
 
-// cover finds a type that holds both a and b.
+// cover finds a type that holds both a and b. Where enums disagree on their order, b's counts.
 func cover(a, b Type, maxDigits int) (Type, bool) {
 	switch {
 	case Holds(a, b):
@@ -112,6 +114,8 @@ func cover(a, b Type, maxDigits int) (Type, bool) {
 		return Type{Kind: List, Element: &element}, ok
 	case a.Kind == Struct && b.Kind == Struct:
 		return coverStructs(a, b, maxDigits)
+	case a.Kind == Other && b.Kind == Other:
+		return coverEnums(a, b)
 	}
 	return Type{}, false
 }
