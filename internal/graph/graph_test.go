@@ -74,7 +74,7 @@ func TestReachTakesTheShortestWay(t *testing.T) {
 }
 
 func TestParseSelectors(t *testing.T) {
-	got, err := ParseSelectors([]string{"+a,TAG:b+2 3+c", "2026_sales"})
+	got, err := ParseSelectors([]string{"+a,TAG:b+2 3+c", "2026_sales"}, Names{})
 	want := [][]Term{
 		{{Text: "+a", Value: "a", Ancestors: All}, {Text: "TAG:b+2", Method: "tag", Value: "b", Descendants: 2}},
 		{{Text: "3+c", Value: "c", Ancestors: 3}},

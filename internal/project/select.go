@@ -1,7 +1,6 @@
 package project
 
 import (
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -45,7 +44,7 @@ type selection struct {
 
 func (s *selection) union(selectors []string) ([]bool, error) {
 	picked := make([]bool, len(s.Models))
-	// A name with a space or a comma in it is a name first.
+	// A name with a plus or a colon in it is a name first.
 	selectors = slices.DeleteFunc(slices.Clone(selectors), func(name string) bool {
 		i, isName := s.index[name]
 		if isName {
@@ -53,7 +52,7 @@ func (s *selection) union(selectors []string) ([]bool, error) {
 		}
 		return isName
 	})
-	groups, err := graph.ParseSelectors(selectors)
+	groups, err := graph.ParseSelectors(selectors, s.names())
 	if err != nil {
 		return nil, err
 	}
@@ -85,54 +84,89 @@ func (s *selection) vote(term graph.Term, votes []int) error {
 	return nil
 }
 
-func (s *selection) match(term graph.Term) ([]int, error) {
-	value := term.Value
-	if term.Method == "" && (strings.ContainsAny(value, `/\`) || s.Find(value) == nil && slices.Contains([]string{".sql", ".csv"}, extension(value))) {
-		term.Method = "path"
+// names tells the parser which spaces and commas are a part of a name, a tag or a path.
+func (s *selection) names() graph.Names {
+	most := 0
+	for _, m := range s.Models {
+		most = max(most, graph.CountSeparators(s.Config.Root)+graph.CountSeparators(m.Path), graph.CountSeparators(m.Name))
+		for _, tag := range m.Tags {
+			most = max(most, graph.CountSeparators(tag))
+		}
 	}
-	var matches []int
-	var hint string
-	switch term.Method {
+	for _, source := range s.Sources {
+		most = max(most, graph.CountSeparators(source.Name))
+	}
+	return graph.Names{MostSeparators: most, Exists: func(term graph.Term) bool { return s.find(term) != nil }}
+}
+
+// method is the term's own, or path for a value that looks like one.
+func (s *selection) method(term graph.Term) string {
+	isFile := slices.Contains([]string{".sql", ".csv", ".tsv"}, extension(term.Value)) && s.Find(term.Value) == nil
+	if term.Method == "" && (isFile || strings.ContainsAny(term.Value, `/\`)) {
+		return "path"
+	}
+	return term.Method
+}
+
+func (s *selection) match(term graph.Term) ([]int, error) {
+	if term.Method == "state" && strings.EqualFold(term.Value, "modified") {
+		return s.modifiedModels()
+	}
+	if matches := s.find(term); matches != nil {
+		return matches, nil
+	}
+	if s.method(term) == "" && s.Find(term.Value) != nil {
+		_, err := s.Lookup(term.Value)
+		return nil, err
+	}
+	return nil, diag.BadSelector.Errorf("the selector %s matches no model", term.Text).WithHint("%s", s.hint(term))
+}
+
+// find gives the models that a term matches by what the project's files say.
+func (s *selection) find(term graph.Term) []int {
+	value := term.Value
+	switch s.method(term) {
 	case "":
-		matches = s.where(func(m *Model) bool {
+		return s.where(func(m *Model) bool {
 			return glob(value, m.Name) || m.Version != nil && (m.Version.Latest || term.Descendants > 0) && glob(value, m.Version.Family)
 		})
-		if matches == nil && s.Find(value) != nil {
-			_, err := s.Lookup(value)
-			return nil, err
-		} else if name, found := strings.CutPrefix(value, "@"); found {
-			hint = "There is no @ operator. +" + name + "+ selects a model with its ancestors and descendants."
-		} else if matches == nil {
-			hint = s.modelHint(value)
-		}
 	case "tag":
-		tags := map[string]bool{}
-		matches = s.where(func(m *Model) bool {
-			for _, tag := range m.Tags {
-				tags[tag] = true
-			}
+		return s.where(func(m *Model) bool {
 			return slices.ContainsFunc(m.Tags, func(tag string) bool { return glob(value, tag) })
 		})
-		hint = suggest.Hint(value, slices.Collect(maps.Keys(tags)), "No enabled model has that tag.")
 	case "path":
-		matches, hint = s.below(value), "A path names a file or a folder, from the project's root."
+		return s.below(value)
 	case "source":
-		matches = s.where(func(m *Model) bool {
+		return s.where(func(m *Model) bool {
 			return slices.ContainsFunc(m.Query.Inputs, func(input Input) bool { return input.Kind == SourceInput && glob(value, input.Name) })
 		})
-		hint = suggest.Hint(value, s.sourceNames(), "No enabled model reads such a source.")
-	case "state":
-		if strings.EqualFold(value, "modified") {
-			return s.modifiedModels()
+	}
+	return nil
+}
+
+// hint says what may be meant by a term that matches nothing.
+func (s *selection) hint(term graph.Term) string {
+	switch s.method(term) {
+	case "":
+		if name, found := strings.CutPrefix(term.Value, "@"); found {
+			return "There is no @ operator. +" + name + "+ selects a model with its ancestors and descendants."
 		}
-		hint = "Did you mean state:modified?"
-	default:
-		hint = suggest.Hint(term.Method, selectorMethods, "Before a colon stands "+suggest.Choices(selectorMethods)+".")
+		return s.modelHint(term.Value)
+	case "tag":
+		var tags []string
+		for _, m := range s.Models {
+			tags = append(tags, m.Tags...)
+		}
+		slices.Sort(tags)
+		return suggest.Hint(term.Value, slices.Compact(tags), "No enabled model has that tag.")
+	case "path":
+		return "A path names a file or a folder, from the project's root."
+	case "source":
+		return suggest.Hint(term.Value, s.sourceNames(), "No enabled model reads such a source.")
+	case "state":
+		return "Did you mean state:modified?"
 	}
-	if matches == nil {
-		return nil, diag.BadSelector.Errorf("the selector %s matches no model", term.Text).WithHint("%s", hint)
-	}
-	return matches, nil
+	return suggest.Hint(term.Method, selectorMethods, "Before a colon stands "+suggest.Choices(selectorMethods)+".")
 }
 
 func (s *selection) where(matches func(*Model) bool) []int {

@@ -66,6 +66,36 @@ func TestSelect(t *testing.T) {
 	}
 }
 
+func TestSelectKeepsTheSpacesAndCommasOfAName(t *testing.T) {
+	p := compiled(t, `
+-- models/sales team/pipeline.sql --
+MODEL (tags ['every day']); SELECT * FROM base
+-- models/sales team/north, south/open deals.sql --
+SELECT * FROM pipeline
+-- models/sales/base.sql --
+SELECT 1
+-- models/team.sql --
+SELECT 1
+`)
+	for selector, want := range map[string]string{
+		"path:models/sales team":                        "open deals;pipeline",
+		"models/sales team/":                            "open deals;pipeline",
+		"path:models/sales  team":                       "base;team",
+		"path:models/sales team team":                   "open deals;pipeline;team",
+		"team +models/sales team/*.sql":                 "base;pipeline;team",
+		"path:models/sales team,tag:every day":          "pipeline",
+		"models/sales team/north, south":                "open deals",
+		"models/sales team/north, south/open deals.sql": "open deals",
+		"1+open deals\nteam":                            "open deals;pipeline;team",
+		p.Config.Root + "/models/sales team":            "open deals;pipeline",
+	} {
+		models, err := p.Select([]string{selector}, nil, nil)
+		if got := strings.Join(slices.Sorted(slices.Values(names(models))), ";"); got != want || err != nil {
+			t.Errorf("%s: got %s, %v", selector, got, err)
+		}
+	}
+}
+
 func TestSelectRefuses(t *testing.T) {
 	p := compiled(t, selectable)
 	unreachable := func(*Model) (bool, error) { return false, errors.New("no connection") }
