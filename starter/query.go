@@ -28,6 +28,7 @@ func queryCommand(c *cli) *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	format := cmd.Flags().String("format", "table", "print the result as a `table`, csv or json")
+	verbatim := cmd.Flags().Bool("verbatim", false, "in csv, put no ' before text that a spreadsheet would run as a formula")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !slices.Contains(queryFormats, *format) {
 			return diag.CommandFailed.Errorf("there is no format %q", *format).WithHint("Use %s.", suggest.Choices(queryFormats))
@@ -54,7 +55,7 @@ func queryCommand(c *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.printRows(report.NewRows(wh.Dialect, rows), *format)
+			return c.printRows(report.NewRows(wh.Dialect, rows), *format, *verbatim)
 		})
 	}
 	return cmd
@@ -88,7 +89,7 @@ func runStatements(ctx context.Context, wh adapters.Warehouse, statements []stri
 	return rows, nil
 }
 
-func (c *cli) printRows(rows report.Rows, format string) error {
+func (c *cli) printRows(rows report.Rows, format string, verbatim bool) error {
 	c.result(map[string]any{"columns": rows.Columns, "rows": rows})
 	switch {
 	case format == "json":
@@ -99,7 +100,13 @@ func (c *cli) printRows(rows report.Rows, format string) error {
 	case len(rows.Columns) == 0:
 		return nil
 	case format == "csv":
-		return rows.CSV(c.stdout)
+		// With --json the rows are in the document, exactly, and this text goes nowhere.
+		marked, err := rows.CSV(c.stdout, verbatim || c.documentOut != nil)
+		if marked > 0 {
+			c.report(diag.FormulaMarked.Noticef("%s that a spreadsheet would run as a formula got a leading '", diag.Count(marked, "value")).
+				WithHint("For the exact text, pass --verbatim or --format json."))
+		}
+		return err
 	}
 	return rows.Table(c.stdout, c.style(c.stdout))
 }

@@ -5,7 +5,7 @@ var (
 	NoProject = define("M001", "No project here",
 		"A project is the nearest folder, from --project-dir upward, that holds moult.yaml or moult.toml. An empty file will do. `moult init` writes an example project.")
 	UnreadableFile = define("M002", "A file cannot be read",
-		"The file or folder is missing, may not be read, or is not text. Project files may be UTF-8, UTF-16 or Windows-1252, with any line ends.")
+		"The file or folder is missing, may not be read, or is not text. Files are UTF-8, or UTF-16 with a byte order mark, with any line ends. A seed in another encoding needs `encoding` in its YAML entry.")
 	BadSyntax = define("M003", "Broken YAML or TOML",
 		"The file is not valid YAML or TOML. In YAML, indent with spaces, put a space after each colon, and quote a value that starts with one of * & ! % @ { [ or holds `: `.")
 	UnknownKey = define("M004", "Unknown key",
@@ -74,8 +74,8 @@ var (
 		"A code is M and three digits. `moult explain` with no argument lists those of this release.")
 	FileNotRead = define("M034", "A file is not read",
 		"Models are the .sql files under model_paths, and seeds the .csv and .tsv files under seeds/. This file looks meant to be one, and is of another kind or in another folder; or it is a link to a folder that cannot be reached.")
-	LegacyEncoding = define("M035", "A file is read as Windows-1252",
-		"The file is not UTF-8 or UTF-16, so it is read as Windows-1252. No file says which code page it has: if it has another, letters outside ASCII come out wrong. Saving it as UTF-8 removes the doubt.")
+	FormulaMarked = define("M036", "Text is marked so that a spreadsheet does not run it",
+		"A spreadsheet runs a cell that starts with =, +, - or @ as a formula. `--format csv` puts a ' before such text. `--verbatim` and `--format json` write every value exactly.")
 )
 
 // Codes for seeds.
@@ -83,11 +83,11 @@ var (
 	BadSeed = define("M040", "A seed is not a table",
 		"A seed needs a header row with a distinct name for each column, and rows with as many values. Put a value in double quotes if it holds the delimiter, a quote or a line break. `delimiter` and `skip` in the seed's YAML entry settle an unusual layout.")
 	AmbiguousSeed = define("M041", "A seed can be read in two ways",
-		"moult never guesses whether 01/02/2026 is in January, or whether 1,234 is more than a thousand. Set `date_format`, `decimal`, `delimiter` or `skip` in the seed's YAML entry, as the message says, or declare the column's data_type as text.")
+		"moult never guesses whether 01/02/2026 is in January, whether 1,234 is more than a thousand, or whether a first line is a title or the header of one column. Set `date_format`, `decimal`, `delimiter` or `skip` in the seed's YAML entry, as the message says, or declare the column's data_type as text.")
 	BadSeedValue = define("M042", "A seed's value does not fit its column",
 		"The value is not of the column's declared type, or is a date that does not exist or does not match date_format. Correct it, or declare the column's data_type as text.")
 	SeedColumnAsText = define("M043", "A seed's column is loaded as text",
-		"Most of the column's values are numbers or dates, but some are not, so all stay text. Correct or empty those values, or declare the column's data_type as text to say that this is meant.")
+		"Most of the column's values are numbers or dates, but some are not, so all stay text. Quotes that a number does not need make it text, and so does a decimal comma in a file divided by commas, unless `decimal` is set. Correct or empty those values, or declare the column's data_type.")
 	SeedReading = define("M044", "How a seed was read",
 		"The seed loads, but something in it may be meant otherwise: a title above the header, a word such as N/A among numbers, a point that may mark thousands, dates saved as counts of days, or a row of totals. `skip`, `decimal` or the column's data_type in the seed's YAML entry says what is meant.")
 )

@@ -161,29 +161,21 @@ func TestAFileKeepsItsEncoding(t *testing.T) {
 	s := newSite(t, Tokens{})
 	utf16 := func(ascii string) string { return "\xff\xfe" + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00" }
 	s.write(reportPath, utf16("SELECT customer_id FROM customers"))
-	s.write("models/old.sql", "SELECT customer_id FROM customers -- \xe9")
+	s.write("models/old.sql", "\ufeffSELECT customer_id FROM customers -- é")
 	s.expect(http.StatusOK, "POST", "/api/rename/apply", s.planned(renaming("id")))
-	s.holds("models/old.sql", "SELECT id FROM customers -- \xe9")
+	s.holds("models/old.sql", "\ufeffSELECT id FROM customers -- é")
 	content := s.expect(http.StatusOK, "GET", "/api/file?path="+reportPath, nil).Content
 	s.expect(http.StatusOK, "PUT", "/api/files", files(put(reportPath, content+" c", hash(utf16("SELECT id FROM customers")))))
 	s.holds(reportPath, utf16("SELECT id FROM customers c"))
 }
 
-func TestASavedTextIsReadBackAsItWasSent(t *testing.T) {
+func TestAFileInAnotherEncodingIsNeitherShownNorRewritten(t *testing.T) {
 	s := newSite(t, Tokens{})
-	const legacy = "SELECT 'caf\xe9' AS a"
-	for sent, stored := range map[string]string{
-		"SELECT 'thé' AS a":   "SELECT 'th\xe9' AS a",
-		"SELECT '茶' AS a":     "SELECT '茶' AS a",
-		"SELECT 'CAFÉ”' AS a": "SELECT 'CAFÉ”' AS a",
-	} {
-		s.write(reportPath, legacy)
-		s.expect(http.StatusOK, "PUT", "/api/files", files(put(reportPath, sent, hash(legacy))))
-		s.holds(reportPath, stored)
-		if got := s.expect(http.StatusOK, "GET", "/api/file?path="+reportPath, nil).Content; got != sent {
-			t.Errorf("sent %q, and read %q", sent, got)
-		}
-	}
+	const legacy = "SELECT customer_id FROM customers -- caf\xe9"
+	s.write(reportPath, legacy)
+	s.expect(http.StatusUnprocessableEntity, "GET", "/api/file?path="+reportPath, nil)
+	s.expect(http.StatusUnprocessableEntity, "POST", "/api/rename/plan", renaming("id"))
+	s.holds(reportPath, legacy)
 }
 
 func TestBadRequests(t *testing.T) {

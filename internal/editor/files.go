@@ -106,17 +106,13 @@ func (r *request) change(sent sentFile) (filetx.Change, error) {
 	return filetx.Change{Path: sent.Path, Content: encodeLike(current, *sent.Content), Expected: sent.Expected}, nil
 }
 
-// encodeLike spells content in the encoding of a file's present bytes, or in UTF-8 if it
-// would not be read back from that: É” in Windows-1252 is also a letter of UTF-8.
+// encodeLike spells content in the encoding of a file's present bytes.
 func encodeLike(current []byte, content string) []byte {
 	file, err := textfile.Decode("", current)
 	if err != nil || file.Encoding == textfile.UTF8 {
 		return []byte(content)
 	}
-	if data, err := file.Encode(strings.TrimPrefix(content, refactor.ByteOrderMark)); err == nil {
-		return data
-	}
-	return []byte(content)
+	return file.Encode(strings.TrimPrefix(content, refactor.ByteOrderMark))
 }
 
 func (r *request) changes(sent []sentFile) (changes []filetx.Change, err error) {

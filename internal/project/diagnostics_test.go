@@ -139,7 +139,7 @@ func TestAFolderThatCannotBeReachedIsNotPassedOver(t *testing.T) {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.Symlink("not/mounted", path)); err != nil {
 			t.Skip(err)
 		}
-		if _, diags := Load(cfg); len(diags) != 1 || diags[0].Code != diag.FileNotRead || diags[0].Path != link {
+		if _, diags := Load(cfg); len(diags) != 1 || !diags.HasErrors() || diags[0].Code != diag.FileNotRead || diags[0].Path != link {
 			t.Errorf("%s: got %v", link, diags)
 		}
 	}

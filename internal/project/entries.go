@@ -9,9 +9,13 @@ import (
 	"github.com/moult/moult/internal/header"
 	"github.com/moult/moult/internal/seed"
 	"github.com/moult/moult/internal/suggest"
+	"github.com/moult/moult/internal/textfile"
 )
 
-var seedKeys = []string{"name", "description", "columns", "delimiter", "decimal", "date_format", "skip", "schema", "tags", "enabled", "audits", "indexes", "migrate_from"}
+var seedKeys = []string{
+	"name", "description", "columns", "encoding", "delimiter", "decimal", "date_format", "skip",
+	"schema", "tags", "enabled", "audits", "indexes", "migrate_from",
+}
 
 // readEntries reads the sources, and gives each model and seed its YAML entry.
 func (l *loader) readEntries() {
@@ -95,6 +99,13 @@ func (l *loader) attach(entry header.Entry, isSeed bool, byName map[string][]*dr
 func (d *draft) readSeedOptions() {
 	file, dialect := d.Seed, d.loader.Config.Target.Adapter.Dialect
 	file.Dialect = d.loader.syntax
+	if name := d.Word(d.keys["encoding"]); name != "" {
+		var known bool
+		if file.Encoding, known = textfile.Named(name); !known {
+			d.Diags.Add(diag.BadValue.Errorf("moult cannot read an encoding named %s", name).At(d.keys["encoding"].ValuePos()).
+				WithHint("Use an IANA name, such as windows-1252, iso-8859-2, shift_jis, gbk, big5 or euc-kr, or save the file as UTF-8."))
+		}
+	}
 	if d.has("delimiter") {
 		if file.Delimiter = d.Text(d.keys["delimiter"]); file.Delimiter == `\t` || strings.EqualFold(file.Delimiter, "tab") {
 			file.Delimiter = "\t"

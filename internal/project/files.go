@@ -77,14 +77,14 @@ func (t tree) list(folder string, diags *diag.List) []string {
 	return files
 }
 
-// unreached warns of a folder that is there but cannot be followed, as a link to a
-// disk that is not mounted: its models would look removed.
+// unreached refuses a folder that is there but cannot be followed, as a link to a
+// disk that is not mounted: its models would look removed, and the janitor would take their tables away.
 func (t tree) unreached(folder string, err error) diag.List {
 	if _, absent := os.Lstat(t.onDisk(folder)); errors.Is(absent, fs.ErrNotExist) {
 		return nil
 	}
-	return diag.List{diag.FileNotRead.Warnf("this folder cannot be reached, so nothing in it is read: %v", errors.Unwrap(err)).
-		At(diag.Pos{Path: folder}).WithHint("Mend or remove it before you run the janitor, which takes its models for gone.")}
+	return diag.List{diag.FileNotRead.Errorf("this folder cannot be reached, so nothing in it is read: %v", errors.Unwrap(err)).
+		At(diag.Pos{Path: folder}).WithHint("Mend the link, or remove it if what it held is gone.")}
 }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }

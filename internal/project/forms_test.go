@@ -32,13 +32,9 @@ func savedOtherwise(t *rapid.T, file *textfile.File) []byte {
 	text = strings.ReplaceAll(text, ": ", rapid.SampledFrom([]string{": ", ":\t", ":\u00a0"}).Draw(t, "colon"))
 	text = rapid.SampledFrom([]string{"", "\n\n"}).Draw(t, "top") + strings.TrimSpace(text) + rapid.SampledFrom([]string{"", "\n", " \n\n"}).Draw(t, "bottom")
 	text = strings.ReplaceAll(text, "\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "newline"))
-	form := textfile.File{Encoding: rapid.SampledFrom([]textfile.Encoding{textfile.UTF8, textfile.UTF16LE, textfile.UTF16BE, textfile.Windows1252}).Draw(t, "encoding")}
-	form.BOM = form.Encoding != textfile.Windows1252 && rapid.Bool().Draw(t, "mark")
-	data, err := form.Encode(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
+	form := textfile.File{Encoding: rapid.SampledFrom([]textfile.Encoding{textfile.UTF8, textfile.UTF16LE, textfile.UTF16BE}).Draw(t, "encoding")}
+	form.BOM = form.Encoding != textfile.UTF8 || rapid.Bool().Draw(t, "mark")
+	return form.Encode(text)
 }
 
 func TestHowAFileIsSavedChangesNothing(t *testing.T) {

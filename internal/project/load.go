@@ -101,9 +101,6 @@ func (l *loader) readFiles() {
 		}
 	}
 	l.Files = slices.DeleteFunc(l.Files, func(file *textfile.File) bool { return file == nil })
-	for _, file := range l.Files {
-		l.Diags.Add(file.EncodingNotice()...)
-	}
 	slices.SortFunc(l.Files, func(a, b *textfile.File) int { return cmp.Compare(a.Path, b.Path) })
 }
 

@@ -92,17 +92,13 @@ func (d draft) rewrite() (Rewrite, error) {
 		if text == file.Text {
 			continue
 		}
-		data, err := file.Encode(text)
-		if err != nil {
-			return r, err
-		}
 		for _, s := range splices {
 			if old := s.Text(file.Text); old != s.text {
 				r.Edits = append(r.Edits, Edit{places.place(file, s.Span), old, s.text})
 			}
 		}
 		r.Files = append(r.Files, File{file.Path, withMark(file, text), file.Hash})
-		r.Changes = append(r.Changes, filetx.Change{Path: file.Path, Content: data, Expected: file.Hash})
+		r.Changes = append(r.Changes, filetx.Change{Path: file.Path, Content: file.Encode(text), Expected: file.Hash})
 	}
 	return r, nil
 }

@@ -201,7 +201,7 @@ func (v *mover) result() (*Move, error) {
 			created.Content = move.Changes[i].Content
 			move.Changes = slices.Delete(move.Changes, i, i+1)
 		} else {
-			created.Content, err = file.Encode(file.Text)
+			created.Content = file.Encode(file.Text)
 		}
 		move.Changes = append(move.Changes, created, filetx.Change{Path: m.Path, Expected: file.Hash, Remove: true})
 		move.Moved = append(move.Moved, MovedFile{m.Path, v.paths[m]})

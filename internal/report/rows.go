@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -61,7 +60,7 @@ func (r Rows) Table(w io.Writer, style Style) error {
 	for n, cells := range lines {
 		for i, cell := range cells {
 			padding := strings.Repeat(" ", widths[i]-terminalCells([]rune(cell)))
-			if kind := r.kinds[i]; kind == schema.Integer || kind == schema.Decimal || kind == schema.Float {
+			if isNumeric(r.kinds[i]) {
 				cells[i] = padding + cell
 			} else {
 				cells[i] = cell + padding
@@ -75,21 +74,6 @@ func (r Rows) Table(w io.Writer, style Style) error {
 	}
 	_, err := io.WriteString(w, out.String()+style.paint("2", "("+diag.Count(len(r.Values), "row")+")")+"\n")
 	return err
-}
-
-// CSV writes a header and the rows. NULL is an empty field.
-func (r Rows) CSV(w io.Writer) error {
-	records := [][]string{schema.Names(r.Columns)}
-	for _, row := range r.Values {
-		fields := make([]string, len(row))
-		for i, value := range row {
-			if value != nil {
-				fields[i] = r.text(i, value)
-			}
-		}
-		records = append(records, fields)
-	}
-	return csv.NewWriter(w).WriteAll(records)
 }
 
 // MarshalJSON gives an array of objects, whose keys keep the columns' order. A

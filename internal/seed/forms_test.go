@@ -29,12 +29,12 @@ func anySaving(t *rapid.T) saving {
 		delimiter: rune(pick("delimiter", delimiters...)[0]), point: signs[:1], thousands: signs[1:],
 		date:    pick("date", "2006-01-02", "02/01/2006", "01/02/2006", "2.1.2006", "1/2/2006", "2 Jan 2006", "January 2, 2006", "2006/01/02"),
 		newline: pick("newline", "\n", "\r\n", "\r"),
-		form:    &textfile.File{Encoding: textfile.Encoding(pick("encoding", "utf-8", "utf-16le", "utf-16be", "windows-1252"))},
+		form:    &textfile.File{Encoding: textfile.Encoding(pick("encoding", "utf-8", "utf-16le", "utf-16be"))},
 	}
 	padding := strings.Repeat(string(s.delimiter), 4)
 	s.title = pick("title", "", "\n", "Price list\n", "Price list\n\n", "Price list"+padding+"\n"+padding+"\n", "# Exported: 2026-01-31\n# By: the shop\n")
 	s.emptyRows = pick("empty rows", "", "\n", padding+"\n")
-	s.form.BOM = s.form.Encoding != textfile.Windows1252 && rapid.Bool().Draw(t, "mark")
+	s.form.BOM = s.form.Encoding != textfile.UTF8 || rapid.Bool().Draw(t, "mark")
 	return s
 }
 
@@ -69,11 +69,11 @@ func TestHowASeedIsSavedChangesNothing(t *testing.T) {
 			write(name, zip, s.whole(count), fmt.Sprintf("%s%s%02d", s.whole(cents/100), s.point, cents%100), day.Format(s.date))
 			want += fmt.Sprintf("/%s|%s|%d|%d.%02d|%s", name, zip, count, cents/100, cents%100, day.Format(time.DateOnly))
 		}
-		data, err := s.form.Encode(strings.ReplaceAll(text.String(), "\n", s.newline))
-		if err != nil {
-			t.Fatal(err)
+		var settings File
+		if s.delimiter == ',' && s.point == "," || s.delimiter != ';' && s.delimiter != '\t' && strings.ContainsAny(s.thousands, ".,") {
+			settings.Decimal = s.point
 		}
-		got, diags := read(File{}, string(data))
+		got, diags := read(settings, string(s.form.Encode(strings.ReplaceAll(text.String(), "\n", s.newline))))
 		asksForFormat := slices.ContainsFunc(diags, func(d diag.Diagnostic) bool {
 			return d.Code == diag.AmbiguousSeed && strings.Contains(d.Hint, "date_format")
 		})
@@ -85,11 +85,11 @@ func TestHowASeedIsSavedChangesNothing(t *testing.T) {
 
 // Whatever Inspect accepts, Rows must be able to read: a build is planned on it.
 func TestWhatInspectAcceptsLoads(t *testing.T) {
-	pieces := strings.Split(`,~;~"~ ~a~b~1~0~.~-~234~13/02/2026~2026-01-31~ 08:00~NULL~true~#~é~`+"\n~\n~\r~\t~\xe9", "~")
+	pieces := strings.Split(`,~;~"~""~ ~a~b~1~0~.~-~234~13/02/2026~2026-01-31~ 08:00~NULL~true~#~é~`+"\n~\n~\r~\t~\xe9", "~")
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
 			data := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 20).Draw(t, "pieces"), "")
-			if table, diags := read(File{}, data); strings.Contains(diags.Error(), "changed") || strings.HasSuffix(table, "counted") {
+			if table, diags := read(rapid.SampledFrom([]File{{}, declaring("a", "VARCHAR")}).Draw(t, "settings"), data); strings.Contains(diags.Error(), "changed") || strings.HasSuffix(table, "counted") {
 				t.Fatalf("%q: got %q %v", data, table, diags)
 			}
 		}

@@ -18,6 +18,8 @@ const (
 type judge struct {
 	file      *File
 	delimiter string
+	// quotesMeanText says that a number in quotes that it does not need is text.
+	quotesMeanText bool
 	// usesDot and usesComma say that some column can be read only with that decimal sign.
 	usesDot, usesComma bool
 	diags              diag.List
@@ -25,7 +27,7 @@ type judge struct {
 
 func (j *judge) types(tallies []*tally) {
 	for _, t := range tallies {
-		if j.kind(t) == schema.Decimal {
+		if j.kind(t) == schema.Decimal && !t.betweenCommas() {
 			j.usesDot = j.usesDot || t.dot.misfits.count == 0 && t.comma.misfits.count > 0
 			j.usesComma = j.usesComma || t.comma.misfits.count == 0 && t.dot.misfits.count > 0
 		}
@@ -76,11 +78,26 @@ func (j *judge) kind(t *tally) schema.Kind {
 		return schema.Boolean
 	case t.notDates.count == 0 && (t.noDay.count <= t.values.count/2 || j.file.DateFormat != ""):
 		return schema.Date
-	// Where each value has several groups it is an address or a phone number.
-	case t.notNumbers.count == 0 && t.codes == 0 && (t.comma.longGroup < t.values.count || t.comma.scale+t.dot.scale > 0 || j.file.Decimal != ""):
+	case j.looksNumeric(t) && !j.quotedAsText(t) && !j.mayBeList(t):
 		return schema.Decimal
 	}
 	return schema.Text
+}
+
+// looksNumeric is false where each value has several groups, as an address or a phone number has.
+func (j *judge) looksNumeric(t *tally) bool {
+	return t.notNumbers.count == 0 && t.codes == 0 &&
+		(t.comma.longGroup < t.values.count || t.comma.scale+t.dot.scale > 0 || j.file.Decimal != "")
+}
+
+// quotedAsText is false for a "9" beside a "4,7" that the key decimal has made a number.
+func (j *judge) quotedAsText(t *tally) bool {
+	return j.quotesMeanText && t.overquoted.count > 0 && (t.mustQuote == 0 || j.file.Decimal == "")
+}
+
+// mayBeList reports whether a column has a value such as "4,7" between commas, which only the key decimal makes a number.
+func (j *judge) mayBeList(t *tally) bool {
+	return t.betweenCommas() && t.dot.misfits.count > 0 && j.file.Decimal == ""
 }
 
 func isNumeric(kind schema.Kind) bool {
@@ -117,6 +134,14 @@ func (j *judge) warnOfText(t *tally) {
 	numbers, dates := t.values.count-t.notNumbers.count, t.values.count-t.notDates.count-t.noDay.count
 	switch {
 	case t.declared != nil || t.values.count == 0:
+	case j.looksNumeric(t) && j.mayBeList(t):
+		j.diags.Add(diag.SeedColumnAsText.Warnf("the column %s is loaded as text: between commas, %s is not a number", t.Name, show(t.dot.misfits.text)).
+			At(j.file.atField(t.dot.misfits.field)).
+			WithHint(`If the file has decimal commas, set decimal to ",". If not, declare the column as text.%s`, j.file.setting(`decimal: ","`)))
+	// A column that is all in quotes is text on purpose, unless its writer quotes whatever has a comma.
+	case j.looksNumeric(t) && (t.overquoted.count < t.values.count || strings.Contains(t.overquoted.text, ",")):
+		j.diags.Add(diag.SeedColumnAsText.Warnf("the column %s is loaded as text: %s has quotes that a number does not need", t.Name, show(t.overquoted.text)).
+			At(j.file.atField(t.overquoted.field)).WithHint("Remove the quotes, or declare the column's data_type.%s", j.file.asText(t.Name)))
 	case t.codes == 0 && t.notNumbers.count > 0 && 2*(numbers+t.decorated) >= t.values.count:
 		j.staysText(t, t.notNumbers, show(t.notNumbers.text)+" is not a plain number")
 	case t.notDates.count > 0 && 2*dates >= t.values.count:
@@ -153,31 +178,36 @@ func (j *judge) number(t *tally) {
 	}
 }
 
-// decimalSign sets DecimalComma from the key, the column's values or the file's other columns.
+// decimalSign sets DecimalComma from the key or the column's values. Only where decimal
+// commas are at home, between semicolons or tabs, do the file's other columns settle it.
 func (j *judge) decimalSign(t *tally) bool {
 	f, dot, comma := j.file, t.dot.misfits, t.comma.misfits
+	commasAtHome := j.delimiter == ";" || j.delimiter == "\t"
 	switch {
 	case f.Decimal == ".":
 		return j.allFit(t, dot, `a number with the decimal sign "."`)
 	case f.Decimal == ",":
 		t.DecimalComma = true
 		return j.allFit(t, comma, `a number with the decimal sign ","`)
+	case j.mayBeList(t):
+		j.diags.Add(diag.AmbiguousSeed.Errorf("%s in the column %s is a number only if the file has decimal commas", show(dot.text), t.Name).
+			At(f.atField(dot.field)).WithHint(`If it has, set decimal to ",". If not, correct the value.%s`, f.setting(`decimal: ","`)))
+		return false
 	case dot.count > 0 && comma.count > 0:
 		j.diags.Add(diag.AmbiguousSeed.Errorf("the column %s has both decimal signs: %s, and %s on line %d", t.Name, show(dot.text), show(comma.text), comma.line).
 			At(f.atField(dot.field)).WithHint("Write them all in one way, or load the column as text.%s", f.asText(t.Name)))
 		return false
 	case dot.count > 0 || comma.count > 0 || t.twoNumbers.count == 0:
 		t.DecimalComma = dot.count > 0
-	case j.usesDot != j.usesComma:
+	case commasAtHome && j.usesDot != j.usesComma:
 		t.DecimalComma = j.usesComma
-	// 1.234 is in doubt only where decimal commas are at home: beside semicolons.
-	case j.usesComma || j.delimiter == ";" || t.dot.whole > 3 || strings.Contains(t.twoNumbers.text, ","):
+	case commasAtHome || j.usesComma || t.dot.whole > 3 || strings.Contains(t.twoNumbers.text, ","):
 		dot, _ := parseNumber(t.twoNumbers.text, false)
 		comma, _ := parseNumber(t.twoNumbers.text, true)
 		j.diags.Add(diag.AmbiguousSeed.Errorf("%s in the column %s may be %s or %s", show(t.twoNumbers.text), t.Name, dot, comma).At(f.atField(t.twoNumbers.field)).
 			WithHint(`Set decimal to "." for the first, or to "," for the second.%s`, f.setting(`decimal: "."`)))
 		return false
-	case j.delimiter != ",":
+	case j.delimiter != "," && !j.usesDot:
 		j.diags.Add(diag.SeedReading.Warnf("%s in the column %s is read with a decimal point, though the point may mark thousands", show(t.twoNumbers.text), t.Name).
 			At(f.atField(t.twoNumbers.field)).WithHint(`Set decimal to "." if that is right, and else to ",".%s`, f.setting(`decimal: "."`)))
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/header"
-	"github.com/moult/moult/internal/schema"
 	"github.com/moult/moult/internal/suggest"
 	"github.com/moult/moult/internal/textfile"
 )
@@ -17,7 +16,7 @@ import (
 // types. A type has no Text, unless it is a declared one that only the warehouse can read.
 func Inspect(f *File, open func() (io.ReadCloser, error)) (Layout, diag.List) {
 	in := inspection{file: f}
-	for _, step := range []func(io.Reader) error{in.findEncoding, in.findShape, in.findTypes} {
+	for _, step := range []func(io.Reader) error{in.checkText, in.findShape, in.findTypes} {
 		if err := f.read(open, step); err != nil {
 			return Layout{}, diag.From(err, diag.UnreadableFile)
 		}
@@ -38,17 +37,10 @@ type inspection struct {
 	Layout
 	file  *File
 	diags diag.List
-
-	toldOfEncoding bool
-}
-
-func (in *inspection) findEncoding(raw io.Reader) (err error) {
-	in.Encoding, err = findEncoding(in.file, raw)
-	return err
 }
 
 func (in *inspection) findShape(raw io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(decoded(raw, in.Encoding), sampleBytes))
+	data, err := io.ReadAll(io.LimitReader(in.Encoding.Reader(raw), sampleBytes))
 	if err != nil {
 		return in.file.unreadable(err)
 	}
@@ -74,7 +66,7 @@ func (in *inspection) findShape(raw io.Reader) error {
 
 func (in *inspection) findTypes(raw io.Reader) error {
 	f := in.file
-	rows := newRecords(f, decoded(raw, in.Encoding), in.Delimiter, in.Skip)
+	rows := newRecords(f, in.Encoding.Reader(raw), in.Delimiter, in.Skip)
 	names, err := rows.next()
 	if errors.Is(err, io.EOF) {
 		return diag.BadSeed.Errorf("the seed has no header row").At(f.at(1)).WithHint("Start it with its columns' names, and check `skip` if it is set.")
@@ -87,6 +79,11 @@ func (in *inspection) findTypes(raw io.Reader) error {
 		return err
 	}
 	var last record
+	var quotes quoting
+	rows.keep = func(fields []field) bool { return hasEmptyText(in.Columns, fields) }
+	for _, t := range tallies {
+		in.Columns = append(in.Columns, t.Column)
+	}
 	for format := newDateFormat(f.DateFormat); ; in.Rows++ {
 		row, err := rows.next()
 		if errors.Is(err, io.EOF) {
@@ -97,28 +94,32 @@ func (in *inspection) findTypes(raw io.Reader) error {
 			return err
 		}
 		last = record{fields: append(last.fields[:0], row.fields...)}
+		in.Revised = in.Revised || !slices.ContainsFunc(row.fields, field.filled)
 		for _, t := range tallies {
 			value := &row.fields[t.Field]
-			if value.text = value.trimmed(); value.text != "" && !t.Verbatim {
+			in.Revised = in.Revised || t.revised(value)
+			if value.text = value.trimmed(); value.text == "" {
+				continue
+			}
+			quotes.add(value)
+			if !t.Verbatim {
 				t.add(value, format)
 			}
 		}
 	}
 	in.warnOfTotal(last, tallies)
-	j := judge{file: f, delimiter: in.Delimiter}
+	quotes.bareValues = quotes.bareValues || len(tallies) == 1 && !names.fields[tallies[0].Field].quoted
+	j := judge{file: f, delimiter: in.Delimiter, quotesMeanText: quotes.meanText(tallies)}
 	j.types(tallies)
 	in.diags.Add(j.diags...)
-	for _, t := range tallies {
-		in.Columns = append(in.Columns, t.Column)
+	for i, t := range tallies {
+		in.Columns[i] = t.Column
 	}
 	return nil
 }
 
 func (in *inspection) columns(names record) ([]*tally, error) {
 	f, syntax := in.file, in.file.Dialect
-	if err := in.checkText(names); err != nil {
-		return nil, err
-	}
 	var tallies []*tally
 	var stored []string
 	byKey := map[string]*tally{}
@@ -127,7 +128,7 @@ func (in *inspection) columns(names record) ([]*tally, error) {
 			continue
 		}
 		id := header.Name(strings.Join(strings.FieldsFunc(name.text, isBlank), " "))
-		t := &tally{Column: Column{Name: syntax.Stored(id.Name, id.Quoted), Field: i}}
+		t := &tally{Column: Column{Name: syntax.Stored(id.Name, id.Quoted), Field: i}, delimiter: in.Delimiter}
 		if first := byKey[syntax.Key(t.Name)]; first != nil {
 			return nil, diag.BadSeed.Errorf("columns %d and %d are both named %s", first.Field+1, i+1, t.Name).At(f.atField(name)).WithHint("Rename one of the two.")
 		}
@@ -139,14 +140,14 @@ func (in *inspection) columns(names record) ([]*tally, error) {
 			return nil, diag.BadSeed.Errorf("the seed's YAML entry gives a type to %s, and the file has no such column", declared.Name).At(f.at(names.line)).
 				WithHint("%s", suggest.Column(declared.Name, stored))
 		}
-		t.declared, t.Verbatim = &declared.Type, declared.Type.Kind == schema.Text
+		t.declared, t.Verbatim = &declared.Type, isText(declared.Type)
 	}
 	return tallies, nil
 }
 
 func (in *inspection) checkRow(row, names record) error {
 	f := in.file
-	const quoting = "Put a value in double quotes if it holds the delimiter. If the header is on another line, set `skip`."
+	const hint = "Put a value in double quotes if it holds the delimiter. If the header is on another line, set `skip`."
 	switch stray := row.stray(names); {
 	case stray >= 0 && stray < len(names.fields):
 		return diag.BadSeed.Errorf("column %d has the value %s, and no name in the header on line %d", stray+1, show(row.fields[stray].text), names.line).
@@ -154,9 +155,9 @@ func (in *inspection) checkRow(row, names record) error {
 	case stray >= 0 || len(row.fields) < names.width():
 		return diag.BadSeed.Errorf("the header on line %d has %s, and this row has %s when split at %q",
 			names.line, diag.Count(names.width(), "name"), diag.Count(len(row.fields), "value"), in.Delimiter).
-			At(f.at(row.line)).WithHint(quoting)
+			At(f.at(row.line)).WithHint(hint)
 	case names.filled() > 1 && slices.EqualFunc(row.fields, names.fields, func(a, b field) bool { return a.trimmed() == b.trimmed() }):
 		return diag.BadSeed.Errorf("this row repeats the header").At(f.at(row.line)).WithHint("Remove it.")
 	}
-	return in.checkText(row)
+	return nil
 }

@@ -117,9 +117,13 @@ func (n number) fitsDouble() bool {
 
 // isDecorated reports whether text is a number but for a currency, a percent sign or an accountant's minus.
 func isDecorated(text string) bool {
-	bare := strings.Trim(text, "$€£¥₹%()-\u2212 \u00a0\u202f")
-	_, dot := parseNumber(bare, false)
-	_, comma := parseNumber(bare, true)
+	return isNumber(strings.Trim(text, "$€£¥₹%()-\u2212 \u00a0\u202f"))
+}
+
+// isNumber reports whether text is a number with either decimal sign.
+func isNumber(text string) bool {
+	_, dot := parseNumber(text, false)
+	_, comma := parseNumber(text, true)
 	return dot || comma
 }
 
@@ -135,13 +139,4 @@ func parseBool(text string, declared bool) (value, ok bool) {
 		}
 	}
 	return false, false
-}
-
-// isNullWord reports whether text is what programs export for a missing number or date.
-func isNullWord(text string) bool {
-	switch text {
-	case "NULL", "null", "Null", `\N`, "NA", "N/A", "n/a", "#N/A":
-		return true
-	}
-	return false
 }

@@ -66,6 +66,8 @@ type records struct {
 	line   int
 	source string
 	fields []field
+	// keep, if set, picks the rows that count although they hold only blanks.
+	keep func([]field) bool
 }
 
 func newRecords(f *File, text io.Reader, delimiter string, skip int) *records {
@@ -120,7 +122,7 @@ func (r *records) next() (record, error) {
 		if err := r.split(text); err != nil {
 			return record{}, err
 		}
-		if slices.ContainsFunc(r.fields, field.filled) {
+		if slices.ContainsFunc(r.fields, field.filled) || r.keep != nil && r.keep(r.fields) {
 			return record{fields: r.fields, line: start, afterGap: gap}, nil
 		}
 	}

@@ -21,7 +21,7 @@ func Rows(f *File, layout Layout, open func() (io.ReadCloser, error)) iter.Seq2[
 		changed := diag.UnreadableFile.Errorf("the seed changed after the build was planned").At(diag.Pos{Path: f.Path}).WithHint("Build again.")
 		err := f.read(open, func(raw io.Reader) error {
 			hash, format := sha256.New(), newDateFormat(f.DateFormat)
-			rows := newRecords(f, decoded(io.TeeReader(raw, hash), layout.Encoding), layout.Delimiter, layout.Skip)
+			rows := newRecords(f, layout.Encoding.Reader(io.TeeReader(raw, hash)), layout.Delimiter, layout.Skip)
 			for isHeader := true; ; isHeader = false {
 				row, err := rows.next()
 				switch {
@@ -32,6 +32,7 @@ func Rows(f *File, layout Layout, open func() (io.ReadCloser, error)) iter.Seq2[
 				case err != nil:
 					return err
 				case isHeader:
+					rows.keep = func(fields []field) bool { return hasEmptyText(layout.Columns, fields) }
 					continue
 				}
 				if values, ok := layout.values(row, format); !ok {
@@ -57,17 +58,17 @@ func (l Layout) values(row record, format dateFormat) (values []sql.NullString, 
 		f := row.fields[column.Field]
 		text := f.trimmed()
 		switch {
-		case column.Type.Kind == schema.Text && (f.quoted || column.Verbatim):
+		case column.Verbatim || column.Type.Kind == schema.Text && f.quoted:
 			text = f.text
 		case column.Type.Kind == schema.Text || text == "":
-		case isNullWord(text):
+		case isNullIn(column.Type, text):
 			text = ""
 		default:
 			if text, ok = column.plainForm(text, format); !ok {
 				return nil, false
 			}
 		}
-		values[i] = sql.NullString{String: text, Valid: text != ""}
+		values[i] = sql.NullString{String: text, Valid: text != "" || column.Verbatim && f.quoted}
 	}
 	return values, true
 }

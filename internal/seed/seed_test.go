@@ -89,7 +89,6 @@ func TestRead(t *testing.T) {
 		{data: "x,y\na,b\n1,2", table: "a:int|b:int/1|2", settings: File{Skip: new(1)}},
 		{data: "a:b\n1:2", table: "a:int|b:int/1|2", settings: File{Delimiter: ":"}},
 		{data: "a,b\nx,1\nTotal,1", table: "a:text|b:int/x|1/Total|1", said: "3:1: M044", advice: "total"},
-		{data: "a,b\n1,M\xfcller", table: "a:int|b:text/1|Müller", said: "2:3: M035", advice: "'ü'"},
 		{data: "", said: "1:1: M040", advice: "no header"},
 		{data: "1,x\n2,y", said: "1:1: M041", advice: "looks like data"},
 		{data: "Names\n\nname\nAnn\nBo", said: "1:1: M041", advice: "skip: 2"},
@@ -102,7 +101,35 @@ func TestRead(t *testing.T) {
 		{data: "a,b\n1,\"x\n2,y\n", said: "2:1: M040", advice: "never closed"},
 		{data: "a,b\n1,\"x\n2,\"y\"\n", said: "2:3: M040", advice: "after its closing quote"},
 		{data: "```csv\na\n```", said: "1:1: M040", advice: "code fence"},
-		{data: "a\né\n\xe9", said: "3:1: M002", advice: "another encoding"},
+
+		// A title, or the header of one column.
+		{data: "pattern\nbot|crawler\ncurl|wget", said: "1:1: M041", advice: "skip to 0 if"},
+		{data: "Full name\nSmith, Ann\nKim, Bo", said: "1:1: M041", advice: `delimiter to ","`},
+		{data: "name\nLee\nSmith; Ann\nKim; Bo\nRoy", said: "1:1: M041", advice: "one column"},
+		{data: "# Exported\npath\na|b\nc|d", said: "2:1: M041", advice: "skip: 1"},
+		{data: "Full name\n\nSmith, Ann\n\nKim, Bo", said: "1:1: M041", advice: "one column"},
+		{data: "size\nS|M\n1|2\n3|4", said: "1:1: M041", advice: "one column"},
+		{data: "Shoe size\nunknown\n42\n43", said: "1:1: M041", advice: "0 or 1"},
+		{data: "pattern\nbot|crawler\ncurl|wget", table: "pattern:text/bot|crawler/curl|wget", settings: File{Skip: new(0)}},
+		{data: "pattern\nbot|crawler\ncurl|wget", table: "pattern:text/bot|crawler/curl|wget", settings: File{Delimiter: ","}},
+		{data: "Codes\na|b\nx|y", table: "a:text|b:text/x|y", said: "1:1: M044", settings: File{Delimiter: "|"}},
+		{data: "Price list\na,b\nx,1", table: "a:text|b:int/x|1", said: "1:1: M044"},
+		{data: "Codes,\na,b\nx,y", table: "a:text|b:text/x|y", said: "1:1: M044"},
+		{data: "Codes\n\"a\",\"b\"\nx,y", table: "a:text|b:text/x|y", said: "1:1: M044"},
+		{data: "Price list\n\nprice\n1\n2", table: "price:int/1/2", said: "1:1: M044"},
+
+		// Encodings.
+		{data: "a,b\n1,M\xfcller", said: "2:4: M002", advice: "set encoding"},
+		{data: "Pr\xe9cis\na,b\n1,2", said: "1:3: M002", advice: "UTF-8", settings: File{Skip: new(1)}},
+		{data: "a\né\n\xe9", said: "3:1: M002", advice: "UTF-8"},
+		{data: "a\x00\n\x001\x00", said: "1:2: M002", advice: "byte order mark"},
+		{data: "\xff\xfea\x00\n\x00\x00\xd8", said: "2:1: M002", advice: "UTF-16LE"},
+		{data: "a\x00\n\x001\x00", table: "a:int/1", settings: File{Encoding: "utf-16le"}},
+		{data: "a,b\n1,M\xfcller \x80", table: "a:int|b:text/1|Müller €", settings: File{Encoding: "windows-1252"}},
+		{data: "a,b\n1,5 \x80", said: "2:5: M002", advice: "ISO-8859-1", settings: File{Encoding: "iso-8859-1"}},
+		{data: "a|b\n\x83\x7c|1", table: "a:text|b:int/ポ|1", settings: File{Encoding: "shift_jis"}},
+		{data: "a\nx\n\x83", said: "3:1: M002", advice: "SHIFT_JIS", settings: File{Encoding: "shift_jis"}},
+		{data: "\ufeffa\né", table: "a:text/é", settings: File{Encoding: "windows-1252"}},
 		{data: "PK\x03\x04", said: " M002", advice: "workbook"},
 
 		// Numbers.
@@ -114,7 +141,19 @@ func TestRead(t *testing.T) {
 		{data: "a;b\n1,5;1.234", table: "a:decimal(18,1)|b:int/1.5|1234"},
 		{data: "a,b\n\"1,234\",x\n\"12,34,567\",y", table: "a:int|b:text/1234|x/1234567|y"},
 		{data: "a,b\n1.234,x", table: "a:decimal(18,3)|b:text/1.234|x"},
-		{data: "a\tb\n1.234\tx", table: "a:decimal(18,3)|b:text/1.234|x", said: "2:1: M044", advice: "thousands"},
+		{data: "a|b\n1.234|x", table: "a:decimal(18,3)|b:text/1.234|x", said: "2:1: M044", advice: "thousands"},
+		{data: "a|b\n1.234|2.5", table: "a:decimal(18,3)|b:decimal(18,1)/1.234|2.5"},
+		{data: "a\tb\n1.234\tx", said: "2:1: M041", advice: "1.234 or 1234"},
+		{data: "a\tb\n1.234\t2.5", table: "a:decimal(18,3)|b:decimal(18,1)/1.234|2.5"},
+		{data: "a\tb\n1.234\t2,5", table: "a:int|b:decimal(18,1)/1234|2.5"},
+		{data: "a|b\n1.234|2,5", said: "2:1: M041", advice: "1.234 or 1234"},
+		{data: "a,b\n\"1,234\",2.5", said: "2:2: M041", advice: "1234 or 1.234"},
+		{data: "a,b\n3,1.250\n\"4,7\",2.500", table: "a:text|b:decimal(18,3)/3|1.250/4,7|2.500", said: "3:2: M043", advice: `decimal: ","`},
+		{data: "a,b\n5,1.250\n1.234.567,2.500", table: "a:text|b:decimal(18,3)/5|1.250/1.234.567|2.500", said: "3:1: M043"},
+		{data: "a\n1.250\n\"4,7\"", table: "a:text/1.250/4,7", said: "3:2: M043"},
+		{data: "a,b\n\"4,7\",1.250\n\"9\",1", table: "a:decimal(18,1)|b:int/4.7|1250/9|1", settings: File{Decimal: ","}},
+		{data: "a,b\n\"4,7\",1.250", said: "2:2: M041", advice: `decimal: ","`, settings: declaring("a", "DECIMAL(9,2)")},
+		{data: "a,b\n\"1,234.50\",1", table: "a:decimal(18,2)|b:int/1234.50|1"},
 		{data: "a;b\nx;1,234", table: "a:text|b:decimal(18,3)/x|1.234", settings: File{Decimal: ","}},
 		{data: "a;b\nx;1,234", table: "a:text|b:int/x|1234", settings: File{Decimal: "."}},
 		{data: "a;b\nx;1,234", said: "2:3: M041", advice: "decimal"},
@@ -129,6 +168,19 @@ func TestRead(t *testing.T) {
 		{data: "a\n1e5\n9007199254740992\n0.10000000000000001\n0.0000000000000000", table: "a:float/1e5/9007199254740992/0.10000000000000001/0.0000000000000000"},
 		{data: "a\n1e-05\n-0.00030000000000000003", table: "a:float/1e-05/-0.00030000000000000003"},
 		{data: "a,order_date\nx,46027", table: "a:text|order_date:int/x|46027", said: "2:3: M044", advice: "count of days"},
+
+		// Numbers in quotes.
+		{data: "a,b,c\n1,\"1.1\",\"7\"\n2,\"1.10\",\"8\"", table: "a:int|b:text|c:text/1|1.1|7/2|1.10|8"},
+		{data: "a,b\nx,\"1.1\"\ny,\"1.10\"", table: "a:text|b:text/x|1.1/y|1.10"},
+		{data: "a\n\"1.1\"\n\"1.10\"", table: "a:text/1.1/1.10"},
+		{data: "a\n1.1\n\"1.10\"", table: "a:text/1.1/1.10", said: "3:2: M043", advice: "quotes"},
+		{data: "a;b;c\n1;\"4,7\";0.250", table: "a:int|b:text|c:decimal(18,3)/1|4,7|0.250", said: "2:4: M043"},
+		{data: "a,b\n1,\"1.10\"", table: "a:text|b:text/1|1.10", settings: declaring("a", "VARCHAR")},
+		{data: "a,b\n1,\"1.10\"", table: "a:int|b:decimal(18,2)/1|1.10", settings: declaring("b", "DECIMAL(9,2)")},
+		{data: "a,b,c\n1,\"2026-01-31\",\"true\"", table: "a:int|b:date|c:bool/1|2026-01-31|true"},
+		{data: "a,b\n\"x\",\"1.5\"\n\"y\",", table: "a:text|b:decimal(18,1)/x|1.5/y|∅"},
+		{data: "\"a\"\n\"1\"", table: "a:int/1"},
+		{data: "a,b,c\nx,\"1\",\"2.5\"", table: "a:text|b:int|c:decimal(18,1)/x|1|2.5"},
 
 		// Dates.
 		{data: "a,b\nx,01/02/2026\ny,13/02/2026", table: "a:text|b:date/x|2026-02-01/y|2026-02-13"},
@@ -151,6 +203,11 @@ func TestRead(t *testing.T) {
 
 		// Declared types.
 		{data: "a,b\n 1 ,TRUE", table: "a:text|b:bool/ 1 |true", settings: declaring("A", "VARCHAR")},
+		{data: "a,b\n\"\",\"\"\n,x\n\"\",y\n\"\",\n,\n\"\"", table: "a:text|b:text/∅|x/|y/|∅", settings: declaring("a", "VARCHAR")},
+		{data: "a\n\"\"\nx\n\n\" \"\n", table: "a:text//x/ ", settings: declaring("a", "VARCHAR")},
+		{data: "a,b\nNA,1\n\"\",2\n,3", table: "a:|b:int/NA|1/|2/∅|3", settings: declaring("a", "CHAR(2)")},
+		{data: "a,b\nNA,1\n,2", table: "a:|b:int/NA|1/∅|2", settings: declaring("a", "ENUM('EU', 'NA')")},
+		{data: "a,b\nN/A,1", table: "a:|b:int/∅|1", said: "2:1: M044", settings: declaring("a", "UUID")},
 		{data: "a\n007", table: "a:int/7", settings: declaring("a", "INTEGER")},
 		{data: "a\n0.1\n9007199254740993", table: "a:float/0.1/9007199254740993", said: "3:1: M044", advice: "rounded", settings: declaring("a", "DOUBLE")},
 		{data: "a\nyes\n0", table: "a:bool/true/false", settings: declaring("a", "BOOLEAN")},
@@ -166,9 +223,29 @@ func TestRead(t *testing.T) {
 }
 
 func TestTheLastRowCanSettleAColumn(t *testing.T) {
-	table, _ := read(File{}, "day,zip,name\n"+strings.Repeat("01/02/2026,10115,a\n", 100_000)+"02/13/2026,01067,\xe9")
+	table, _ := read(File{}, "day,zip,name\n"+strings.Repeat("01/02/2026,10115,a\n", 100_000)+"02/13/2026,01067,é")
 	if !strings.HasPrefix(table, "day:date|zip:text|name:text/2026-01-02|") || !strings.HasSuffix(table, "|01067|é") {
 		t.Errorf("got %.60s", table)
+	}
+}
+
+func TestRevisedMarksValuesThatEarlierRulesLost(t *testing.T) {
+	for _, c := range []struct {
+		declared, data string
+		want           bool
+	}{
+		{"VARCHAR", "a,b\n\"\",1", true},
+		{"VARCHAR", "a,b\n,\"\"\nNA,1", false},
+		{"VARCHAR", "a\nx\n\" \"", true},
+		{"CHAR(2)", "a,b\nNA,1", true},
+		{"CHAR(2)", "a,b\nDE,1", false},
+		{"region", "a,b\nNA,1", true},
+		{"INTEGER", "a,b\nNA,1\n\"\",2", false},
+	} {
+		data := []byte(c.data)
+		if layout, diags := Inspect(hashed(declaring("a", c.declared), data), opener(data)); layout.Revised != c.want || diags.HasErrors() {
+			t.Errorf("%q as %s: got %t, %v", c.data, c.declared, layout.Revised, diags)
+		}
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/header"
 )
 
 // The delimiter and the header are judged on the start of the file.
@@ -59,7 +58,11 @@ func findShape(f *File, sample string) (delimiter string, skip int, err error) {
 		return "", 0, diag.AmbiguousSeed.Errorf("both %q and %q split every row evenly", shapes[0].delimiter, shapes[1].delimiter).
 			At(f.at(shapes[0].skip()+1)).WithHint("Set the delimiter.%s", f.setting("delimiter: "+strconv.Quote(shapes[1].delimiter)))
 	case len(shapes) > 0:
-		best = shapes[0]
+		if best = shapes[0]; len(candidates) > 1 && f.Skip == nil {
+			if err := best.checkTitle(f, readSample(f, sample, best.delimiter, skip), lines); err != nil {
+				return "", 0, err
+			}
+		}
 	case len(lines) == 0:
 		// Reading the file says whether it is empty or has a broken quote.
 		return candidates[0], skip, nil
@@ -167,11 +170,9 @@ func (r record) isComment() bool {
 
 // isData reports whether a value is one that no column is named by.
 func isData(text string) bool {
-	_, dot := parseNumber(text, false)
-	_, comma := parseNumber(text, true)
 	_, isDate := parseMoment(text)
 	_, isBool := parseBool(text, false)
-	return dot || comma || isDate || isBool
+	return isNumber(text) || isDate || isBool
 }
 
 func (r record) hasData() bool {
@@ -202,33 +203,4 @@ func (s shape) headsData() bool {
 		}
 	}
 	return false
-}
-
-// settleHeader deals with a title as wide as the table, and with a file that has no header.
-func (s *shape) settleHeader(f *File) error {
-	names := s.rows[0]
-	if len(s.rows) > 2 {
-		below := shape{s.delimiter, s.rows[1:], s.fit}
-		isName := !slices.ContainsFunc(names.fields, func(f field) bool { return f.filled() && header.Name(f.trimmed()).Quoted })
-		// An empty row after every row sets nothing apart.
-		setApart := s.rows[1].afterGap && !s.rows[2].afterGap
-		switch single := names.filled() == 1; {
-		case below.headsData() && (setApart && single || !isName && (setApart || single)):
-			*s = below
-			return s.settleHeader(f)
-		case setApart && (below.headsData() || single && !s.rows[1].hasData()):
-			return diag.AmbiguousSeed.Errorf("line %d may be the header, or a title above the header on line %d", names.line, s.rows[1].line).At(f.at(names.line)).
-				WithHint("Set skip to the number of lines above the header: %d or %d.%s", s.skip(), below.skip(), f.setting("skip: "+strconv.Itoa(below.skip())))
-		}
-	}
-	// Years and months may name columns, though hardly the first.
-	fractions := slices.ContainsFunc(names.fields, func(f field) bool {
-		_, isDate := parseMoment(f.trimmed())
-		return isData(f.trimmed()) && strings.ContainsAny(f.text, ".,") && !isDate
-	})
-	if names.startsWithData() || fractions {
-		return diag.AmbiguousSeed.Errorf("the first row looks like data, and a seed needs a header").At(f.at(names.line)).
-			WithHint("Add a row of column names. If these are the names, say so with skip.%s", f.setting("skip: "+strconv.Itoa(s.skip())))
-	}
-	return nil
 }

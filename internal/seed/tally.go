@@ -1,6 +1,7 @@
 package seed
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/moult/moult/internal/schema"
@@ -47,7 +48,8 @@ func (r *reading) add(n number, value *field) {
 // tally is what has been seen of one column's values.
 type tally struct {
 	Column
-	declared *schema.Type
+	declared  *schema.Type
+	delimiter string
 
 	values    cases
 	nullWords cases
@@ -58,12 +60,20 @@ type tally struct {
 	dot, comma reading
 	// twoNumbers holds the numbers that the two conventions read differently.
 	twoNumbers cases
+	// overquoted holds the numbers in quotes that they do not need, and mustQuote counts those that need theirs.
+	overquoted cases
+	mustQuote  int
 
 	// noDay holds dates that exist in no order; the next two, those that exist in only one.
 	noDay, dayFirst, monthFirst cases
 	twoDates, shortYears        cases
 	zoned, unzoned              cases
 	clocks                      int
+}
+
+// betweenCommas reports whether commas divide the file. In a file of one column, quotes around a comma say so.
+func (t *tally) betweenCommas() bool {
+	return t.delimiter == "," || t.delimiter == "" && t.mustQuote > 0
 }
 
 // settledAfter is how many misfits, if they are the majority, end the search for a kind.
@@ -75,7 +85,7 @@ func (t *tally) rulesOut(misfits cases) bool {
 
 // add counts a value that has no blanks around it.
 func (t *tally) add(value *field, format dateFormat) {
-	if isNullWord(value.text) {
+	if isNullWord(value.text) && (t.declared == nil || isNullIn(*t.declared, value.text)) {
 		t.nullWords.add(value)
 		return
 	}
@@ -110,6 +120,13 @@ func (t *tally) addNumber(value *field) bool {
 		t.comma.misfits.add(value)
 	case dot.whole != comma.whole:
 		t.twoNumbers.add(value)
+	}
+	switch {
+	case !value.quoted:
+	case strings.Contains(text, cmp.Or(t.delimiter, ",")):
+		t.mustQuote++
+	default:
+		t.overquoted.add(value)
 	}
 	if isDot {
 		t.dot.add(dot, value)

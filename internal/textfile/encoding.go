@@ -2,68 +2,87 @@ package textfile
 
 import (
 	"bytes"
+	"io"
+	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Encoding is how a file's bytes spell its text.
+// Encoding is the IANA name of how a file's bytes spell its text.
 type Encoding string
 
-// The encodings.
+// The encodings that need no setting.
 const (
-	UTF8        Encoding = "utf-8"
-	UTF16LE     Encoding = "utf-16le"
-	UTF16BE     Encoding = "utf-16be"
-	Windows1252 Encoding = "windows-1252"
+	UTF8    Encoding = "utf-8"
+	UTF16LE Encoding = "utf-16le"
+	UTF16BE Encoding = "utf-16be"
 )
 
 var byteOrderMarks = map[Encoding]string{UTF8: "\xef\xbb\xbf", UTF16LE: "\xff\xfe", UTF16BE: "\xfe\xff"}
 
-// Sniff tells UTF-16 from UTF-8 by the first bytes of a file, and gives the
-// length of its byte order mark. Only the whole file can tell UTF-8 from Windows-1252.
-func Sniff(head []byte) (enc Encoding, mark int) {
-	for _, enc := range []Encoding{UTF8, UTF16LE, UTF16BE} {
-		if mark := byteOrderMarks[enc]; string(head[:min(len(head), len(mark))]) == mark {
-			return enc, len(mark)
+// Marked gives the encoding that a file's byte order mark names, or UTF-8 and false if it has none.
+func Marked(head []byte) (Encoding, bool) {
+	for enc, mark := range byteOrderMarks {
+		if bytes.HasPrefix(head, []byte(mark)) {
+			return enc, true
 		}
 	}
-	// Text has no NUL, but in UTF-16 every other byte of its ASCII is one.
-	var zeros [2]int
-	head = head[:min(len(head), 512)]
-	if bytes.IndexByte(head, 0) < 0 {
-		return UTF8, 0
-	}
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch {
-	case zeros[1] > len(head)/8 && zeros[1] > 4*zeros[0]:
-		return UTF16LE, 0
-	case zeros[0] > len(head)/8 && zeros[0] > 4*zeros[1]:
-		return UTF16BE, 0
-	}
-	return UTF8, 0
+	return UTF8, false
 }
 
-// Codec converts to and from UTF-8, and leaves byte order marks to the caller.
-func (e Encoding) Codec() encoding.Encoding {
-	switch e {
-	case UTF16LE:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case UTF16BE:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case Windows1252:
-		return charmap.Windows1252
+// Named looks up an IANA name or alias. It gives "" for UTF-8 and UTF-16, which need no setting.
+func Named(name string) (enc Encoding, known bool) {
+	codec, err := ianaindex.IANA.Encoding(name)
+	if err != nil || codec == nil {
+		return "", false
+	}
+	name, _ = ianaindex.MIME.Name(codec) // the index names whatever it gives
+	if name == "UTF-8" || name == "UTF-16" {
+		return "", true
+	}
+	return Encoding(strings.ToLower(name)), true
+}
+
+// codec leaves UTF-8 as it is, so that a stray byte can still be found.
+func (e Encoding) codec() encoding.Encoding {
+	if codec, _ := ianaindex.IANA.Encoding(string(e)); codec != nil && e != UTF8 {
+		return codec
 	}
 	return encoding.Nop
 }
 
-// HasUTF8Sequence reports whether data holds a well-formed character of several
-// bytes. Beside bytes that are not UTF-8, that marks a file of mixed encodings.
-func HasUTF8Sequence(data []byte) bool {
-	return bytes.ContainsFunc(data, func(r rune) bool { return r >= 0x80 && r != '\ufffd' })
+// Reader gives raw as UTF-8 without a byte order mark. FirstFault finds what it could not decode.
+func (e Encoding) Reader(raw io.Reader) io.Reader {
+	return transform.NewReader(raw, unicode.BOMOverride(e.codec().NewDecoder()))
+}
+
+// FirstFault gives the offset in decoded text of the first thing that was not text in e, or -1.
+func (e Encoding) FirstFault(text string) int {
+	if e == UTF8 && utf8.ValidString(text) {
+		return strings.IndexByte(text, 0)
+	}
+	for i, r := range text {
+		switch {
+		case r == 0:
+		case r == utf8.RuneError && (e != UTF8 || !strings.HasPrefix(text[i:], "\ufffd")):
+		// No text has these controls: they are the € and curly quotes of a Windows code page, read as ISO-8859.
+		case r >= 0x80 && r <= 0x9f && byteOrderMarks[e] == "":
+		default:
+			continue
+		}
+		return i
+	}
+	return -1
+}
+
+// Fault says what is wrong at an offset that FirstFault gave.
+func (e Encoding) Fault(text string, offset int) string {
+	if text[offset] == 0 {
+		return "the file has a NUL byte, so it is not text, or is UTF-16 without a byte order mark"
+	}
+	return "the file is not valid " + strings.ToUpper(string(e)) + " here"
 }

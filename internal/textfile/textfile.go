@@ -1,15 +1,16 @@
-// Package textfile decodes a file however an editor saved it, and encodes an
-// edited text the same way again.
+// Package textfile decodes a file, and encodes an edited text the same way again.
 package textfile
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/moult/moult/internal/diag"
 )
@@ -29,87 +30,28 @@ type File struct {
 	lineStarts []int
 }
 
-// Decode reads data as UTF-8, UTF-16 or, failing those, Windows-1252. It accepts
-// only what Encode gives back byte for byte. Its error is a diag.Diagnostic.
+// Decode reads data as UTF-8, or as UTF-16 if its byte order mark says so. Encode
+// gives back what it accepts byte for byte. Its error is a diag.Diagnostic.
 func Decode(path string, data []byte) (*File, error) {
 	sum := sha256.Sum256(data)
-	enc, mark := Sniff(data)
-	file := &File{Path: path, Encoding: enc, BOM: mark > 0, Hash: hex.EncodeToString(sum[:])}
-	body := data[mark:]
-	if enc == UTF8 && !utf8.Valid(body) {
-		if file.BOM || HasUTF8Sequence(body) {
-			file.Text = string(body)
-			return nil, file.notText(firstInvalid(file.Text), "the file is UTF-8, but this byte is not")
-		}
-		file.Encoding = Windows1252
-	}
-	if file.Encoding == UTF8 {
-		file.Text = string(body)
-	} else {
-		text, _ := file.Encoding.Codec().NewDecoder().Bytes(body) // what cannot be decoded fails the comparison below
-		file.Text = string(text)
-		if again, err := file.spell(file.Text); err != nil || !bytes.Equal(again, data) {
-			return nil, file.notText(max(strings.IndexRune(file.Text, utf8.RuneError), 0), "the file is not valid UTF-8, UTF-16 or Windows-1252")
-		}
-	}
-	if at := strings.IndexByte(file.Text, 0); at >= 0 {
-		return nil, file.notText(at, "the file holds a NUL byte, so it is not text")
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // bad input stays in the text
+	file := &File{Path: path, Text: string(text), Hash: hex.EncodeToString(sum[:])}
+	file.Encoding, file.BOM = Marked(data)
+	if at := file.Encoding.FirstFault(file.Text); at >= 0 {
+		return nil, diag.UnreadableFile.Errorf("%s", file.Encoding.Fault(file.Text, at)).At(file.Pos(at, at)).
+			WithHint("Save it as UTF-8.")
 	}
 	return file, nil
 }
 
-func firstInvalid(text string) int {
-	for i, r := range text {
-		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
-			return i
-		}
-	}
-	return 0
-}
-
-func (f *File) notText(offset int, message string) error {
-	return diag.UnreadableFile.Errorf("%s", message).At(f.Pos(offset, offset)).WithHint("Save it as UTF-8 text.")
-}
-
-// EncodingNotice points at the first letter that depends on a guessed code page, if any does.
-func (f *File) EncodingNotice() diag.List {
-	if f.Encoding != Windows1252 {
-		return nil
-	}
-	start := strings.IndexFunc(f.Text, func(r rune) bool { return r >= utf8.RuneSelf })
-	char, size := utf8.DecodeRuneInString(f.Text[start:])
-	return diag.List{LegacyNotice(char).At(f.Pos(start, start+size))}
-}
-
-// LegacyNotice says that a file was taken for Windows-1252, with a letter that came of it.
-func LegacyNotice(example rune) diag.Diagnostic {
-	return diag.LegacyEncoding.Noticef("the file is not UTF-8 and is read as Windows-1252, which gives %q here", example).
-		WithHint("If that is not what the file says, save it as UTF-8.")
-}
-
 // Encode spells text in the file's encoding, with its byte order mark. It leaves
-// line ends alone: write new lines with Newline. It refuses a text that Decode would
-// not give back: É” in Windows-1252 is also a letter of UTF-8. Its error is a diag.Diagnostic.
-func (f *File) Encode(text string) ([]byte, error) {
-	refuse := func(format string) error {
-		return diag.UnreadableFile.Errorf(format, f.Encoding).At(diag.Pos{Path: f.Path}).WithHint("Save the file as UTF-8 first.")
-	}
-	data, err := f.spell(text)
-	if err != nil {
-		return nil, refuse("the new text has a character that the file's encoding, %s, cannot hold")
-	}
-	if again, err := Decode(f.Path, data); err != nil || again.Text != text {
-		return nil, refuse("the new text would not be read back as it is from the file's encoding, %s")
-	}
-	return data, nil
-}
-
-func (f *File) spell(text string) ([]byte, error) {
-	data, err := f.Encoding.Codec().NewEncoder().Bytes([]byte(text))
+// line ends alone: write new lines with Newline.
+func (f *File) Encode(text string) []byte {
 	if f.BOM {
-		data = append([]byte(byteOrderMarks[f.Encoding]), data...)
+		text = "\ufeff" + text
 	}
-	return data, err
+	data, _ := f.Encoding.codec().NewEncoder().Bytes([]byte(text)) // UTF-16 has every character
+	return data
 }
 
 // Newline is the line end that the file's first line has, or else "\n".

@@ -12,25 +12,49 @@ import (
 
 func TestDecode(t *testing.T) {
 	for data, want := range map[string]Encoding{
-		"a€":                    UTF8,
-		"\xef\xbb\xbfa€":        UTF8,
-		"\xff\xfea\x00\xac ":    UTF16LE,
-		"\xfe\xff\x00a \xac":    UTF16BE,
-		"a\x00\xac ":            UTF16LE,
-		"a\x80":                 Windows1252,
-		"\xef\xbb\xbfa\x80":     "",
-		"€ and \x80":            "",
-		"\xff\xfea\x00b":        "",
-		"\xff\xfe\x00\xd8a\x00": "",
-		"select 1 from \x00 t":  "",
+		"a€":                 UTF8,
+		"\xef\xbb\xbfa€":     UTF8,
+		"\xff\xfea\x00\xac ": UTF16LE,
+		"\xfe\xff\x00a \xac": UTF16BE,
 	} {
-		file, err := Decode("f", []byte(data))
-		if want == "" {
-			if list, _ := diag.Of(err); len(list) != 1 || list[0].Code != diag.UnreadableFile || list[0].Line != 1 {
-				t.Errorf("%q: got %v", data, err)
-			}
-		} else if err != nil || file.Text != "a€" || file.Encoding != want || (len(file.EncodingNotice()) == 1) != (want == Windows1252) {
+		if file, err := Decode("f", []byte(data)); err != nil || file.Text != "a€" || file.Encoding != want {
 			t.Errorf("%q: got %+v, %v", data, file, err)
+		}
+	}
+}
+
+func TestDecodeRefusesAtThePlace(t *testing.T) {
+	for data, place := range map[string]string{
+		"a\x00\xac ":                    "f:1:2",
+		"one\r\ncaf\xe9":                "f:2:4",
+		"\xef\xbb\xbfa\x80":             "f:1:2",
+		"\ufffd\n€ and \x80":            "f:2:7",
+		"a\n\n\x8e\x52\x93\x63":         "f:3:1",
+		"\xff\xfea\x00b":                "f:1:2",
+		"\xff\xfe\n\x00\x00\xd8a\x00":   "f:2:1",
+		"\xff\xfe\x00\x00a\x00\x00\x00": "f:1:1",
+		"select \x00":                   "f:1:8",
+	} {
+		_, err := Decode("f", []byte(data))
+		list, _ := diag.Of(err)
+		if len(list) != 1 || list[0].Code != diag.UnreadableFile || list[0].Pos.String() != place || !strings.Contains(list[0].Hint, "UTF-8") {
+			t.Errorf("%q: got %v", data, err)
+		}
+	}
+}
+
+func TestNamed(t *testing.T) {
+	for name, want := range map[string]Encoding{
+		"Shift_JIS": "shift_jis", "latin1": "iso-8859-1", "WINDOWS-1252": "windows-1252", "gbk": "gbk", "IBM850": "ibm850",
+		"UTF-16LE": UTF16LE, "utf-8": "", "utf-16": "",
+	} {
+		if got, known := Named(name); got != want || !known {
+			t.Errorf("%s: got %q, %t", name, got, known)
+		}
+	}
+	for _, name := range []string{"", "ansi", "utf-7"} {
+		if got, known := Named(name); known {
+			t.Errorf("%s: got %q", name, got)
 		}
 	}
 }
@@ -41,32 +65,12 @@ func TestWhatDecodesEncodesToTheSameBytes(t *testing.T) {
 		for range 20 {
 			data := []byte(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "pieces"), ""))
 			if file, err := Decode("f", data); err == nil {
-				if again, err := file.Encode(file.Text); err != nil || !bytes.Equal(again, data) {
-					t.Fatalf("%q became %q, %v", data, again, err)
+				if again := file.Encode(file.Text); !bytes.Equal(again, data) {
+					t.Fatalf("%q became %q", data, again)
 				}
 			}
 		}
 	})
-}
-
-func TestEncodeRefusesWhatTheEncodingLacks(t *testing.T) {
-	if _, err := (&File{Encoding: Windows1252}).Encode("名"); err == nil {
-		t.Error("no error")
-	}
-}
-
-func TestEncodeRefusesWhatWouldBeReadAsOtherText(t *testing.T) {
-	for text, encoding := range map[string]Encoding{
-		"CAFÉ”":        Windows1252,
-		"é and CAFÉ”":  Windows1252,
-		"ÿþ":           Windows1252,
-		"名前名前名前名前":     UTF16LE,
-		"\ufeffSELECT": UTF8,
-	} {
-		if data, err := (&File{Encoding: encoding}).Encode(text); err == nil {
-			t.Errorf("%q in %s became %q", text, encoding, data)
-		}
-	}
 }
 
 func TestPlaces(t *testing.T) {
