@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 	"unicode/utf8"
@@ -22,6 +23,7 @@ var yamlErrorStart = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
 // ParseYAML reads the documents of a YAML file as one Group. Scalars stay text
 // as written, null is a missing Value, and aliases and merge keys are followed.
+// The top-level keys `anchors` and `x-...` only hold what aliases reuse, and are left out.
 func ParseYAML(file *textfile.File) (*Node, diag.List) { return parseWithTabs(file) }
 
 func parseSpaced(file *textfile.File, spaced spacedText) (*Node, diag.List) {
@@ -35,7 +37,7 @@ func parseSpaced(file *textfile.File, spaced spacedText) (*Node, diag.List) {
 		} else if err != nil {
 			return nil, diag.List{yamlError(file, spaced.text)}
 		}
-		switch top := c.convert(document.Content[0]); {
+		switch top := c.convert(withoutHolders(document.Content[0])); {
 		case top == nil:
 		case top.Kind == Group:
 			root.Items = append(root.Items, top.Items...)
@@ -44,6 +46,21 @@ func parseSpaced(file *textfile.File, spaced spacedText) (*Node, diag.List) {
 		}
 	}
 	return nil, c.diags
+}
+
+// withoutHolders leaves out the keys that are there to hold anchors.
+func withoutHolders(top *yaml.Node) *yaml.Node {
+	if top.Kind != yaml.MappingNode {
+		return top
+	}
+	rest := *top
+	rest.Content = nil
+	for pair := range slices.Chunk(top.Content, 2) {
+		if key := strings.ToLower(pair[0].Value); key != "anchors" && !strings.HasPrefix(key, "x-") {
+			rest.Content = append(rest.Content, pair...)
+		}
+	}
+	return &rest
 }
 
 // syntaxFault gives the library's words for what is wrong with text, or "".
