@@ -286,3 +286,28 @@ func TestAModelSurvivesAStoredPlan(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyMigrateFromDeclaresSomethingNew(t *testing.T) {
+	p := compiled(t, `
+-- models/block.sql --
+MODEL (materialized incremental, unique_key a, migrate_from [], columns (a (migrate_from []), b (type INT))); SELECT 1 AS a, 2 AS b
+-- models/comments.sql --
+-- materialized: incremental
+-- unique_key: a
+-- migrate_from: []
+-- columns: (a (migrate_from []), b (type INT))
+SELECT 1 AS a, 2 AS b
+-- models/entry.sql --
+SELECT 1 AS a, 2 AS b
+-- models/entry.yml --
+models:
+  - name: entry
+    config: {materialized: incremental, unique_key: a, migrate_from: []}
+    columns: [{name: a, migrate_from: []}, {name: b, data_type: INT}]
+`)
+	for _, name := range []string{"block", "comments", "entry"} {
+		if m := p.Model(name); !m.DeclaredNew || !m.Columns[0].DeclaredNew || m.Columns[1].DeclaredNew {
+			t.Errorf("%s: got %t and %+v", name, m.DeclaredNew, m.Columns)
+		}
+	}
+}

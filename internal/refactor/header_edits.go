@@ -22,6 +22,9 @@ func replaceValue(key *header.Node, items []string) splice {
 	if key.YAML && key.Value.Kind == header.List && key.Value.Quote == 0 { // its items stand on the lines below
 		return splice{sqlparse.Span{Start: key.End, End: key.Value.End}, ": " + list(items)}
 	}
+	if key.Value.Start == key.End { // a bracket or a quote needed no space before it
+		return splice{key.Value.Span, " " + list(items)}
+	}
 	return splice{key.Value.Span, list(items)}
 }
 
