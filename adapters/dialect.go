@@ -54,6 +54,9 @@ type Expressions interface {
 	Literal(value any, t schema.Type) string
 	// Convert casts expr between two types, matching struct fields by name.
 	Convert(expr, from, to string) string
+	// TryConvert is Convert, but NULL for a value that has no counterpart in the type.
+	// For a nested type, or one that only this warehouse has, the statement may fail instead.
+	TryConvert(expr, from, to string) string
 	// Altered is a condition: converting expr and back would not give the same value.
 	// For a value that cannot be converted it is true, or the statement fails.
 	Altered(expr, from, to string) string

@@ -15,6 +15,7 @@ var expressionChecks = []check{
 	{"Exact", checkExact},
 	{"Bucket", checkBucket},
 	{"Altered", checkAltered},
+	{"TryConvert", checkTryConvert},
 	{"Widening", checkWidening},
 	{"Nested", checkNested},
 }
@@ -154,6 +155,27 @@ func checkAltered(_ Suite, f *Fixture) {
 		got, err := f.holds(f.Dialect.Altered(f.Value(c.value, c.from), from, to))
 		if (got || err != nil) != want {
 			f.T.Errorf("%v from %s to %s: altered %v (error %v), want %v", c.value, from, to, got, err, want)
+		}
+	}
+}
+
+func checkTryConvert(_ Suite, f *Fixture) {
+	for _, c := range []struct {
+		value    any
+		from, to string
+		want     any
+	}{
+		{"7", "VARCHAR", "INTEGER", 7}, {"seven", "VARCHAR", "INTEGER", nil}, {nil, "VARCHAR", "INTEGER", nil},
+		{strings.Repeat("9", 40), "VARCHAR", "BIGINT", nil}, {7, "INTEGER", "VARCHAR", "7"},
+		{"1.5", "VARCHAR", "DOUBLE", "1.5"}, {"1.5.2", "VARCHAR", "DECIMAL(10,2)", nil},
+		{"1e300", "DOUBLE", "BIGINT", nil}, {"30", "DOUBLE", "BIGINT", 30}, {"30.00", "DECIMAL(10,2)", "INTEGER", 30},
+		{"2024-02-29", "VARCHAR", "DATE", "2024-02-29"}, {"2026-02-29", "VARCHAR", "DATE", nil}, {"soon", "VARCHAR", "TIMESTAMP", nil},
+		{"2026-01-31 08:00:00.5", "VARCHAR", "TIMESTAMP", "2026-01-31 08:00:00.5"}, {"2026-01-31 08:00:00", "TIMESTAMP", "DATE", "2026-01-31"},
+		{"true", "VARCHAR", "BOOLEAN", true}, {"perhaps", "VARCHAR", "BOOLEAN", nil}, {"2026-01-31", "DATE", "INTEGER", nil},
+	} {
+		converted := f.Dialect.TryConvert(f.Value(c.value, c.from), f.Type(c.from), f.Type(c.to))
+		if same, err := f.holds(f.Dialect.Same(converted, f.Value(c.want, c.to), f.Type(c.to))); !same {
+			f.T.Errorf("%v from %s to %s is not %v (error %v)", c.value, c.from, c.to, c.want, err)
 		}
 	}
 }

@@ -65,7 +65,17 @@ func (d *dialect) EmptyRow(columns []schema.Column) string {
 }
 
 // Convert implements adapters.Expressions. It rounds as storing would, for Altered to see.
-func (d *dialect) Convert(expr, from, to string) string {
+func (d *dialect) Convert(expr, from, to string) string { return d.convert(expr, from, to, cast) }
+
+// TryConvert implements adapters.Expressions.
+func (d *dialect) TryConvert(expr, from, to string) string {
+	if standard.Incommensurable(d.ParseType(from), d.ParseType(to)) {
+		return cast("NULL", to)
+	}
+	return d.convert(expr, from, to, func(expr, typ string) string { return "SAFE_" + cast(expr, typ) })
+}
+
+func (d *dialect) convert(expr, from, to string, cast func(expr, typ string) string) string {
 	return cloud.Nested{
 		Syntax: syntax,
 		Cast: func(expr string, to schema.Type) string {

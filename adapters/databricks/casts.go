@@ -68,6 +68,14 @@ func (d *dialect) Convert(expr, from, to string) string {
 	return d.convert(expr, from, to, strictCast)
 }
 
+// TryConvert implements adapters.Expressions.
+func (d *dialect) TryConvert(expr, from, to string) string {
+	if standard.Incommensurable(d.ParseType(from), d.ParseType(to)) {
+		return standard.Cast("NULL", to)
+	}
+	return d.convert(expr, from, to, tryCast)
+}
+
 var (
 	floatType  = regexp.MustCompile(`\b(FLOAT|DOUBLE)\b`)
 	quotedName = regexp.MustCompile("`(?:[^`]|``)+`")

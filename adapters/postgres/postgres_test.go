@@ -63,6 +63,20 @@ func TestExactIgnoresCollations(t *testing.T) {
 	}
 }
 
+func TestTryConvertNeverFails(t *testing.T) {
+	f := newFixture(t)
+	f.Exec(`CREATE TABLE odd AS SELECT unnest(ARRAY['', ' 7 ', '-32769', '1e39', '1e-999', '99.995', '٧', '0000-01-01', '2026-04-31',
+'2026-01-31T23:59:59+16', '2026-01-31T08:00:00Z', 'NaN', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', 'Off']) AS v`)
+	for typ, want := range map[string]string{
+		"smallint": "1", "real": "3", "double precision": "4", "numeric(4,2)": "2", "date": "1", "timestamp with time zone": "1",
+		"uuid": "1", "boolean": "1", "character varying(3)": "5",
+	} {
+		converted, err := f.Conn.Query(f.Ctx, "SELECT count("+f.Dialect.TryConvert("v", "text", typ)+") FROM odd")
+		f.Must(err)
+		f.Want(typ, converted.First(), want)
+	}
+}
+
 func TestSuite(t *testing.T) { adaptertest.Run(t, suite(newFixture(t).Warehouse)) }
 
 func TestLive(t *testing.T) {

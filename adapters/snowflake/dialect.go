@@ -69,6 +69,19 @@ func (d *dialect) Convert(expr, from, to string) string {
 	return d.Dialect.Convert(expr, from, to)
 }
 
+// TryConvert implements adapters.Expressions. Snowflake's TRY_CAST takes only text.
+func (d *dialect) TryConvert(expr, from, to string) string {
+	switch source, target := d.ParseType(from), d.ParseType(to); {
+	case source.Kind == schema.Text || standard.Incommensurable(source, target):
+		return d.Dialect.TryConvert(expr, from, to)
+	case target.Length > 0:
+		return "TRY_" + standard.Cast(standard.Cast(expr, "VARCHAR"), to)
+	case standard.IsNumber(source) && target.Kind == schema.Decimal && !schema.Holds(target, source):
+		return fmt.Sprintf("CASE WHEN ABS(ROUND(%s, %d)) <= %s THEN %s END", expr, target.Scale, standard.Greatest(target), standard.Cast(expr, to))
+	}
+	return d.Convert(expr, from, to)
+}
+
 // Exact implements adapters.Expressions. Text inside another type has no collation.
 func (d *dialect) Exact(expr, typ string) string {
 	switch upper := strings.ToUpper(typ); {

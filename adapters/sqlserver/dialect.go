@@ -107,6 +107,18 @@ func (d *dialect) Convert(expr, from, to string) string {
 	return d.Dialect.Convert(expr, from, to)
 }
 
+// TryConvert implements adapters.Expressions. A cast cuts text that is too long.
+func (d *dialect) TryConvert(expr, from, to string) string {
+	if d.losesOffset(from, to) {
+		expr = inUTC(expr)
+	}
+	converted := d.Dialect.TryConvert(expr, from, to)
+	if length := d.ParseType(to).Length; length > 0 {
+		return fmt.Sprintf("CASE WHEN LEN(%s) <= %d THEN %s END", standard.Cast(expr, "nvarchar(max)"), length, converted)
+	}
+	return converted
+}
+
 // Altered implements adapters.Expressions. A cast that fails would end the transaction.
 func (d *dialect) Altered(expr, from, to string) string {
 	value := expr

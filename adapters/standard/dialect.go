@@ -84,6 +84,29 @@ func (d Dialect) Convert(expr, from, to string) string {
 	return Cast(expr, to)
 }
 
+// TryConvert implements adapters.Expressions.
+func (d Dialect) TryConvert(expr, from, to string) string {
+	switch {
+	case from == to:
+		return expr
+	case Incommensurable(d.Self.ParseType(from), d.Self.ParseType(to)):
+		return Cast("NULL", to)
+	}
+	return "TRY_" + Cast(expr, to)
+}
+
+// Incommensurable reports whether one type is a time and the other a number or a
+// boolean. Most warehouses refuse such a cast before they look at a value.
+func Incommensurable(a, b schema.Type) bool {
+	counts := func(t schema.Type) bool { return IsNumber(t) || t.Kind == schema.Boolean }
+	return IsTime(a) && counts(b) || counts(a) && IsTime(b)
+}
+
+// IsNumber reports whether t is an integer, a decimal or a float.
+func IsNumber(t schema.Type) bool {
+	return t.Kind == schema.Integer || t.Kind == schema.Decimal || t.Kind == schema.Float
+}
+
 // Altered implements adapters.Expressions.
 func (d Dialect) Altered(expr, from, to string) string {
 	back := d.Self.Convert(d.Self.Convert(expr, from, to), to, from)

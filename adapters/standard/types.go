@@ -94,3 +94,8 @@ func smallest(types []schema.Type, fits func(schema.Type) bool) string {
 	}
 	return types[len(types)-1].Text
 }
+
+// Greatest spells the greatest value of a decimal that has a precision.
+func Greatest(t schema.Type) string {
+	return strings.TrimSuffix(strings.Repeat("9", t.Precision-t.Scale)+"."+strings.Repeat("9", t.Scale), ".")
+}
