@@ -1,6 +1,8 @@
 package starter
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
@@ -19,23 +21,30 @@ func janitorCommand(c *cli) *cobra.Command {
 		Use:   "janitor",
 		Short: "Drop expired archives and old names, and archive the tables of removed models",
 		Long: `Lists what has outlived its retention and what was built for models that are gone,
-then asks. It touches only relations that this project built on this target.`,
+then asks. It touches only relations that this project built on this target, and keeps
+an archive that is the only copy of some rows or values.`,
 		Args: cobra.NoArgs,
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "only show the list")
 	yes := cmd.Flags().BoolP("yes", "y", false, "go ahead without asking")
+	allowLoss := cmd.Flags().Bool("allow-history-loss", false, "also drop the expired archives that are the only copy of what they hold")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		return c.withObserved(ctx, access(*dryRun), func(p *project.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
-			chores := append([]plan.Chore{}, plan.Chores(seen, p)...)
-			document := map[string]any{"chores": chores, "done": []plan.Chore{}}
+			chores, kept, err := apply.ReviewChores(ctx, wh, plan.Chores(seen, p), *allowLoss)
+			if err != nil {
+				return err
+			}
+			document := map[string]any{"chores": append([]plan.Chore{}, chores...), "kept": append([]plan.Chore{}, kept...), "done": []plan.Chore{}}
 			c.result(document)
+			c.listChores(chores, kept)
+			if left := plan.OtherFoldersChores(seen, p); left > 0 {
+				c.report(diag.OtherFolder.Noticef("the janitor leaves %s alone that another folder named %s may have built", diag.Count(left, "relation"), p.Config.Name).
+					WithHint("If all folders of that name are this project, set `name` to it in %s.", p.Config.File.Path))
+			}
 			if len(chores) == 0 {
 				c.printf("Nothing to clear away.\n")
 				return nil
-			}
-			for _, chore := range chores {
-				c.printf("%-7s  %s\n", chore.Action, report.Harmless(chore.Relation+"  ("+chore.Reason+")"))
 			}
 			if *dryRun {
 				return nil
@@ -52,4 +61,16 @@ then asks. It touches only relations that this project built on this target.`,
 		})
 	}
 	return cmd
+}
+
+func (c *cli) listChores(chores, kept []plan.Chore) {
+	for _, chore := range slices.Concat(chores, kept) {
+		c.printf("%-7s  %s\n", chore.Action, report.Harmless(chore.Relation+"  ("+chore.Reason+")"))
+		if chore.OnlyCopy != nil {
+			c.printf("%-7s  the only copy of %s\n", "", report.Harmless(chore.OnlyCopy.Holds))
+		}
+	}
+	if len(kept) > 0 {
+		c.printf("To drop what is kept as well, run `moult janitor --allow-history-loss`.\n")
+	}
 }

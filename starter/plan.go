@@ -1,6 +1,8 @@
 package starter
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
@@ -38,14 +40,17 @@ func planCommand(c *cli) *cobra.Command {
 					return err
 				}
 				for i, m := range outline.Models {
-					outline.Models[i].Statements = statements[m.Name]
+					if m.Action != plan.Fail {
+						outline.Models[i].Statements = statements[m.Name]
+					}
 				}
 			}
 			c.result(outline)
 			report.Outline(c.stdout, outline, c.style(c.stdout))
-			c.report(made.Diagnostics...)
+			found := slices.Concat(made.Diagnostics, made.Rejections())
+			c.report(found...)
 			c.printf("%s\n", report.PlanEnd(outline, c.style(c.stdout)))
-			if made.Diagnostics.HasErrors() {
+			if found.HasErrors() {
 				return errReported
 			}
 			return nil

@@ -164,11 +164,22 @@ func (r runner) restore(model string, which int) (restored apply.Restored, o out
 
 func (r runner) janitor() outcome {
 	r.t.Helper()
-	r.tell("janitor")
-	return r.observed(func(seen *observe.Warehouse, p *project.Project) error {
-		_, err := apply.DoChores(r.ctx, r.through, plan.Chores(seen, p))
+	_, o := r.clearAway(false)
+	return o
+}
+
+// clearAway runs the janitor, and returns the archives that it keeps as the only copy.
+func (r runner) clearAway(allowLoss bool) (kept []plan.Chore, o outcome) {
+	r.t.Helper()
+	r.tell("janitor, allowing loss: %t", allowLoss)
+	o = r.observed(func(seen *observe.Warehouse, p *project.Project) (err error) {
+		var chores []plan.Chore
+		if chores, kept, err = apply.ReviewChores(r.ctx, r.through, plan.Chores(seen, p), allowLoss); err == nil {
+			_, err = apply.DoChores(r.ctx, r.through, chores)
+		}
 		return err
 	})
+	return kept, o
 }
 
 func (w *world) undisturbed() runner { return runner{world: w, through: w.warehouse} }
@@ -223,7 +234,7 @@ func (w *world) plan() outcome {
 	w.must(err)
 	made, err := plan.Make(w.ctx, w.warehouse, p, plan.Options{})
 	w.must(err)
-	return outcome{plan: made, found: made.Diagnostics}
+	return outcome{plan: made, found: slices.Concat(made.Diagnostics, made.Rejections())}
 }
 
 func only(models ...string) plan.Options { return plan.Options{Select: models} }

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,11 +9,35 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/plan"
+	"github.com/moult/moult/internal/schema"
 	"github.com/moult/moult/internal/state"
 )
 
+// ReviewChores compares each expired archive with its model's table. Those that are
+// the only copy of something are kept, unless the loss is allowed.
+func ReviewChores(ctx context.Context, wh adapters.Warehouse, all []plan.Chore, allowLoss bool) (chores, kept []plan.Chore, err error) {
+	err = withSession(ctx, wh, NewID(), 1, func(s *session) (err error) {
+		for _, chore := range all {
+			if chore.DropsArchive() {
+				if chore.OnlyCopy, err = s.onlyCopy(ctx, chore); err != nil {
+					return err
+				}
+			}
+			if chore.OnlyCopy != nil && !allowLoss {
+				chore.Action = "keep"
+				kept = append(kept, chore)
+			} else {
+				chores = append(chores, chore)
+			}
+		}
+		return nil
+	})
+	return chores, kept, err
+}
+
 // DoChores clears relations away, and returns the chores that it did. One that the
-// warehouse refuses is reported and does not stop the others.
+// warehouse refuses is reported and does not stop the others. An archive that is the only
+// copy is dropped only if its chore says so.
 func DoChores(ctx context.Context, wh adapters.Warehouse, chores []plan.Chore) (done []plan.Chore, err error) {
 	runID := NewID()
 	for {
@@ -43,7 +68,12 @@ func DoChores(ctx context.Context, wh adapters.Warehouse, chores []plan.Chore) (
 
 func (s *session) doChore(ctx context.Context, chore plan.Chore) error {
 	relation := chore.Record.Relation
-	if err := s.lock(ctx, "", relation); err != nil {
+	locks := []schema.Relation{relation}
+	if chore.DropsArchive() {
+		// A build or a restore holds the model's lock while it changes the table or adds to an archive.
+		locks = []schema.Relation{cmp.Or(chore.Table, chore.Record.Of), relation}
+	}
+	if err := s.lock(ctx, "", locks...); err != nil {
 		return err
 	}
 	record, err := s.store.Record(ctx, relation)
@@ -57,11 +87,19 @@ func (s *session) doChore(ctx context.Context, chore plan.Chore) error {
 	if record.Sequence() != chore.Record.Seq {
 		return diag.StalePlan.Errorf("a build has changed it since the list was made").WithHint("Run the janitor again.")
 	}
+	if chore.DropsArchive() && chore.OnlyCopy == nil {
+		if only, err := s.onlyCopy(ctx, chore); err != nil {
+			return err
+		} else if only != nil {
+			return diag.OnlyCopy.Errorf("it is now the only copy of %s", only.Holds).
+				WithHint("To drop it all the same, run `moult janitor --allow-history-loss`.")
+		}
+	}
 	note := state.Record{Role: state.Gone, Owner: record.Owner, Model: record.Model, Since: time.Now().UTC(), Of: relation}
 	return s.withDDL(ctx, func() error {
 		if !chore.Archive.IsZero() {
 			kept := note
-			kept.Role, kept.Cause, kept.Built = state.Archive, "its model was removed", s.describeStored(record, table.Columns)
+			kept.Role, kept.Cause, kept.Built = state.Archive, plan.RemovedModel, s.describeStored(record, table.Columns)
 			if err := s.noteOnce(ctx, chore.Archive, kept); err != nil {
 				return err
 			}

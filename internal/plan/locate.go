@@ -44,19 +44,31 @@ type recordIndex struct {
 	// claimed holds the relations of the project's models, enabled or not.
 	claimed  map[schema.Relation]*project.Model
 	versions map[string][]*project.Model
+	// schemas holds the keys of their schemas.
+	schemas map[string]bool
+	// adopted lists the other owners whose relations --adopt takes over.
+	adopted []state.Owner
 	// used means that the target has built something before.
 	used bool
 }
 
-func (p *planner) indexRecords() recordIndex {
-	x := recordIndex{
+func (p *planner) indexRecords() {
+	p.index = recordIndex{
 		byModel: map[string][]*state.Record{}, byPath: map[string][]*state.Record{}, byFamily: map[string][]*state.Record{},
 		pointers: map[schema.Relation][]schema.Relation{}, claimed: map[schema.Relation]*project.Model{},
 		versions: map[string][]*project.Model{}, byName: map[string][]*state.Record{},
+		schemas: map[string]bool{}, adopted: p.adoptedOwners(),
+	}
+	x := &p.index
+	for _, m := range slices.Concat(p.project.Models, p.project.Disabled) {
+		x.claimed[p.Naming.Key(m.Relation)], x.schemas[p.Naming.Syntax.Key(m.Relation.Schema)] = m, true
+		if m.Version != nil {
+			x.versions[m.Version.Family] = append(x.versions[m.Version.Family], m)
+		}
 	}
 	for _, r := range p.Records() {
 		switch {
-		case r.Is(state.Model) && r.Owner.Admits(p.owner):
+		case r.Is(state.Model) && p.standingOf(r) >= sameName:
 			x.used = true
 			x.byModel[r.Model] = append(x.byModel[r.Model], r)
 			name := p.Naming.Syntax.Key(r.Relation.Name)
@@ -67,13 +79,6 @@ func (p *planner) indexRecords() recordIndex {
 			x.pointers[p.Naming.Key(r.Of)] = append(x.pointers[p.Naming.Key(r.Of)], r.Relation)
 		}
 	}
-	for _, m := range slices.Concat(p.project.Models, p.project.Disabled) {
-		x.claimed[p.Naming.Key(m.Relation)] = m
-		if m.Version != nil {
-			x.versions[m.Version.Family] = append(x.versions[m.Version.Family], m)
-		}
-	}
-	return x
 }
 
 // isPointer reports whether a relation is a view of ours that shows another.
@@ -94,11 +99,10 @@ func (p *planner) siteAt(r schema.Relation) site {
 	return s
 }
 
-// locate finds the model's rows.
+// locate finds the model's rows, where a declaration or the model's own records lead to them.
 func (n *node) locate() {
 	n.site = n.siteAt(n.def.Relation)
-	origins := n.origins()
-	for _, from := range origins {
+	for _, from := range n.origins() {
 		there := n.siteAt(from.relation)
 		if n.unfinishedMove(from.relation) {
 			n.site.origin = &from
@@ -113,9 +117,17 @@ func (n *node) locate() {
 			break
 		}
 	}
-	if n.step != nil {
-		n.planMove(origins)
+	n.noteHolder(n)
+}
+
+// noteHolder files a model under each place that its table has or had. A present place comes first.
+func (p *planner) noteHolder(n *node) {
+	for _, r := range n.site.built().Formerly {
+		if p.holders[p.Naming.Key(r)] == nil {
+			p.holders[p.Naming.Key(r)] = n
+		}
 	}
+	p.holders[p.Naming.Key(n.site.relation)] = n
 }
 
 func (n *node) unfinishedMove(from schema.Relation) bool {
@@ -153,6 +165,10 @@ func (n *node) origins() []origin {
 		if n.Naming.Same(r.Relation.Name, def.Relation.Name) {
 			add(r.Relation, state.Automatic, state.OldName)
 		}
+	}
+	// An inferred move that was interrupted has only its record to show for it.
+	if here := n.site.record; here != nil && !here.Of.IsZero() && n.unfinishedMove(here.Of) {
+		add(here.Of, state.Automatic, state.OldName)
 	}
 	return all
 }

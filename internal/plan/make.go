@@ -28,7 +28,13 @@ type planner struct {
 	validating bool
 
 	nodes map[string]*node
-	index recordIndex
+	// disabled holds the nodes of the models that are not built, and whose tables stay.
+	disabled []*node
+	index    recordIndex
+	// holders gives the model whose table is or was at a relation, and gone lists the tables without one.
+	holders      map[schema.Relation]*node
+	gone         []*state.Record
+	fingerprints map[string]string
 }
 
 // node is one model while it is planned. Its children read it once settle has returned.
@@ -38,6 +44,8 @@ type node struct {
 	site site
 	// step is nil for a model that is not selected.
 	step *Model
+	// skipped is set if it is selected and left as it is, because of a rejected query.
+	skipped bool
 
 	settled sync.Once
 	err     error
@@ -58,7 +66,8 @@ type shown struct {
 }
 
 // Make plans a build. The error is for a warehouse that cannot be read or a
-// selector that is wrong; what would stop the build is in the plan's Diagnostics.
+// selector that is wrong; what would stop the build is in the plan's Diagnostics,
+// and what fails only one branch in its Rejections.
 func Make(ctx context.Context, wh adapters.Warehouse, proj *project.Project, options Options) (*Plan, error) {
 	return run(ctx, wh, proj, options, false)
 }
@@ -103,29 +112,64 @@ func run(ctx context.Context, wh adapters.Warehouse, proj *project.Project, opti
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if err := p.warnOfBrokenViews(ctx, selected); err != nil {
+	if validating {
+		return p.assemble(selected), nil
+	}
+	return p.conclude(ctx, selected)
+}
+
+// conclude makes the checks that need every model's own plan.
+func (p *planner) conclude(ctx context.Context, selected []*project.Model) (*Plan, error) {
+	for _, def := range selected {
+		if err := p.nodes[def.Name].checkNewModel(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.checkExchanges(ctx, selected); err != nil {
 		return nil, err
 	}
-	return p.assemble(selected), nil
+	plan := p.assemble(selected)
+	if err := p.isolateRejections(ctx, plan); err != nil {
+		return nil, err
+	}
+	plan.Diagnostics.Add(p.brokenViews(selected)...)
+	return plan, nil
 }
 
 // locateAll finds where each of the project's models is stored.
 func locateAll(seen *observe.Warehouse, proj *project.Project, options Options, selected []*project.Model) *planner {
 	p := &planner{
-		Warehouse: seen, project: proj, options: options, owner: observe.Owner(proj.Config),
+		Warehouse: seen, project: proj, options: options, owner: state.OwnerOf(proj.Config),
 		time: time.Now().UTC().Truncate(time.Microsecond), nodes: make(map[string]*node, len(proj.Models)),
+		holders: make(map[schema.Relation]*node, len(proj.Models)), fingerprints: map[string]string{},
 	}
-	p.index = p.indexRecords()
+	p.indexRecords()
+	for _, def := range proj.Disabled {
+		p.disabled = append(p.disabled, &node{planner: p, def: def})
+	}
 	for _, def := range proj.Models {
 		p.nodes[def.Name] = &node{planner: p, def: def}
 	}
 	for _, def := range selected {
 		p.nodes[def.Name].step = &Model{Model: def, Action: Skip, Reason: "not planned, because of an error"}
 	}
-	for _, def := range proj.Models {
-		p.nodes[def.Name].locate()
+	for _, n := range p.everyNode() {
+		n.locate()
+	}
+	p.inferMoves()
+	for _, def := range selected {
+		p.nodes[def.Name].planMove()
 	}
 	return p
+}
+
+// everyNode lists the enabled models, parents first, and then the disabled ones.
+func (p *planner) everyNode() []*node {
+	all := make([]*node, 0, len(p.nodes)+len(p.disabled))
+	for _, def := range p.project.Models {
+		all = append(all, p.nodes[def.Name])
+	}
+	return append(all, p.disabled...)
 }
 
 func (n *node) settle(ctx context.Context) error {

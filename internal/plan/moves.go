@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/moult/moult/internal/config"
@@ -13,7 +14,7 @@ import (
 )
 
 // planMove decides the selected model's migration, and what will have its name.
-func (n *node) planMove(origins []origin) {
+func (n *node) planMove() {
 	def, step := n.def, n.step
 	step.Seq = n.Record(def.Relation).Sequence()
 	step.Old = n.Table(def.Relation)
@@ -26,7 +27,7 @@ func (n *node) planMove(origins []origin) {
 
 	from := n.site.origin
 	if from == nil {
-		n.explainNoMove(origins)
+		n.explainNoMove(n.origins())
 		return
 	}
 	move := n.addMove(*from, n.site, def)
@@ -43,11 +44,6 @@ func (n *node) planMove(origins []origin) {
 func (n *node) addMove(from origin, at site, to *project.Model) Move {
 	if from.leaves != state.Alias || !n.step.ClaimsAlias {
 		n.checkOwner(from.relation)
-	}
-	if r := at.record; r != nil && from.discovery == state.Automatic && from.leaves == state.OldName &&
-		r.Owner.Project != n.owner.Project && !n.options.Adopt {
-		n.report(diag.ForeignRelation.Errorf("%s may be the history of %s, but a project in a folder named %s built it", from.relation, to.Name, r.Owner.Project).
-			WithHint("Pass --adopt to move it to %s. If it is another project's, give both projects a `name` in moult.yaml and build each.", to.Relation))
 	}
 	built := at.built()
 	built.Columns = built.Columns.Identify(n.Naming, at.table.Columns, n.Record(from.relation).Sequence()+1)
@@ -103,7 +99,7 @@ func (n *node) explainNoMove(origins []origin) {
 		default:
 			n.noteMove(def, from, evolve.Conflict)
 			n.report(diag.MigrationConflict.Errorf("%s is to move from %s to %s, and both exist", def.Name, from.relation, def.Relation).At(place).
-				WithHint("Drop or rename the one that you do not need."))
+				WithHint("%s", n.conflictHint(from, def.Relation)))
 		}
 		return
 	}
@@ -112,6 +108,15 @@ func (n *node) explainNoMove(origins []origin) {
 		n.noteMove(def, from, evolve.SourceMissing)
 		n.missingOrigin(diag.MigrationOriginMissing.Warnf("%s migrates from %s, which does not exist", def.Name, from.relation).At(place))
 	}
+}
+
+// conflictHint gives the ways out of a move onto a name that is taken. None of them discards a row.
+func (p *planner) conflictHint(from origin, to schema.Relation) string {
+	stay := "set the other aside: " + p.setAside(from.relation)
+	if from.discovery == state.Manual {
+		stay = "write `migrate_from []` in the header; the other stays as it is."
+	}
+	return fmt.Sprintf("To go on with the rows of %s, set the other aside: %s\nTo go on with those of %s, %s", from.relation, p.setAside(to), to, stay)
 }
 
 func (p *planner) foreignView(r schema.Relation) bool {
@@ -155,7 +160,7 @@ func (p *planner) freeAliases(selected []*project.Model) {
 		if p.siteAt(heir.Relation).table != nil {
 			n.noteMove(heir, from, evolve.Conflict)
 			n.report(diag.MigrationConflict.Errorf("%s is to become %s, and both exist", v.Alias, heir.Relation).
-				WithHint("Drop or rename the one that you do not need."))
+				WithHint("%s", p.conflictHint(from, heir.Relation)))
 			continue
 		}
 		n.addMove(from, at, heir)
@@ -180,15 +185,4 @@ func family(m *project.Model) (name string, version int) {
 		return "", 0
 	}
 	return m.Version.Family, m.Version.Number
-}
-
-// checkOwner refuses to write a relation that another target or project built.
-func (n *node) checkOwner(r schema.Relation) {
-	record := n.Record(r)
-	if !record.Is(state.Model, state.Alias, state.OldName) || !n.Exists(r) || record.Owner.Admits(n.owner) || n.options.Adopt {
-		return
-	}
-	n.report(diag.ForeignRelation.Errorf("%s was built by target %s of project %s, and this is target %s of %s",
-		r, record.Owner.Target, record.Owner.Project, n.owner.Target, n.owner.Project).
-		WithHint("Give this target its own schema or schema_prefix, or pass --adopt to take the relation over."))
 }

@@ -57,9 +57,9 @@ func (n *node) viewColumns(ctx context.Context, built state.Built, r reading) ([
 	return columns, err
 }
 
-// warnOfBrokenViews names the views that are not selected, and that read a column
-// which this build takes away.
-func (p *planner) warnOfBrokenViews(ctx context.Context, selected []*project.Model) error {
+// brokenViews warns of the views that this build leaves as they are, and that read a
+// column which it takes away.
+func (p *planner) brokenViews(selected []*project.Model) (found diag.List) {
 	if p.Dialect.Capabilities().ViewsKeepColumns {
 		return nil
 	}
@@ -68,19 +68,25 @@ func (p *planner) warnOfBrokenViews(ctx context.Context, selected []*project.Mod
 		gone := slices.DeleteFunc(parent.site.built().Columns.Names(), func(name string) bool {
 			return parent.shown.broken || parent.shown.loose || p.Naming.Has(parent.shown.columns.Names(), name)
 		})
-		if len(gone) == 0 {
+		if len(gone) == 0 || parent.skipped {
 			continue
 		}
 		for _, child := range p.project.Children(def.Name) {
-			if view := p.nodes[child.Name]; view.step == nil && view.site.built().Materialized == project.View {
-				if name := p.firstNamed(view.site.built().SQL, gone); name != "" {
-					parent.report(diag.ViewLeftBehind.Warnf("the view %s is not selected and names %s, which %s will no longer have", child.Name, name, def.Name).
-						WithHint("Select %s+ to build its readers too.", def.Name))
-				}
+			view := p.nodes[child.Name]
+			if (view.step != nil && !view.skipped) || view.site.built().Materialized != project.View {
+				continue
+			}
+			why, hint := "is not selected", "Select "+def.Name+"+ to build its readers too."
+			if view.skipped {
+				why, hint = "is skipped", "It works again once it is built, which it cannot be while "+view.step.Reason+"."
+			}
+			if name := p.firstNamed(view.site.built().SQL, gone); name != "" {
+				found.Add(diag.ViewLeftBehind.Warnf("the view %s %s and names %s, which %s will no longer have", child.Name, why, name, def.Name).
+					At(def.Place("")).For(def.Name).WithHint("%s", hint))
 			}
 		}
 	}
-	return nil
+	return found
 }
 
 // firstNamed returns the first of some names that a query has as an identifier, or "".

@@ -157,7 +157,7 @@ func describe(p *plan.Plan, e entry) Task {
 		task.Outcome = Unchanged
 	default:
 		task.Summary = model.Summary()
-		task.Light = len(p.Models) > shareAbove && model.Materialized == project.View && len(model.Audits) == 0
+		task.Light = len(p.Models) > shareAbove && model.Materialized == project.View && len(model.Audits)+len(model.Rejected) == 0
 	}
 	task.Summary = Clip(task.Summary, MaxSummaryBytes)
 	return task
