@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/moult/moult/internal/config"
@@ -40,6 +41,9 @@ type Project struct {
 	sources  map[string]*Source
 	// stored holds the model that each relation or view of a latest version shows.
 	stored map[schema.Relation]*Model
+	// elsewhere holds where other targets store the models, by schema and name, once a query needs it.
+	elsewhere     map[schema.Relation][]storedElsewhere
+	elsewhereOnce sync.Once
 	// unread holds, in lower case, the text of each YAML or schema file that is broken.
 	unread []string
 	// compared counts the names that were compared with unknown ones.

@@ -118,12 +118,14 @@ func (r *resolver) plainName(use *sqlparse.TableUse) {
 			return
 		}
 		s.input = p.inputOf(model)
+	} else if r.model != nil {
+		r.checkQualifiedName(relation, use.Span)
 	}
 	r.sites = append(r.sites, s)
 }
 
 // modelAt gives the model that a plain name means: the one of that name, or the
-// one that is stored there. A model that spells out its own table reads it as it is.
+// one that is stored there. A model's own table is left for checkQualifiedName.
 func (r *resolver) modelAt(written schema.Relation) *Model {
 	p := r.project
 	if model := p.Find(written.String()); model != nil {
