@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/secret"
 )
 
 // connectionKeys are libpq's keywords. Each overrides that part of the dsn.
@@ -26,10 +26,10 @@ func parseSettings(settings adapters.Settings) (*pgconn.Config, error) {
 	}
 	config, err := pgconn.ParseConfig(withOverrides(dsn, settings))
 	// The driver's error is not shown, as it quotes the dsn.
-	if err != nil || spills(dsn) || strings.Contains(strings.TrimPrefix(config.Host, "@"), "@") {
+	if err != nil || spills(dsn, config) {
 		return nil, diag.WarehouseSetting.Errorf("the connection settings of the postgres target cannot be read").
 			WithHint("Write the dsn as postgres://user:password@host:5432/database, with any of @ / ? # %% in the password\n" +
-				"percent-encoded, or give the password under its own key. Check port, sslmode and the certificate files too.")
+				"or a parameter percent-encoded, or give the password under its own key. Check port, sslmode and the certificate files too.")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "moult")
@@ -44,21 +44,22 @@ func isURL(dsn string) bool {
 	return strings.HasPrefix(dsn, "postgres://") || strings.HasPrefix(dsn, "postgresql://")
 }
 
-// brokenPassword matches user:pass/word@host, which reads as a host, a port and a path.
-var brokenPassword = regexp.MustCompile(`^\w+://[^@/?#]*:[^@/?#]*[/?#].*@`)
-
 // spills reports whether a part of a dsn's password would be taken for something
 // else, and so come back in an error. A URL of another scheme reads as a keyword.
-func spills(dsn string) bool {
-	if isURL(dsn) {
-		return brokenPassword.MatchString(knownValues.ReplaceAllString(dsn, ""))
+func spills(dsn string, config *pgconn.Config) bool {
+	if strings.Contains(strings.TrimPrefix(config.Host, "@"), "@") || strings.Contains(config.Database, "://") {
+		return true
 	}
-	keyword, _, _ := strings.Cut(dsn, "=")
-	return strings.ContainsAny(keyword, ":/@")
+	if !isURL(dsn) {
+		keyword, _, _ := strings.Cut(dsn, "=")
+		return strings.ContainsAny(keyword, ":/@")
+	}
+	// The driver ends the password at the first @ before the path, even if that is in a parameter.
+	_, rest, _ := strings.Cut(dsn, "://")
+	beforePath, _, _ := strings.Cut(rest, "/")
+	user, hosts, hasUser := strings.Cut(beforePath, "@")
+	return secret.PasswordSpills(dsn) || (hasUser && (strings.Contains(user, "?") || strings.Contains(hosts, "@")))
 }
-
-// knownValues matches the parameters of a URL that may hold an @.
-var knownValues = regexp.MustCompile(`[?&](user|password)=[^&]*`)
 
 var keywordEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 

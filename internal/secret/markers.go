@@ -71,6 +71,9 @@ func (s *Set) AddLiteral(variable, sql string) {
 // Knowing returns a set whose Unseal also knows every literal of some queries. A
 // query then stays the same when its value moves from the environment into a file.
 func (s *Set) Knowing(queries iter.Seq[string]) *Set {
+	if s == nil {
+		return nil
+	}
 	wider := *s
 	wider.fallback = sync.OnceValue(func() map[Marker]literal {
 		all := map[Marker]literal{}
