@@ -37,23 +37,34 @@ const (
 // Run returns a diagnostic for each audit that finds rows.
 func (a Auditor) Run(ctx context.Context, scope Scope) (found diag.List, err error) {
 	for _, audit := range a.Model.Audits {
-		failing := a.failing(audit, scope)
-		count, err := a.Query(ctx, "SELECT count(*) FROM ("+failing+") AS f")
+		d, err := a.run(ctx, audit, scope)
 		if failure := adapters.Rejection(ctx, err); failure != nil {
 			return found, diag.StatementFailed.Errorf("the audit %s of %s cannot run: %s", title(audit), a.Model.Name, failure.Message).
 				At(audit.Pos).For(a.Model.Name)
 		} else if err != nil {
 			return found, err
 		}
-		if n := adapters.Int(count.First()); n > 0 {
-			sample, err := a.Query(ctx, a.Dialect.Limit(failing, shownRows))
-			if err != nil {
-				return found, err
-			}
-			found.Add(a.describe(audit, n, sample))
-		}
+		found.Add(d...)
 	}
 	return found, nil
+}
+
+func (a Auditor) run(ctx context.Context, audit project.Audit, scope Scope) (_ diag.List, err error) {
+	if audit.Kind == project.AcceptedValues {
+		if audit.Values, err = a.acceptedValues(ctx, audit, scope); err != nil {
+			return nil, err
+		}
+	}
+	failing := a.failing(audit, scope)
+	count, err := a.Query(ctx, "SELECT count(*) FROM ("+failing+") AS f")
+	if err != nil || adapters.Int(count.First()) == 0 {
+		return nil, err
+	}
+	sample, err := a.Query(ctx, a.Dialect.Limit(failing, shownRows))
+	if err != nil {
+		return nil, err
+	}
+	return diag.List{a.describe(audit, adapters.Int(count.First()), sample)}, nil
 }
 
 // failing is the query for the rows that an audit objects to.
@@ -66,6 +77,9 @@ func (a Auditor) failing(audit project.Audit, scope Scope) string {
 	case project.NotNull:
 		return rowsWhere + column + " IS NULL"
 	case project.AcceptedValues:
+		if len(audit.Values) == 0 {
+			return rowsWhere + column + " IS NOT NULL"
+		}
 		return rowsWhere + column + " NOT IN (" + strings.Join(audit.Values, ", ") + ")"
 	case project.Relationships:
 		to := audit.To
@@ -103,13 +117,14 @@ func (a Auditor) describe(audit project.Audit, count int64, sample adapters.Rows
 	telling := func(name string) bool {
 		return naming.Same(name, audit.Column) || naming.Has(a.Model.UniqueKey, name) || strings.Contains(condition, strings.ToLower(name))
 	}
-	for _, row := range sample.Values {
-		d.Message += "\n" + ShowRow(a.Dialect, sample.Columns, row, telling)
+	rows := make([]string, len(sample.Values))
+	for i, row := range sample.Values {
+		rows[i] = ShowRow(a.Dialect, sample.Columns, row, telling)
 	}
 	if audit.Warn {
 		d.Severity = diag.Warning
 	}
-	return d.At(audit.Pos).For(a.Model.Name)
+	return d.WithRows(rows...).At(audit.Pos).For(a.Model.Name)
 }
 
 // ShowRow writes a row for a message. Of a wide one it keeps the telling columns first.

@@ -65,7 +65,7 @@ func (d *draft) audit(item header.Entry, column string) (Audit, bool) {
 	audit.Warn = d.Choice(keys["severity"], "error", "warn") == "warn"
 	switch audit.Kind {
 	case AcceptedValues:
-		audit.Values = d.acceptedValues(keys["values"])
+		audit.Values, audit.Written = d.acceptedValues(keys["values"])
 	case Relationships:
 		d.relate(&audit, keys["to"], keys["field"])
 	case Expression:
@@ -74,9 +74,8 @@ func (d *draft) audit(item header.Entry, column string) (Audit, bool) {
 	return audit, true
 }
 
-func (d *draft) acceptedValues(key header.Entry) []string {
+func (d *draft) acceptedValues(key header.Entry) (literals, written []string) {
 	const what = "a list of at least one value"
-	var literals []string
 	for _, item := range d.List(key, what) {
 		var value any = item.Text
 		if item.Kind == header.Word {
@@ -84,13 +83,13 @@ func (d *draft) acceptedValues(key header.Entry) []string {
 		}
 		// The audit ignores NULLs, and one in NOT IN would pass every row.
 		if item.Kind != header.Word || item.Key() != "null" {
-			literals = append(literals, d.loader.literal(value))
+			literals, written = append(literals, d.loader.literal(value)), append(written, item.Text)
 		}
 	}
 	if literals == nil {
 		d.Expected(key, what)
 	}
-	return literals
+	return literals, written
 }
 
 // relate resolves `to` as a query would: a plain name, or ref('m') and the like.
