@@ -9,6 +9,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/apply"
 	"github.com/moult/moult/internal/config"
+	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/project"
 	"github.com/moult/moult/internal/tasks"
 	"github.com/moult/moult/internal/wire"
@@ -20,6 +21,9 @@ type Source struct {
 	Config  func() (*config.Config, error)
 	Project func() (*project.Project, error)
 	Open    func(context.Context, *config.Config) (adapters.Warehouse, error)
+	// Withheld is set if this process also follows the builds. It takes the diagnostics
+	// that quote rows, which then need not pass through the warehouse.
+	Withheld func(diag.List)
 }
 
 // Activities serves one target.
@@ -52,7 +56,7 @@ func (a *Activities) ByName() map[string]any {
 
 func (a *Activities) listTasks(ctx context.Context, listing wire.Listing) (page tasks.Page, err error) {
 	err = attempt(ctx, "", func(t *try) error {
-		return a.withBuild(ctx, listing.Build, func(b *apply.Build) error {
+		return a.withBuild(ctx, listing.Build, func(_ *session, b *apply.Build) error {
 			page = tasks.List(b.Plan, listing.Position)
 			return nil
 		})
@@ -66,7 +70,9 @@ func (a *Activities) finish(ctx context.Context, buildID string) error {
 
 // CleanUp drops what a build that has ended kept in the warehouse, and lets go of it.
 func (a *Activities) CleanUp(ctx context.Context, buildID string) error {
-	err := a.withBuild(ctx, buildID, func(b *apply.Build) error { return b.Finish(ctx) })
+	err := a.withBuild(ctx, buildID, func(s *session, b *apply.Build) error {
+		return errors.Join(b.Finish(ctx), s.withheld().DeleteOthers(ctx))
+	})
 	if errors.Is(err, apply.ErrNoBuild) {
 		err = nil
 	}
@@ -87,21 +93,21 @@ func (a *Activities) Standing(ctx context.Context, buildID string) (stored, newe
 	return stored, newest, err
 }
 
-func (a *Activities) withBuild(ctx context.Context, buildID string, use func(*apply.Build) error) error {
+func (a *Activities) withBuild(ctx context.Context, buildID string, use func(*session, *apply.Build) error) error {
 	return a.withSession(ctx, buildID, a.source.Config, func(s *session) error {
 		b, err := s.stored(ctx)
 		if err != nil {
 			return err
 		}
-		return use(b)
+		return use(s, b)
 	})
 }
 
 func (a *Activities) withSession(ctx context.Context, buildID string, settings func() (*config.Config, error), use func(*session) error) (err error) {
 	s := a.sessions.enter(buildID)
 	defer func() { err = errors.Join(err, a.sessions.leave(s)) }()
-	if err := s.connect(ctx, settings, a.source.Open); err != nil {
-		return err
+	if err = s.connect(ctx, settings, a.source.Open); err == nil {
+		err = use(s)
 	}
-	return use(s)
+	return a.withholdError(ctx, s, err)
 }

@@ -25,6 +25,8 @@ const (
 // try is one attempt at an activity.
 type try struct {
 	number int
+	// publish makes a step's warnings fit for its result.
+	publish func(diag.List) diag.List
 
 	mu   sync.Mutex
 	beat wire.Heartbeat

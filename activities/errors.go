@@ -91,5 +91,6 @@ func bounded(found diag.List) diag.List {
 
 func clipped(d diag.Diagnostic) diag.Diagnostic {
 	d.Message, d.Hint = tasks.Clip(d.Message, maxTextBytes), tasks.Clip(d.Hint, maxTextBytes)
+	d.Rows = tasks.Clip(d.Rows, maxTextBytes)
 	return d
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/internal/apply"
+	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/plan"
 	"github.com/moult/moult/internal/wire"
 )
@@ -47,7 +48,13 @@ func (a *Activities) buildModel(ctx context.Context, step wire.Step) (written wi
 
 func (t *try) write(ctx context.Context, b *apply.Build, step apply.Step) (wire.Written, error) {
 	result, err := b.BuildModel(ctx, step, t.progress)
-	return wire.Written{Rows: result.Rows, Warnings: bounded(result.Warnings), Unchanged: result.Unchanged}, err
+	if err != nil {
+		return wire.Written{}, err
+	}
+	return wire.Written{
+		Rows: result.Rows, Warnings: t.publish(result.Warnings), Unchanged: result.Unchanged,
+		Displaced: result.Displaced, DisplacedTo: result.DisplacedTo,
+	}, nil
 }
 
 // sharedFor is how long views that are built may keep their children waiting for the rest.
@@ -58,7 +65,7 @@ const sharedFor = 2 * time.Second
 func (a *Activities) buildViews(ctx context.Context, views wire.Views) (built []wire.Shared, err error) {
 	began := time.Now()
 	err = attempt(ctx, "", func(t *try) error {
-		_ = a.withBuild(ctx, views.Build, func(b *apply.Build) error {
+		_ = a.withSteps(ctx, t, views.Build, views.Attached, func(b *apply.Build) error {
 			if b.CreateViews(ctx, views.Models, t.number) {
 				each := wire.Shared{DurationMS: time.Since(began).Milliseconds() / int64(len(views.Models))}
 				built = slices.Repeat([]wire.Shared{each}, len(views.Models))
@@ -68,7 +75,7 @@ func (a *Activities) buildViews(ctx context.Context, views wire.Views) (built []
 				since := time.Now()
 				written, err := t.write(ctx, b, apply.Step{Model: model, Attempt: t.number})
 				if err != nil {
-					return err
+					break
 				}
 				built = append(built, wire.Shared{Written: written, DurationMS: time.Since(since).Milliseconds()})
 				// A retry goes on, as only it can take a lock from the attempt before.
@@ -85,8 +92,20 @@ func (a *Activities) buildViews(ctx context.Context, views wire.Views) (built []
 
 func (a *Activities) onModel(ctx context.Context, step wire.Step, do func(*apply.Build, apply.Step, *try) error) error {
 	return attempt(ctx, step.Model, func(t *try) error {
-		return a.withBuild(ctx, step.Build, func(b *apply.Build) error {
+		return a.withSteps(ctx, t, step.Build, step.Attached, func(b *apply.Build) error {
 			return do(b, apply.Step{Model: step.Model, Attempt: t.number}, t)
 		})
+	})
+}
+
+// withSteps is withBuild for work that carries the plan out.
+func (a *Activities) withSteps(ctx context.Context, t *try, buildID string, attached bool, use func(*apply.Build) error) error {
+	return a.withBuild(ctx, buildID, func(s *session, b *apply.Build) error {
+		if err := b.Unusable(); err != nil {
+			return err
+		}
+		s.attached.Store(attached)
+		t.publish = func(found diag.List) diag.List { return a.publish(ctx, s, found) }
+		return use(b)
 	})
 }

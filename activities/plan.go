@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/plan"
 	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/secret"
 	"github.com/moult/moult/internal/tasks"
 	"github.com/moult/moult/internal/wire"
 )
@@ -33,7 +34,9 @@ func (a *Activities) plan(ctx context.Context, request wire.Request) (planned wi
 		settings := func() (*config.Config, error) { return p.Config, nil }
 		err = a.withSession(ctx, request.Build, settings, func(s *session) error {
 			connected = true
+			s.attached.Store(request.Attached)
 			planned, err = start(ctx, s, p, request)
+			planned.Outline.Diagnostics = a.withhold(ctx, s, planned.Outline.Diagnostics)
 			return err
 		})
 		if err != nil || planned.Outline.Diagnostics.HasErrors() {
@@ -66,7 +69,7 @@ func start(ctx context.Context, s *session, p *project.Project, request wire.Req
 		return wire.Planned{}, err
 	}
 	if made.Diagnostics.HasErrors() {
-		return wire.Planned{Outline: outline(made)}, nil
+		return wire.Planned{Outline: outline(made, p.Config.Secrets)}, nil
 	}
 	b, err := apply.Start(ctx, s.warehouse, made, request.Build)
 	if err != nil {
@@ -74,7 +77,7 @@ func start(ctx context.Context, s *session, p *project.Project, request wire.Req
 	}
 	s.keep(b)
 	planned := wire.Planned{
-		Outline:     outline(b.Plan),
+		Outline:     outline(b.Plan, p.Config.Secrets),
 		Models:      len(b.Plan.Models),
 		Concurrency: request.Concurrency,
 		Page:        tasks.List(b.Plan, tasks.Position{}),
@@ -93,10 +96,11 @@ const (
 )
 
 // outline is the fullest one that fits in a payload beside a page of tasks.
-func outline(p *plan.Plan) plan.Outline {
+func outline(p *plan.Plan, secrets *secret.Set) plan.Outline {
 	for limit := 1024; ; limit /= 2 {
 		o := p.Outline(limit)
-		for i, d := range o.Diagnostics {
+		// A secret that has been cut in two would no longer be found.
+		for i, d := range secrets.RedactAll(o.Diagnostics) {
 			o.Diagnostics[i] = clipped(d)
 		}
 		if encoded, err := json.Marshal(o); err != nil || len(encoded) <= maxOutlineBytes || limit == 1 {

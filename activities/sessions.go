@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/moult/moult/adapters"
@@ -18,6 +19,8 @@ const idleLimit = 45 * time.Second
 // session is a worker's hold on the warehouse for the length of one build.
 type session struct {
 	buildID string
+	// attached is set once an activity has said that a command waits for the build's failing rows.
+	attached atomic.Bool
 
 	// These belong to sessions.mu.
 	users int
@@ -59,6 +62,13 @@ func (s *session) keep(b *apply.Build) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.build = b
+}
+
+// planned reports whether the build has got past its plan.
+func (s *session) planned() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.build != nil
 }
 
 func (s *session) close() error {

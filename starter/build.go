@@ -31,6 +31,7 @@ type buildRun struct {
 	request wire.Request
 	// waitingFor is the last build that this one was said to queue behind.
 	waitingFor string
+	withheld   withheld
 }
 
 func buildCommand(c *cli) *cobra.Command {
@@ -143,6 +144,8 @@ func (b *buildRun) start(ctx context.Context, t *connection) (*builds.Build, err
 }
 
 func (b *buildRun) onWorkers(ctx context.Context, t *connection) error {
+	_, noCredentials := b.project.Config.Connection()
+	b.request.Attached = !b.detach && noCredentials == nil
 	started, err := b.start(ctx, t)
 	if errors.Is(err, builds.ErrRunning) {
 		return b.queue(ctx, t)
@@ -159,6 +162,8 @@ func (b *buildRun) inProcess(ctx context.Context, t *connection, warehouse *open
 		Config:  func() (*config.Config, error) { return b.project.Config, nil },
 		Project: func() (*project.Project, error) { return b.project, nil },
 		Open:    warehouse.open,
+
+		Withheld: b.withheld.add,
 	})
 	defer func() { err = errors.Join(err, served.Close()) }()
 

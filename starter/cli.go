@@ -104,7 +104,7 @@ func (c *cli) openWarehouse(ctx context.Context, cfg *config.Config, mode access
 	if err != nil {
 		return adapters.Warehouse{}, err
 	}
-	return adapters.Warehouse{Pool: pool, Dialect: cfg.Target.Adapter.Dialect}, nil
+	return adapters.Warehouse{Pool: pool, Dialect: cfg.Target.Adapter.Dialect, Secrets: cfg.Secrets}, nil
 }
 
 // withWarehouse connects to the target for the length of use.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"strings"
+	"syscall"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -63,6 +65,9 @@ func (c *cli) withTemporal(ctx context.Context, cfg *config.Config, how dialing,
 	if closeErr := t.close(); err == nil {
 		err = closeErr
 	}
+	if t.seat != nil && isDiskFull(err) {
+		return diskFull()
+	}
 	return err
 }
 
@@ -117,24 +122,39 @@ func (c *cli) localOptions(ctx context.Context, t *connection, cfg *config.Confi
 		return options, localFailure(err)
 	case t.seat.Host != nil:
 		options.HostPort = t.seat.Host.Address
-		return options, nil
+	default:
+		if how.hosting != nil {
+			how.hosting()
+		}
+		var notices diag.List
+		t.server, notices, err = c.parts.StartServer(t.seat.Dir, how.port)
+		if c.report(notices...); err != nil {
+			return options, localFailure(err)
+		}
+		options.HostPort = t.server.Address()
 	}
-	if how.hosting != nil {
-		how.hosting()
-	}
-	var notices diag.List
-	t.server, notices, err = c.parts.StartServer(t.seat.Dir, how.port)
-	c.report(notices...)
-	if err != nil {
+	if options.ConnectionOptions.TLS, err = worker.LocalTLS(t.seat.Dir); err != nil {
 		return options, localFailure(err)
 	}
-	options.HostPort = t.server.Address()
 	return options, nil
+}
+
+// isDiskFull also knows the embedded server's answer, which arrives as text.
+func isDiskFull(err error) bool {
+	return err != nil && (errors.Is(err, syscall.ENOSPC) || strings.Contains(err.Error(), worker.ErrDiskFull.Error()))
+}
+
+func diskFull() error {
+	return diag.DiskFull.Errorf("%v", worker.ErrDiskFull).
+		WithHint("Free some space, then run the command again. Finished models stay, and the others are as they were.")
 }
 
 func localFailure(err error) error {
 	if _, said := diag.Of(err); said {
 		return err
+	}
+	if isDiskFull(err) {
+		return diskFull()
 	}
 	return diag.LocalServer.Errorf("%v", err).WithHint("The project's .moult folder must be writable. It holds no warehouse data and may be deleted.")
 }

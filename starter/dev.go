@@ -33,7 +33,9 @@ func devCommand(c *cli) *cobra.Command {
 		Use:   "dev",
 		Short: "Keep a Temporal server, a worker, schedules and the web UI running",
 		Long: `Keep the target's embedded Temporal server running, with a worker, its schedules and
-Temporal's web UI, all on 127.0.0.1. Other commands in the project find and use it.`,
+Temporal's web UI, all on 127.0.0.1. Other commands in the project find and use it.
+The web UI opens only by the link that is printed, and other users of the machine
+can reach neither it nor the server.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := c.loadConfig()
@@ -62,11 +64,11 @@ func (r *devRun) serve(ctx context.Context, t *connection, cfg *config.Config) (
 	if host := t.seat.Host; host != nil {
 		busy := diag.ServerInUse.Errorf("%s already runs this target's Temporal server", host.Holder)
 		if host.Lasting {
-			return busy.WithHint("Its web UI is at %s.", host.UI)
+			return busy.WithHint("Its web UI is at %s", host.UI)
 		}
 		return busy.WithHint("Try again when it has ended.")
 	}
-	ui, err := t.server.ServeUI(ctx, int(r.uiPort))
+	ui, err := t.server.ServeUI(int(r.uiPort))
 	if err != nil {
 		return err
 	}
@@ -86,8 +88,14 @@ func (r *devRun) serve(ctx context.Context, t *connection, cfg *config.Config) (
 		return localFailure(err)
 	}
 
-	r.printf("Web UI:     %s\nTemporal:   %s\nTask queue: %s\nServing %s on %s. Press Ctrl-C to stop.\n",
-		ui, t.address, report.Harmless(t.Place.TaskQueue), report.Harmless(t.Place.Project), report.Harmless(t.Place.Target))
-	r.resultNow(map[string]string{"ui": ui, "address": t.address, "namespace": t.Namespace, "task_queue": t.Place.TaskQueue})
-	return serveUntilStopped(ctx, w)
+	certificate := worker.CertificatePath(t.seat.Dir)
+	r.printf("Web UI:     %s\nTemporal:   %s\nTask queue: %s\n", ui, t.address, report.Harmless(t.Place.TaskQueue))
+	r.printf("Temporal's own command connects like this:\n"+
+		"  temporal workflow list --address %s --tls-ca-path %s --tls-cert-path %[2]s --tls-key-path %[2]s\n",
+		t.address, report.Harmless(shellWord(certificate)))
+	r.printf("Serving %s on %s. Press Ctrl-C to stop.\n", report.Harmless(t.Place.Project), report.Harmless(t.Place.Target))
+	r.resultNow(map[string]string{
+		"ui": ui, "address": t.address, "certificate": certificate, "namespace": t.Namespace, "task_queue": t.Place.TaskQueue,
+	})
+	return serveUntilStopped(ctx, w, t.server.DiskFull())
 }

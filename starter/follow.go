@@ -21,6 +21,7 @@ const cancelWait = 30 * time.Second
 // follow shows a build until it ends. An interrupt cancels it.
 func (b *buildRun) follow(ctx context.Context, t *connection, build *builds.Build, verb string) error {
 	d := newDisplay(b.cli)
+	d.withheld, d.postpone = &b.withheld, b.request.Attached && !t.OwnWorker
 	defer func() { b.result(documentOf(build, d.account)) }()
 	b.printf("%s build %s of %s on %s\n", verb, build.ID, report.Harmless(t.Place.Project), report.Harmless(t.Place.Target))
 	if t.seat != nil && t.seat.Host != nil {
@@ -36,6 +37,13 @@ func (b *buildRun) follow(ctx context.Context, t *connection, build *builds.Buil
 		err = cancelAndWait(context.WithoutCancel(ctx), t, build, d.account)
 	}
 	d.clear()
+	if len(d.postponed) > 0 {
+		if err := b.fetchWithheld(context.WithoutCancel(ctx), build.ID); err != nil && b.verbose {
+			d.Say(diag.CleanUpFailed.Noticef("the values cannot be taken from the warehouse: %v", err))
+		}
+		d.postpone = false
+		d.Say(d.postponed...)
+	}
 	switch {
 	case errors.Is(err, builds.ErrNoWorker):
 		return refuseUnserved(ctx, t, build, d.account)
@@ -92,10 +100,16 @@ type display struct {
 	account *builds.Account
 	// progress is nil off a terminal.
 	progress *report.Progress
+
+	withheld *withheld
+	// With postpone, diagnostics that lack their rows wait until the build has ended:
+	// until then its worker may hold the warehouse's file.
+	postpone  bool
+	postponed diag.List
 }
 
 func newDisplay(c *cli) *display {
-	d := &display{cli: c}
+	d := &display{cli: c, withheld: &withheld{}}
 	d.account = builds.NewAccount(d)
 	if file, ok := c.stdout.(*os.File); ok && isTerminal(file) {
 		d.progress = &report.Progress{Terminal: file, Style: c.style(file), Size: func() (int, int) {
@@ -121,7 +135,13 @@ func (d *display) ModelEnded(result report.ModelResult) {
 
 func (d *display) Say(found ...diag.Diagnostic) {
 	d.clear()
-	d.report(found...)
+	for _, one := range found {
+		if one.Withheld != "" && d.postpone {
+			d.postponed.Add(one)
+		} else {
+			d.report(d.withheld.whole(one))
+		}
+	}
 }
 
 func (d *display) Tick() {

@@ -78,8 +78,11 @@ func (h withoutEchoes) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 // serveUntilStopped returns on a signal, or with the error that stopped the worker.
-func serveUntilStopped(ctx context.Context, w *worker.Worker) error {
+// diskFull is the embedded server's, or nil.
+func serveUntilStopped(ctx context.Context, w *worker.Worker, diskFull <-chan struct{}) error {
 	select {
+	case <-diskFull:
+		return worker.ErrDiskFull
 	case <-ctx.Done():
 		return nil
 	case err := <-w.Failed():

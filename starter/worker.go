@@ -77,7 +77,7 @@ func (r *workerRun) serve(ctx context.Context, t *connection, cfg *config.Config
 
 	r.log.Info("worker started", "project", t.Place.Project, "target", t.Place.Target, "temporal", t.address,
 		"namespace", t.Namespace, "task_queue", t.Place.TaskQueue, "endpoints", "http://"+listener.Addr().String())
-	err = serveUntilStopped(ctx, w)
+	err = serveUntilStopped(ctx, w, nil)
 	monitor.Draining()
 	r.log.Info("draining", "at_most", r.drain.String())
 	w.Stop()

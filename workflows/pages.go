@@ -82,7 +82,7 @@ func (b *build) buildModel(ctx workflow.Context, queue *tasks.Queue, task tasks.
 // buildViews is buildModel for views that share an activity. It fails no view: one
 // that does not build there gets an activity of its own, with its retries and its error.
 func (b *build) buildViews(ctx workflow.Context, queue *tasks.Queue, views []tasks.Task) (workflow.Future, func(workflow.Future)) {
-	input := wire.Views{Build: b.request.Build}
+	input := wire.Views{Build: b.request.Build, Attached: b.request.Attached}
 	for _, view := range views {
 		input.Models, input.Tasks = append(input.Models, view.Model), append(input.Tasks, view.ID)
 	}
@@ -108,7 +108,8 @@ func (b *build) start(ctx workflow.Context, activity string, task tasks.Task) wo
 	if task.Kind != tasks.Build {
 		b.showProgress(ctx)
 	}
-	return execute(ctx, activity, task.Summary, wire.Step{Build: b.request.Build, Model: task.Model, Task: task.ID})
+	step := wire.Step{Build: b.request.Build, Model: task.Model, Task: task.ID, Attached: b.request.Attached}
+	return execute(ctx, activity, task.Summary, step)
 }
 
 // ended waits for a task's activity and takes note of a failure.

@@ -7,6 +7,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/moult/moult/adapters"
@@ -30,6 +32,8 @@ type Build struct {
 	warehouse adapters.Warehouse
 	models    map[string]*plan.Model
 	views     map[schema.Relation]*plan.Model
+	// unusable is why this process may clean up after the plan, but not carry it out.
+	unusable error
 }
 
 // Step names one attempt, counted from 1, at a piece of work on a model.
@@ -81,13 +85,48 @@ func Start(ctx context.Context, wh adapters.Warehouse, p *plan.Plan, buildID str
 		} else if ended || buildID == "" {
 			return diag.BuildEnded.Errorf("the build %q has already run", buildID).WithHint("Start a new one with `moult build`.")
 		}
+		if err := s.sealOldRecords(ctx, p); err != nil {
+			return err
+		}
 		return s.withWrites(ctx, func() error {
-			if err := s.store.SavePlan(ctx, p.Home, p); err != nil {
+			if err := s.store.SavePlan(ctx, p.Home, withoutRows(p)); err != nil {
 				return err
 			}
 			return s.store.StartRun(ctx, p.Home, p.Owner, "build")
 		})
 	})
+}
+
+// sealOldRecords only warns a role that may append to the state tables and not change them.
+func (s *session) sealOldRecords(ctx context.Context, p *plan.Plan) error {
+	if s.store.Secrets == nil || !s.store.Secrets.InQueries {
+		return nil
+	}
+	err := s.store.SealOldRecords(ctx, p.Home)
+	if failure := adapters.Rejection(ctx, err); failure != nil {
+		p.Diagnostics.Add(diag.OldSecretsKept.Warnf("records of an earlier release cannot be rewritten: %s", failure.Message).
+			WithHint("They may hold values from the environment in clear. Build once as the owner of the state tables."))
+		return nil
+	}
+	return err
+}
+
+// withoutRows is a plan as it is stored, where other roles may read it.
+func withoutRows(p *plan.Plan) *plan.Plan {
+	stored := *p
+	stored.Diagnostics, stored.Models = nil, slices.Clone(p.Models)
+	for i, m := range p.Models {
+		if len(m.Rejected) == 0 {
+			continue
+		}
+		rejected := *m
+		rejected.Rejected = slices.Clone(m.Rejected)
+		for j := range rejected.Rejected {
+			rejected.Rejected[j].Rows = ""
+		}
+		stored.Models[i] = &rejected
+	}
+	return &stored
 }
 
 func (s *session) prepare(ctx context.Context, home, in schema.Relation) error {
@@ -101,8 +140,10 @@ func (s *session) prepare(ctx context.Context, home, in schema.Relation) error {
 // Open joins a build that has been started, perhaps by another worker.
 func Open(ctx context.Context, wh adapters.Warehouse, cfg *config.Config, buildID string) (*Build, error) {
 	p := &plan.Plan{Root: cfg.Root}
-	err := withSession(ctx, wh, buildID, 1, func(s *session) error {
-		found, err := s.store.LoadPlan(ctx, observe.Home(cfg), p)
+	var unknown []string
+	err := withSession(ctx, wh, buildID, 1, func(s *session) (err error) {
+		var found bool
+		found, unknown, err = s.store.LoadPlan(ctx, observe.Home(cfg), p)
 		if err == nil && !found {
 			return ErrNoBuild
 		}
@@ -115,8 +156,16 @@ func Open(ctx context.Context, wh adapters.Warehouse, cfg *config.Config, buildI
 		return nil, diag.NewerState.Errorf("this build was planned in format %d, and this worker reads up to %d", p.Format, state.Format).
 			WithHint("Upgrade moult on every worker.")
 	}
-	return newBuild(wh, p, buildID), nil
+	b := newBuild(wh, p, buildID)
+	if len(unknown) > 0 {
+		b.unusable = diag.OtherEnvironment.Errorf("the build was planned with another value of %s than this worker has", strings.Join(unknown, " and ")).
+			WithHint("Give every worker of the target the same value, and build again.")
+	}
+	return b, nil
 }
+
+// Unusable says why this process must not run the plan's steps, or is nil.
+func (b *Build) Unusable() error { return b.unusable }
 
 // Resumable reports whether no other build or restore has begun since this one.
 func Resumable(ctx context.Context, wh adapters.Warehouse, cfg *config.Config, buildID string) (ok bool, err error) {

@@ -42,6 +42,10 @@ var (
 		"The build ended for a reason outside any model. The message gives Temporal's account, and the web UI has the whole history.")
 	BuildEnded = define("M322", "The build has already ended",
 		"A build runs once: its plan is dropped when it ends, and its receipts say that its writes are done. So a workflow that was reset or copied in Temporal's own tools is refused. `moult build` starts a new one from what is stored.")
+	OtherEnvironment = define("M323", "The worker has another value of a variable",
+		"A stored plan holds only a hash of each value that its queries take from the environment, and every worker fills in its own. Give all workers of a target the same values, and build again.")
+	OldSecretsKept = define("M324", "Old records may hold values from the environment",
+		"State format 1 stored queries with their variables filled in. The first build of a later release replaces those values by hashes, and needs the right to update and delete rows of the state tables. Every build tries again until one succeeds.")
 )
 
 // Codes of Temporal servers and schedules.
@@ -58,4 +62,6 @@ var (
 		"One process at a time runs a target's embedded server. Other commands find and use it.")
 	BadSchedule = define("M335", "Bad schedule",
 		"A schedule has a name that is new to its target, and either --cron with five fields or --every with a time such as 15m. `moult schedule list` shows those that exist.")
+	DiskFull = define("M336", "The disk is full",
+		"The embedded Temporal server cannot write its file under .moult/, so the build stops, and `moult dev` with it. Running statements are rolled back and finished models stay. Free some space; the same command then resumes the build.")
 )

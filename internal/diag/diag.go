@@ -47,6 +47,9 @@ type Diagnostic struct {
 	Model string `json:"model,omitempty"`
 	// Rows shows values from the warehouse, a row to a line. No other field holds any.
 	Rows string `json:"rows,omitempty"`
+	// Withheld is set on the copy in a workflow's history, which leaves values out. It
+	// is the key by which the command that follows the build finds the whole diagnostic.
+	Withheld string `json:"withheld,omitempty"`
 }
 
 func (d Diagnostic) Error() string {

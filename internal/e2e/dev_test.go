@@ -4,14 +4,21 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 )
 
+func newBrowser() *http.Client {
+	jar, _ := cookiejar.New(nil) // it never fails
+	return &http.Client{Jar: jar}
+}
+
 func (s *site) get(url string) (status int, body string) {
 	s.t.Helper()
-	response, err := http.Get(url)
+	response, err := newBrowser().Get(url)
 	s.must(err)
 	text, err := io.ReadAll(response.Body)
 	s.must(err)
@@ -46,12 +53,12 @@ func TestDevServesOtherCommands(t *testing.T) {
 	s.run(1, "build", "--detach").says("M333")
 	dev := s.start("dev")
 	ui := dev.says(`Web UI: +(\S+)\n`)
-	s.run(1, "dev").says("already runs(?s:.*)" + ui)
+	s.run(1, "dev").says("already runs(?s:.*)" + regexp.QuoteMeta(ui))
 
 	build := s.run(0, "build")
 	dev.says("activity=ApplyDelta .*build=" + build.buildID() + " model=ledger")
 	s.page(build.says(`Web UI: (\S+)`), "<html")
-	s.page(ui+"/api/v1/namespaces/default/workflows", "moult:shop:dev")
+	s.page(strings.Replace(ui, "/?", "/api/v1/namespaces/default/workflows?", 1), "moult:shop:dev")
 
 	// The file is free between builds, and each build reads the files anew.
 	s.load(ledgerRenamed)

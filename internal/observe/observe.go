@@ -69,7 +69,14 @@ func Read(ctx context.Context, wh adapters.Warehouse, p *project.Project) (*Ware
 }
 
 func (w *Warehouse) readSchemas(ctx context.Context, c adapters.Conn, p *project.Project) error {
-	store := state.Store{Conn: c, Dialect: w.Dialect}
+	queries := func(yield func(string) bool) {
+		for _, model := range slices.Concat(p.Models, p.Disabled) {
+			if !yield(model.Query.SQL()) {
+				return
+			}
+		}
+	}
+	store := state.Store{Conn: c, Dialect: w.Dialect, Secrets: p.Config.Secrets.Knowing(queries)}
 	if err := w.readSchema(ctx, store, w.Home); err != nil {
 		return err
 	}

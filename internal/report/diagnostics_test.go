@@ -22,6 +22,7 @@ func TestDiagnosticExcerpts(t *testing.T) {
 		"a long line":        {"m.sql", long + "y" + long, 1, 201, 1, "  1 | …" + long[:59] + "y" + long[:59] + "…\n    | " + strings.Repeat(" ", 60) + "^\n"},
 		"an escape sequence": {"m.sql", "a\x1b[2J", 1, 1, 1, "  1 | a\ufffd[2J\n    | ^\n"},
 		"a secret":           {"moult.yaml", "  pasword: s3cret", 1, 3, 7, "  1 |   pasword: ******\n    |   ^^^^^^^\n"},
+		"a variable":         {"moult.yaml", `  dsn: "a:${A}:${B:-s3}"`, 1, 3, 3, "  1 |   dsn: ***${A}*${B:-**}\"\n    |   ^^^\n"},
 		"a shortened line":   {"m.sql", "ab", 1, 9, 3, "  1 | ab\n    |   ^\n"},
 		"a shortened file":   {"m.sql", "ab", 9, 1, 1, ""},
 	} {

@@ -25,7 +25,8 @@ const (
 // Host describes the process that runs the server.
 type Host struct {
 	Address string `json:"address"`
-	UI      string `json:"ui,omitempty"`
+	// UI is a link that signs in to the web UI.
+	UI string `json:"ui,omitempty"`
 	// Holder names the process to a user.
 	Holder string `json:"holder"`
 	// Lasting is set by `moult dev`, whose worker takes other commands' builds.
@@ -64,12 +65,16 @@ func Take(ctx context.Context, root, target string) (*Seat, error) {
 
 func prepare(root, target string) (string, error) {
 	dir := filepath.Join(root, ".moult", "temporal", "target-"+url.QueryEscape(target))
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	// The folder holds the server's key and every build's history, and may have been made open to all.
+	if err := os.Chmod(filepath.Join(root, ".moult"), 0o700); err != nil {
 		return "", err
 	}
 	ignore := filepath.Join(root, ".moult", ".gitignore")
 	if _, err := os.Stat(ignore); errors.Is(err, fs.ErrNotExist) {
-		return dir, os.WriteFile(ignore, []byte("*\n"), 0o666)
+		return dir, os.WriteFile(ignore, []byte("*\n"), 0o600)
 	}
 	return dir, nil
 }
@@ -109,7 +114,7 @@ func (s *Seat) Announce(host Host) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(recordPath(s.Dir), record, 0o666)
+	return os.WriteFile(recordPath(s.Dir), record, 0o600)
 }
 
 // Withdraw lets no more guests in, and waits briefly for those who are there.

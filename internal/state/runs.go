@@ -8,12 +8,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/secret"
 )
 
 const (
@@ -49,12 +52,19 @@ func (s Store) NewestRun(ctx context.Context, home schema.Relation, target strin
 // state: it is deleted when its build ends. Part 0 is written last and holds the
 // number of parts, so that half a plan is never taken for one.
 func (s Store) SavePlan(ctx context.Context, home schema.Relation, plan any) error {
+	content, err := json.Marshal(plan)
+	if err != nil {
+		return err
+	}
+	content, variables := s.Secrets.Seal(content)
 	var packed bytes.Buffer
 	zip, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(zip).Encode(plan), zip.Close()); err != nil {
+	// The plan is followed by the variable that each of its markers stands for.
+	_, err = zip.Write(content)
+	if err := errors.Join(err, json.NewEncoder(zip).Encode(variables), zip.Close()); err != nil {
 		return err
 	}
 	if err := s.DeletePlan(ctx, home); err != nil {
@@ -70,16 +80,17 @@ func (s Store) SavePlan(ctx context.Context, home schema.Relation, plan any) err
 	return s.insert(ctx, plans, home, []any{int64(0), fmt.Sprint(count)})
 }
 
-// LoadPlan reads this build's plan into plan, and reports whether there is one.
-func (s Store) LoadPlan(ctx context.Context, home schema.Relation, plan any) (bool, error) {
+// LoadPlan reads this build's plan into plan, and reports whether there is one. Unknown
+// names the variables whose values here are not those that the plan was made with.
+func (s Store) LoadPlan(ctx context.Context, home schema.Relation, plan any) (found bool, unknown []string, err error) {
 	if table, err := s.Dialect.Inspect(ctx, s.Conn, plans.in(s.Dialect, home)); table == nil {
-		return false, err
+		return false, nil, err
 	}
 	rows, err := adapters.Lookup(ctx, s.Conn, fmt.Sprintf("SELECT part, content FROM %s WHERE run_id = %s ORDER BY part",
 		s.name(plans, home), s.text(s.Run)))
 	parts := rows.Values
 	if err != nil || len(parts) == 0 || adapters.Int(parts[0][0]) != 0 || parts[0][1] != fmt.Sprint(len(parts)-1) {
-		return false, err
+		return false, nil, err
 	}
 	var packed strings.Builder
 	for _, part := range parts[1:] {
@@ -87,9 +98,19 @@ func (s Store) LoadPlan(ctx context.Context, home schema.Relation, plan any) (bo
 	}
 	zip, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed.String())))
 	if err != nil {
-		return false, err
+		return false, nil, err
 	}
-	return true, json.NewDecoder(zip).Decode(plan)
+	var content json.RawMessage
+	var variables map[secret.Marker]string
+	stream := json.NewDecoder(zip)
+	if err := stream.Decode(&content); err != nil {
+		return false, nil, err
+	}
+	if err := stream.Decode(&variables); err != nil && !errors.Is(err, io.EOF) { // format 1 ends after the plan
+		return false, nil, err
+	}
+	maps.DeleteFunc(variables, func(marker secret.Marker, _ string) bool { return s.Secrets.Has(marker) })
+	return true, slices.Compact(slices.Sorted(maps.Values(variables))), json.Unmarshal(s.Secrets.Unseal(content), plan)
 }
 
 // DeletePlan removes this build's plan, and those that were abandoned long ago.

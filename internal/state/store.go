@@ -92,7 +92,7 @@ func (s Store) decode(in schema.Relation, row []any) (*Record, error) {
 			WithHint("Upgrade moult.")
 	}
 	var stored storedRecord
-	if err := json.Unmarshal([]byte(adapters.Text(row[3])), &stored); err != nil {
+	if err := json.Unmarshal(s.Secrets.Unseal([]byte(adapters.Text(row[3]))), &stored); err != nil {
 		return nil, diag.DamagedState.Errorf("the record of %s in %s cannot be read: %v", adapters.Text(row[4]), table, err).
 			WithHint("Delete that row, and the one before it counts again.")
 	}
@@ -113,6 +113,7 @@ func (s Store) Append(ctx context.Context, r Record) error {
 	if err != nil {
 		return err
 	}
+	content, _ = s.Secrets.Seal(content)
 	return s.insert(ctx, relations, r.Relation, []any{s.Dialect.Syntax().Key(r.Relation.Name), r.Seq, r.Model, string(content)})
 }
 

@@ -87,11 +87,7 @@ func (s Store) Prepare(ctx context.Context, in schema.Relation, home bool) error
 		return err
 	}
 	for _, t := range tablesOf(home) {
-		var columns []schema.Column
-		for _, column := range t.allColumns() {
-			columns = append(columns, schema.Column{Name: s.stored(column.Name), Type: s.Dialect.SpellType(column.Type)})
-		}
-		if err := s.Dialect.CreateTable(ctx, s.Conn, t.in(s.Dialect, in), columns); err != nil {
+		if err := s.Dialect.CreateTable(ctx, s.Conn, t.in(s.Dialect, in), s.columnsOf(t)); err != nil {
 			return err
 		}
 		if err := s.index(ctx, t, in); err != nil {
@@ -99,6 +95,13 @@ func (s Store) Prepare(ctx context.Context, in schema.Relation, home bool) error
 		}
 	}
 	return nil
+}
+
+func (s Store) columnsOf(t table) (columns []schema.Column) {
+	for _, column := range t.allColumns() {
+		columns = append(columns, schema.Column{Name: s.stored(column.Name), Type: s.Dialect.SpellType(column.Type)})
+	}
+	return columns
 }
 
 func (s Store) index(ctx context.Context, t table, in schema.Relation) error {

@@ -61,7 +61,7 @@ type Label struct {
 // Label describes the build that r asks for.
 func (r Request) Label() Label {
 	label := Label{ID: r.Build, Command: r.Command(), Schedule: r.Schedule}
-	r.Build = ""
+	r.Build, r.Attached = "", false
 	encoded, _ := json.Marshal(r) // plain data always encodes
 	sum := sha256.Sum256(encoded)
 	label.Fingerprint = hex.EncodeToString(sum[:12])

@@ -1,6 +1,6 @@
 // Package wire holds the names and payloads that the starter, the workflows and the
 // activities share. All of it is recorded in histories that later releases replay,
-// so a name or a JSON key never changes. No payload holds SQL or a credential.
+// so a name or a JSON key never changes. No payload holds SQL, a secret or a row.
 package wire
 
 import (
@@ -42,6 +42,8 @@ type Request struct {
 	Concurrency int    `json:"concurrency,omitempty"`
 	FailFast    bool   `json:"fail_fast,omitempty"`
 	Schedule    string `json:"schedule,omitempty"`
+	// Attached asks the workers to leave failing rows in the warehouse, for the starter to show and delete.
+	Attached bool `json:"attached,omitempty"`
 }
 
 // Progress is what a build carries from one workflow run to the next. It is the
@@ -77,6 +79,8 @@ type Step struct {
 	Build string `json:"build"`
 	Model string `json:"model"`
 	Task  int    `json:"task"`
+	// Attached is the Request's.
+	Attached bool `json:"attached,omitempty"`
 }
 
 // Views is the input of BuildViews, which stops at the first view that does not
@@ -85,6 +89,8 @@ type Views struct {
 	Build  string   `json:"build"`
 	Models []string `json:"models"`
 	Tasks  []int    `json:"tasks"`
+	// Attached is the Request's.
+	Attached bool `json:"attached,omitempty"`
 }
 
 // Shared is how one view of BuildViews ended.

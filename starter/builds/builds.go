@@ -166,9 +166,10 @@ func (t Target) Terminate(ctx context.Context, b *Build, reason string) error {
 	return err
 }
 
-// Link is a build's page in the web UI at ui.
+// Link is a build's page in the web UI, given the link that signs in to it.
 func (t Target) Link(ui string, b *Build) string {
-	return fmt.Sprintf("%s/namespaces/%s/workflows/%s/%s", ui, url.PathEscape(t.Namespace), url.PathEscape(t.Place.WorkflowID()), b.lastRun)
+	page := fmt.Sprintf("/namespaces/%s/workflows/%s/%s", url.PathEscape(t.Namespace), url.PathEscape(t.Place.WorkflowID()), b.lastRun)
+	return strings.Replace(ui, "/?", page+"?", 1)
 }
 
 func (t Target) execution(runID string) *commonpb.WorkflowExecution {

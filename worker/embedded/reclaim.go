@@ -15,8 +15,6 @@ import (
 	persistencepb "go.temporal.io/server/api/persistence/v1"
 	tokenpb "go.temporal.io/server/api/token/v1"
 	"go.temporal.io/server/common"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
 	"github.com/moult/moult/internal/wire"
@@ -26,7 +24,7 @@ import (
 // Reclaim fails the tasks that a dead process had taken, so that they are handed
 // out again at once. Left alone, each would wait ten seconds for its timeout.
 func (s *server) Reclaim(ctx context.Context, workflowID string) (err error) {
-	conn, err := grpc.NewClient(s.address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := s.dial()
 	if err != nil {
 		return err
 	}

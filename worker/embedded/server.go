@@ -1,24 +1,24 @@
 // Package embedded runs a real Temporal server, and its web UI, inside this
-// process: on loopback, with its state in one SQLite file.
+// process: on loopback, behind mutual TLS, with its state in one SQLite file.
 package embedded
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strconv"
 
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/config"
-	"go.temporal.io/server/common/log"
-	"go.temporal.io/server/common/log/tag"
 	"go.temporal.io/server/common/membership/static"
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/common/testing/freeport"
 	"go.temporal.io/server/temporal"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/worker"
@@ -30,13 +30,19 @@ type server struct {
 	temporal temporal.Server
 	store    *store
 	address  string
-	stopUI   func()
+	tls      *tls.Config
+	disk     *diskWatch
+	stopUI   func() error
 }
 
 // Start runs a server with its files in dir, which the caller must have locked.
 // Port is the one that clients connect to; zero takes a free one.
-func Start(dir string, port int) (worker.Server, diag.List, error) {
-	port, err := claimPort(port)
+func Start(dir string, port int) (_ worker.Server, _ diag.List, err error) {
+	defer func() { err = namingFullDisk(err) }()
+	if port, err = claimPort(port); err != nil {
+		return nil, nil, err
+	}
+	certificate, err := newCertificate(dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -44,7 +50,8 @@ func Start(dir string, port int) (worker.Server, diag.List, error) {
 	if err != nil {
 		return nil, notices, err
 	}
-	logger, err := openLog(filepath.Join(dir, "server.log"))
+	disk := newDiskWatch()
+	logger, err := openLog(filepath.Join(dir, "server.log"), disk)
 	if err != nil {
 		return nil, notices, err
 	}
@@ -62,7 +69,7 @@ func Start(dir string, port int) (worker.Server, diag.List, error) {
 		services = append(services, string(service))
 		hosts[service] = static.SingleLocalHost(hostPort(port))
 	}
-	s := &server{store: store, address: hostPort(port)}
+	s := &server{store: store, address: hostPort(port), tls: certificate, disk: disk}
 	s.temporal, err = temporal.NewServer(
 		temporal.WithConfig(staticConfig(store.config(), ports)),
 		temporal.WithDynamicConfigClient(dynamicConfig()),
@@ -71,6 +78,9 @@ func Start(dir string, port int) (worker.Server, diag.List, error) {
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(logger),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithChainedFrontendGrpcInterceptors(disk.intercept),
+		// Whoever has the certificate is the owner, and may do anything.
+		temporal.WithTLSConfigFactory(mutualTLS{certificate}),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
 	)
@@ -85,11 +95,17 @@ func Start(dir string, port int) (worker.Server, diag.List, error) {
 
 func (s *server) Address() string { return s.address }
 
-func (s *server) Stop() error {
+func (s *server) DiskFull() <-chan struct{} { return s.disk.full.Done() }
+
+func (s *server) dial() (*grpc.ClientConn, error) {
+	return grpc.NewClient(s.address, grpc.WithTransportCredentials(credentials.NewTLS(s.tls)))
+}
+
+func (s *server) Stop() (err error) {
 	if s.stopUI != nil {
-		s.stopUI()
+		err = s.stopUI()
 	}
-	return errors.Join(s.temporal.Stop(), s.store.close())
+	return namingFullDisk(errors.Join(err, s.temporal.Stop(), s.store.close()))
 }
 
 func hostPort(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
@@ -99,36 +115,17 @@ func claimPort(port int) (int, error) {
 	if port == 0 {
 		return freeport.MustGetFreePort(), nil
 	}
-	listener, err := net.Listen("tcp", hostPort(port))
+	listener, err := listen(port)
 	if err != nil {
-		return 0, diag.PortTaken.Errorf("cannot listen: %v", err).WithHint("Choose another port, or leave the flag out for a free one.")
+		return 0, err
 	}
 	return port, listener.Close()
 }
 
-// openLog keeps the errors of this one run of the server.
-func openLog(path string) (log.Logger, error) {
-	file, err := os.Create(path)
+func listen(port int) (net.Listener, error) {
+	listener, err := net.Listen("tcp", hostPort(port))
 	if err != nil {
-		return nil, err
+		return nil, diag.PortTaken.Errorf("cannot listen: %v", err).WithHint("Choose another port, or leave the flag out for a free one.")
 	}
-	return &fileLog{Logger: log.NewNoopLogger(), file: file}, nil
-}
-
-type fileLog struct {
-	log.Logger
-	file *os.File
-}
-
-func (l *fileLog) Error(message string, tags ...tag.Tag) {
-	for _, t := range tags {
-		message += fmt.Sprintf(" %s=%v", t.Key(), t.Value())
-	}
-	_, _ = fmt.Fprintln(l.file, message)
-}
-
-func (l *fileLog) Fatal(message string, tags ...tag.Tag) {
-	l.Error(message, tags...)
-	fmt.Fprintf(os.Stderr, "error %s: the embedded Temporal server stopped: %s\n  hint: See %s.\n", diag.LocalServer, message, l.file.Name())
-	os.Exit(1)
+	return listener, nil
 }

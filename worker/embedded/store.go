@@ -51,6 +51,9 @@ func openStore(dir string) (*store, diag.List, error) {
 	}
 	s := &store{path: filepath.Join(dir, storeFile)}
 	if err := s.open(); err != nil {
+		if noSpace.MatchString(err.Error()) {
+			return nil, notices, err // the file is sound, and holds the schedules
+		}
 		if err := setAside(s.path, fmt.Sprintf("cannot be read (%v)", err), &notices); err != nil {
 			return nil, notices, err
 		}
