@@ -107,7 +107,7 @@ func (n *node) unchanged(r reading) bool {
 	}
 	asBuilt := slices.Equal(table.Columns, old.Columns.Plain())
 	if def.Materialized == project.Seed {
-		return asBuilt && !n.options.FullRefresh
+		return asBuilt && !n.options.FullRefresh && n.seedAsLoaded()
 	}
 	known := !def.Query.Opaque && !r.loose && r.same(old.Inputs) &&
 		!slices.ContainsFunc(r.inputs, func(in state.Input) bool { return len(in.Columns) == 0 })
@@ -141,6 +141,8 @@ func (n *node) planStateless(ctx context.Context, r reading) error {
 		if old.Materialized.KeepsHistory() && !n.site.table.View {
 			return n.loseTable(ctx, step.Reason)
 		}
+	case step.Layout != nil && old.Definition == def.Definition && !n.seedAsLoaded():
+		step.Reason = "an earlier release read its file differently"
 	case edited && def.Materialized == project.Seed:
 		step.Reason = "its file changed"
 	case verdict.Changed:

@@ -5,8 +5,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/evolve"
 	"github.com/moult/moult/internal/schema"
 	"github.com/moult/moult/internal/seed"
 )
@@ -38,9 +40,23 @@ func (n *node) inspectSeed() bool {
 	for _, d := range found {
 		n.report(d)
 	}
-	step.Layout = &layout
+	step.Layout, step.Next.SeedRules = &layout, seed.Rules
 	for _, column := range layout.Columns {
 		step.Bound = append(step.Bound, schema.Column{Name: column.Name, Type: n.Dialect.SpellType(column.Type)})
 	}
 	return !found.HasErrors()
+}
+
+// seedAsLoaded reports whether a seed's unchanged file still gives the table that was loaded
+// from it. Only a seed that was loaded under earlier rules is read to find out.
+func (n *node) seedAsLoaded() bool {
+	step, old := n.step, n.site.built()
+	if step.Next.SeedRules = seed.Rules; old.SeedRules == seed.Rules {
+		return true
+	}
+	layout, found := seed.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(n.project.Config.Root) })
+	return !found.HasErrors() && !layout.Revised && slices.EqualFunc(layout.Columns, old.Outputs, func(now seed.Column, then schema.Column) bool {
+		declared := slices.ContainsFunc(step.Seed.Declared, func(c seed.Column) bool { return n.Naming.Same(c.Name, now.Name) })
+		return n.Naming.Same(now.Name, then.Name) && (declared || evolve.SameType(n.Dialect, n.Dialect.SpellType(now.Type), then.Type))
+	})
 }

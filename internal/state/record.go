@@ -130,6 +130,8 @@ type Built struct {
 
 	// Replays marks the newest replay of each span, for descendants to notice.
 	Replays []Mark `json:"replays,omitempty"`
+	// SeedRules is the seed.Rules that a seed was loaded under. Format 1 has none.
+	SeedRules int `json:"seed_rules,omitempty"`
 	// Restored guards a table that was put back from an archive.
 	Restored bool `json:"restored,omitempty"`
 }
