@@ -88,7 +88,7 @@ func (d *dialect) alterStatements(table schema.Relation, changes []adapters.Chan
 			continue
 		}
 		name := quote(change.Column.Name)
-		action := strings.Join([]string{"ALTER COLUMN", name, "TYPE", change.To, "USING", standard.Cast(name, change.To)}, " ")
+		action := strings.Join([]string{"ALTER COLUMN", name, "TYPE", change.To, "USING", d.Convert(name, change.Column.Type, change.To)}, " ")
 		if len(joined) == 0 || slices.Contains(joined, name) {
 			statements, joined = append(statements, "ALTER TABLE "+d.Name(table)+" "+action), nil
 		} else {

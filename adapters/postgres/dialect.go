@@ -72,6 +72,20 @@ func (d *dialect) Exact(expr, typ string) string {
 	return "(" + standard.Cast(expr, "text") + ` COLLATE "C")`
 }
 
+// Convert implements adapters.Expressions. There is no cast from one enum to another, but their labels are text.
+func (d *dialect) Convert(expr, from, to string) string {
+	if from != to && d.mayBeEnum(from) && d.mayBeEnum(to) {
+		expr = standard.Cast(expr, "text")
+	}
+	return d.Dialect.Convert(expr, from, to)
+}
+
+// mayBeEnum is also true of types such as uuid, which lose nothing on the way through text.
+func (d *dialect) mayBeEnum(typ string) bool {
+	typ = strings.TrimRight(typ, "[]")
+	return d.ParseType(typ).Kind == schema.Other && d.Equatable(typ) && !strings.EqualFold(typ, "jsonb")
+}
+
 // SameKey implements adapters.Expressions. IS NOT DISTINCT FROM would compare every
 // row with every other. Here the planner can hash the first half, as NULLs in
 // arrays are equal, or look the second half up in an index.
