@@ -291,10 +291,9 @@ func TestMoves(t *testing.T) {
 		},
 		"a_removed_model_comes_back": func(w *world) {
 			w.history(keyed)
-			w.move("orders", "other")
+			w.remove("orders")
 			w.janitor()
-			w.move("other", "orders")
-			w.warns(diag.StartsEmpty)
+			w.model("orders", keyed, allOrders)
 			w.restore("orders")
 			w.build()
 			w.want(notes, allFour)

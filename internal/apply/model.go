@@ -98,7 +98,7 @@ func (w *writer) receipts(ctx context.Context) (state.Progress, error) {
 // so that making it again does no harm.
 func (w *writer) rebuiltAlike() bool {
 	built := w.built()
-	return !w.m.Materialized.KeepsHistory() && w.m.Loss == nil && w.record.Is(state.Model) && w.record.Owner == w.build.Plan.Owner &&
+	return !w.m.Materialized.KeepsHistory() && w.m.Loss == nil && w.record.Is(state.Model) && w.record.Owner.Admits(w.build.Plan.Owner) &&
 		built.Materialized == w.m.Materialized && built.Definition == w.m.Definition && built.Columns.Equal(w.next.Columns)
 }
 

@@ -218,6 +218,15 @@ var scenarios = map[string]scenario{
 		w.remove("sales")
 		w.model("orders", keyed+", migrate_from sales", "SELECT id, day, note, amount AS revenue FROM src.orders")
 	}), reader: notes, want: allFour + ";5,e", renames: oneRename, vacates: true},
+	"renamed_file": {
+		before: then(edited(keyed), func(w *world) { w.move("orders", "sales") }), reader: notes, want: allFour, vacates: true,
+	},
+	"reverted_move": {before: then(edited(keyed), func(w *world) {
+		w.move("orders", "sales")
+		w.build()
+		w.source("5 5 e")
+		w.move("sales", "orders")
+	}), reader: notes, want: allFour + ";5,e", vacates: true},
 	"schema_changes": {before: edited(keyed, "MODEL (", "MODEL (schema marts, "), reader: notes, want: allFour, vacates: true},
 	"move_to_v1": {
 		before: then(edited(keyed), addV2("materialized table")),

@@ -3,9 +3,9 @@ package diag
 // Codes for what planning finds.
 var (
 	QueryRejected = define("M100", "The warehouse rejects a query",
-		"Each model's query is bound through the warehouse before anything is built, with its selected parents as they will be. The message is the warehouse's own.")
+		"Each model's query is bound through the warehouse before anything is built, with its selected parents as they will be. The message is the warehouse's own. The model fails, its descendants are skipped, and other models are built. If it reads a column that the build would rename or drop, nothing is built.")
 	InputMissing = define("M101", "A source or parent is not in the warehouse",
-		"A declared source must exist. A parent that is not selected is read as it is stored, so it must have been built: put + before the model's name to select its parents too.")
+		"A declared source must exist. A parent that is not selected is read as it is stored, so it must have been built: put + before the model's name to select its parents too. The model fails, its descendants are skipped, and other models are built.")
 	ColumnNotProduced = define("M102", "A header names a column that the query lacks",
 		"Keys, cursors, audits, declared types and migrate_from refer to the query's output columns, under their present names.")
 	BadOutput = define("M103", "A query's columns cannot be stored",
@@ -15,7 +15,7 @@ var (
 	BadWindow = define("M105", "A window set by hand is refused",
 		"--start is included and --end excluded. A start above the stored watermark is refused, because the watermark would move past rows that were never loaded.")
 	ForeignRelation = define("M106", "A relation belongs to another target or project",
-		"moult records which project and target built each relation, and does not write another's. Give the targets different schemas or a schema_prefix, or take the relation over with --adopt.")
+		"moult records which project, target, schema and schema_prefix built each relation, and does not write another's. A project without a `name` goes by its folder's name, so set `name` where folders differ. Give each environment its own schema and schema_prefix, or take the relation over with --adopt.")
 	ContractBreach = define("M107", "A contract is broken",
 		"With `contract true` the query must give the declared columns in the declared types, and no column that has been built may go, be renamed or change its type. Make such a change in a new version of the model.")
 	MigrationDone = define("M108", "A migrate_from has done its work",

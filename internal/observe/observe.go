@@ -42,9 +42,7 @@ func Home(cfg *config.Config) schema.Relation {
 }
 
 // Owner is who a project's relations belong to.
-func Owner(cfg *config.Config) state.Owner {
-	return state.Owner{Project: cfg.Name, Named: cfg.Named, Target: cfg.Target.Name}
-}
+func Owner(cfg *config.Config) state.Owner { return state.OwnerOf(cfg) }
 
 // Read reads each schema in which the project has, had or will have a model.
 // The caller closes the result.

@@ -74,7 +74,7 @@ func PlanEnd(o plan.Outline, style Style) string {
 		return style.paint("1;31", "A build would stop before it changed anything.")
 	}
 	var counts []string
-	for _, action := range []plan.Action{plan.Create, plan.Rebuild, plan.Delta, plan.Replay, plan.Refill, plan.Skip} {
+	for _, action := range []plan.Action{plan.Create, plan.Rebuild, plan.Delta, plan.Replay, plan.Refill, plan.Skip, plan.Fail} {
 		if n := o.Actions[action]; n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, action))
 		}

@@ -101,6 +101,8 @@ type Built struct {
 	Version      int                     `json:"version,omitempty"`
 	// Formerly lists where the model was stored before, newest first.
 	Formerly []schema.Relation `json:"formerly,omitempty"`
+	// DeclaredNew means that the model's file has had `migrate_from []`, which it may carry to another name.
+	DeclaredNew bool `json:"declared_new,omitempty"`
 
 	// SQL is the query as last built, with Outputs its columns and Inputs what it read.
 	SQL      string          `json:"sql,omitempty"`
