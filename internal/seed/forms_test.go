@@ -89,7 +89,8 @@ func TestWhatInspectAcceptsLoads(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
 			data := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 20).Draw(t, "pieces"), "")
-			if table, diags := read(rapid.SampledFrom([]File{{}, declaring("a", "VARCHAR")}).Draw(t, "settings"), data); strings.Contains(diags.Error(), "changed") || strings.HasSuffix(table, "counted") {
+			table, diags := read(rapid.SampledFrom([]File{{}, declaring("a", "VARCHAR")}).Draw(t, "settings"), data)
+			if strings.Contains(diags.Error(), "changed") || strings.HasSuffix(table, "counted") {
 				t.Fatalf("%q: got %q %v", data, table, diags)
 			}
 		}

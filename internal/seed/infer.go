@@ -135,13 +135,17 @@ func (j *judge) warnOfText(t *tally) {
 	switch {
 	case t.declared != nil || t.values.count == 0:
 	case j.looksNumeric(t) && j.mayBeList(t):
-		j.diags.Add(diag.SeedColumnAsText.Warnf("the column %s is loaded as text: between commas, %s is not a number", t.Name, show(t.dot.misfits.text)).
+		j.diags.Add(diag.SeedColumnAsText.Warnf("the column %s is loaded as text: between commas, %s is not a number",
+			t.Name, show(t.dot.misfits.text)).
 			At(j.file.atField(t.dot.misfits.field)).
-			WithHint(`If the file has decimal commas, set decimal to ",". If not, declare the column as text.%s`, j.file.setting(`decimal: ","`)))
+			WithHint(`If the file has decimal commas, set decimal to ",". If not, declare the column as text.%s`,
+				j.file.setting(`decimal: ","`)))
 	// A column that is all in quotes is text on purpose, unless its writer quotes whatever has a comma.
 	case j.looksNumeric(t) && (t.overquoted.count < t.values.count || strings.Contains(t.overquoted.text, ",")):
-		j.diags.Add(diag.SeedColumnAsText.Warnf("the column %s is loaded as text: %s has quotes that a number does not need", t.Name, show(t.overquoted.text)).
-			At(j.file.atField(t.overquoted.field)).WithHint("Remove the quotes, or declare the column's data_type.%s", j.file.asText(t.Name)))
+		j.diags.Add(diag.SeedColumnAsText.Warnf("the column %s is loaded as text: %s has quotes that a number does not need",
+			t.Name, show(t.overquoted.text)).
+			At(j.file.atField(t.overquoted.field)).
+			WithHint("Remove the quotes, or declare the column's data_type.%s", j.file.asText(t.Name)))
 	case t.codes == 0 && t.notNumbers.count > 0 && 2*(numbers+t.decorated) >= t.values.count:
 		j.staysText(t, t.notNumbers, show(t.notNumbers.text)+" is not a plain number")
 	case t.notDates.count > 0 && 2*dates >= t.values.count:
@@ -191,7 +195,8 @@ func (j *judge) decimalSign(t *tally) bool {
 		return j.allFit(t, comma, `a number with the decimal sign ","`)
 	case j.mayBeList(t):
 		j.diags.Add(diag.AmbiguousSeed.Errorf("%s in the column %s is a number only if the file has decimal commas", show(dot.text), t.Name).
-			At(f.atField(dot.field)).WithHint(`If it has, set decimal to ",". If not, correct the value.%s`, f.setting(`decimal: ","`)))
+			At(f.atField(dot.field)).
+			WithHint(`If it has, set decimal to ",". If not, correct the value.%s`, f.setting(`decimal: ","`)))
 		return false
 	case dot.count > 0 && comma.count > 0:
 		j.diags.Add(diag.AmbiguousSeed.Errorf("the column %s has both decimal signs: %s, and %s on line %d", t.Name, show(dot.text), show(comma.text), comma.line).

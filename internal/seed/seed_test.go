@@ -108,6 +108,7 @@ func TestRead(t *testing.T) {
 		{data: "name\nLee\nSmith; Ann\nKim; Bo\nRoy", said: "1:1: M041", advice: "one column"},
 		{data: "# Exported\npath\na|b\nc|d", said: "2:1: M041", advice: "skip: 1"},
 		{data: "Full name\n\nSmith, Ann\n\nKim, Bo", said: "1:1: M041", advice: "one column"},
+		{data: "#tags\na|b\nc|d", said: "1:1: M041", advice: "one column"},
 		{data: "size\nS|M\n1|2\n3|4", said: "1:1: M041", advice: "one column"},
 		{data: "Shoe size\nunknown\n42\n43", said: "1:1: M041", advice: "0 or 1"},
 		{data: "pattern\nbot|crawler\ncurl|wget", table: "pattern:text/bot|crawler/curl|wget", settings: File{Skip: new(0)}},
@@ -243,7 +244,8 @@ func TestRevisedMarksValuesThatEarlierRulesLost(t *testing.T) {
 		{"INTEGER", "a,b\nNA,1\n\"\",2", false},
 	} {
 		data := []byte(c.data)
-		if layout, diags := Inspect(hashed(declaring("a", c.declared), data), opener(data)); layout.Revised != c.want || diags.HasErrors() {
+		layout, diags := Inspect(hashed(declaring("a", c.declared), data), opener(data))
+		if layout.Revised != c.want || diags.HasErrors() {
 			t.Errorf("%q as %s: got %t, %v", c.data, c.declared, layout.Revised, diags)
 		}
 	}

@@ -67,7 +67,7 @@ func findShape(f *File, sample string) (delimiter string, skip int, err error) {
 		// Reading the file says whether it is empty or has a broken quote.
 		return candidates[0], skip, nil
 	default:
-		for f.Skip == nil && len(lines) > 1 && strings.HasPrefix(lines[0].fields[0].text, "# ") {
+		for f.Skip == nil && len(lines) > 1 && lines[0].isProse() {
 			lines = lines[1:]
 		}
 		best = shape{rows: lines}

@@ -14,6 +14,11 @@ func (r record) isName() bool {
 	return !slices.ContainsFunc(r.fields, func(f field) bool { return f.filled() && header.Name(f.trimmed()).Quoted })
 }
 
+// isProse is stricter than isComment: #tags may be the header of one column.
+func (r record) isProse() bool {
+	return len(r.fields) > 0 && (r.fields[0].text == "#" || strings.HasPrefix(r.fields[0].text, "# "))
+}
+
 // declares reports whether the seed's YAML entry gives a type to a row's first value, which is then a column's name.
 func (f *File) declares(r record) bool {
 	return slices.ContainsFunc(f.Declared, func(c Column) bool { return strings.EqualFold(c.Name, r.fields[0].trimmed()) })
@@ -22,7 +27,7 @@ func (f *File) declares(r record) bool {
 // checkTitle refuses to skip a line that may be the header of one column, whose values
 // all hold the delimiter. rows is the sample split at the delimiter, and lines unsplit.
 func (s shape) checkTitle(f *File, rows, lines []record) error {
-	first := slices.IndexFunc(rows, func(r record) bool { return !r.isComment() })
+	first := slices.IndexFunc(rows, func(r record) bool { return !r.isProse() })
 	if first < 0 || rows[first].line >= s.rows[0].line || len(rows[first].fields) != 1 {
 		return nil
 	}
@@ -41,9 +46,12 @@ func (s shape) checkTitle(f *File, rows, lines []record) error {
 	if signs >= 2 && !f.declares(title) {
 		return nil
 	}
-	return diag.AmbiguousSeed.Errorf("line %d may be the header of one column, or a title above columns divided by %q", title.line, s.delimiter).
-		At(f.at(title.line)).WithHint("Set skip to %d if the file has one column. If the line is a title, set skip to %d or delimiter to %q.%s",
-		title.line-1, s.skip(), s.delimiter, f.setting("skip: "+strconv.Itoa(title.line-1)))
+	const (
+		message = "line %d may be the header of one column, or a title above columns divided by %q"
+		hint    = "Set skip to %d if the file has one column. If the line is a title, set skip to %d or delimiter to %q.%s"
+	)
+	return diag.AmbiguousSeed.Errorf(message, title.line, s.delimiter).At(f.at(title.line)).
+		WithHint(hint, title.line-1, s.skip(), s.delimiter, f.setting("skip: "+strconv.Itoa(title.line-1)))
 }
 
 // settleHeader deals with a title as wide as the table, and with a file that has no header.

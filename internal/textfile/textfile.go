@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -37,7 +38,11 @@ func Decode(path string, data []byte) (*File, error) {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // bad input stays in the text
 	file := &File{Path: path, Text: string(text), Hash: hex.EncodeToString(sum[:])}
 	file.Encoding, file.BOM = Marked(data)
-	if at := file.Encoding.FirstFault(file.Text); at >= 0 {
+	checked := file.Encoding
+	if checked != UTF8 && bytes.Equal(file.Encode(file.Text), data) {
+		checked = UTF8 // any U+FFFD is the file's own, and not the decoder's
+	}
+	if at := checked.FirstFault(file.Text); at >= 0 {
 		return nil, diag.UnreadableFile.Errorf("%s", file.Encoding.Fault(file.Text, at)).At(file.Pos(at, at)).
 			WithHint("Save it as UTF-8.")
 	}

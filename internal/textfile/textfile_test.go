@@ -23,6 +23,14 @@ func TestDecode(t *testing.T) {
 	}
 }
 
+func TestAReplacementCharacterIsText(t *testing.T) {
+	for _, data := range []string{"\ufffd", "\xff\xfe\xfd\xff"} {
+		if file, err := Decode("f", []byte(data)); err != nil || file.Text != "\ufffd" {
+			t.Errorf("%q: got %+v, %v", data, file, err)
+		}
+	}
+}
+
 func TestDecodeRefusesAtThePlace(t *testing.T) {
 	for data, place := range map[string]string{
 		"a\x00\xac ":                    "f:1:2",
@@ -37,7 +45,8 @@ func TestDecodeRefusesAtThePlace(t *testing.T) {
 	} {
 		_, err := Decode("f", []byte(data))
 		list, _ := diag.Of(err)
-		if len(list) != 1 || list[0].Code != diag.UnreadableFile || list[0].Pos.String() != place || !strings.Contains(list[0].Hint, "UTF-8") {
+		if len(list) != 1 || list[0].Code != diag.UnreadableFile || list[0].String() != place ||
+			!strings.Contains(list[0].Hint, "UTF-8") {
 			t.Errorf("%q: got %v", data, err)
 		}
 	}
