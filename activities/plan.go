@@ -103,8 +103,15 @@ func outline(p *plan.Plan, secrets *secret.Set) plan.Outline {
 		for i, d := range secrets.RedactAll(o.Diagnostics) {
 			o.Diagnostics[i] = clipped(d)
 		}
-		if encoded, err := json.Marshal(o); err != nil || len(encoded) <= maxOutlineBytes || limit == 1 {
-			return o
+		encoded, _ := json.Marshal(o) // plain data always encodes
+		if len(encoded) > maxOutlineBytes && limit > 1 {
+			continue
 		}
+		// DuckDB names a column that has no alias after its expression, literals included.
+		if sealed, used := secrets.Seal(encoded); len(used) > 0 {
+			o = plan.Outline{}
+			_ = json.Unmarshal(sealed, &o) // Seal changes only the insides of strings
+		}
+		return o
 	}
 }

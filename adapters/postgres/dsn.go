@@ -54,11 +54,7 @@ func spills(dsn string, config *pgconn.Config) bool {
 		keyword, _, _ := strings.Cut(dsn, "=")
 		return strings.ContainsAny(keyword, ":/@")
 	}
-	// The driver ends the password at the first @ before the path, even if that is in a parameter.
-	_, rest, _ := strings.Cut(dsn, "://")
-	beforePath, _, _ := strings.Cut(rest, "/")
-	user, hosts, hasUser := strings.Cut(beforePath, "@")
-	return secret.PasswordSpills(dsn) || (hasUser && (strings.Contains(user, "?") || strings.Contains(hosts, "@")))
+	return secret.PasswordSpillsInLibpq(dsn)
 }
 
 var keywordEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)

@@ -12,7 +12,7 @@ var loginParameter = regexp.MustCompile(`(?i)[?&](user(\+|%20| )?(id)?|password|
 // have an unescaped / ? or # in its password. A driver would take a part of such a
 // password for the host or the database, call it, and quote it in an error.
 func PasswordSpills(dsn string) bool {
-	if scheme, rest, found := strings.Cut(dsn, "://"); found && !strings.Contains(scheme, "@") && strings.Count(scheme, ":") == 0 {
+	if scheme, rest, found := strings.Cut(dsn, "://"); found && !strings.ContainsAny(scheme, ":@") {
 		dsn = rest
 	}
 	end := strings.IndexAny(dsn, "/?#")
@@ -25,4 +25,13 @@ func PasswordSpills(dsn string) bool {
 		return strings.Contains(rest, "@")
 	}
 	return strings.Contains(authority, ":") && strings.Contains(loginParameter.ReplaceAllString(rest, ""), "@")
+}
+
+// PasswordSpillsInLibpq is PasswordSpills for a PostgreSQL URL, whose password ends
+// at the first @ before the path, even if that @ is in a parameter.
+func PasswordSpillsInLibpq(url string) bool {
+	_, rest, _ := strings.Cut(url, "://")
+	beforePath, _, _ := strings.Cut(rest, "/")
+	user, hosts, hasUser := strings.Cut(beforePath, "@")
+	return PasswordSpills(url) || (hasUser && (strings.Contains(user, "?") || strings.Contains(hosts, "@")))
 }
