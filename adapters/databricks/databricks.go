@@ -12,6 +12,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/cloud"
 	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/secret"
 )
 
 // Adapter is the adapter databricks.
@@ -43,7 +44,7 @@ func parseSettings(settings adapters.Settings) (target, error) {
 	values := settings.Values
 	dsn, dsnErr := parseAddress(values["dsn"])
 	server, hostErr := parseAddress(cmp.Or(values["host"], values["dsn"], os.Getenv("DATABRICKS_HOST")))
-	if dsnErr != nil || hostErr != nil || strings.Contains(dsn.Path+dsn.Fragment, "@") {
+	if dsnErr != nil || hostErr != nil || strings.Contains(dsn.Path+dsn.Fragment, "@") || secret.PasswordSpills(values["dsn"]) {
 		// The parser's error quotes the dsn, and so the token.
 		return target{}, diag.WarehouseSetting.Errorf("the host or dsn of the databricks target cannot be read").
 			WithHint("Write host as a name such as dbc-1a2b.cloud.databricks.com, or dsn as token:TOKEN@HOST/HTTP_PATH.")

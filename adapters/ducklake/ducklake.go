@@ -18,6 +18,7 @@ import (
 	"github.com/moult/moult/adapters/duckdb"
 	"github.com/moult/moult/adapters/standard"
 	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/secret"
 	"github.com/moult/moult/internal/sqlparse"
 )
 
@@ -76,8 +77,9 @@ func attach(ctx context.Context, settings adapters.Settings) (adapters.Pool, err
 }
 
 var (
-	scheme   = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]+:`)
-	password = regexp.MustCompile(`password\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s&]+))|://[^:/]*:(.*)@`)
+	scheme      = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]+:`)
+	postgresURL = regexp.MustCompile(`^postgres(ql)?://`)
+	password    = regexp.MustCompile(`password\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s&]+))|://[^:/]*:(.*)@`)
 )
 
 // database also gives the catalog's file, if it is one.
@@ -99,6 +101,10 @@ func database(settings adapters.Settings) (lake duckdb.Database, local string, e
 	case "postgres:", "postgresql:":
 		if !strings.HasPrefix(catalog, kind+"//") {
 			catalog = catalog[len(kind):]
+		}
+		if postgresURL.MatchString(catalog) && secret.PasswordSpillsInLibpq(catalog) {
+			return lake, "", diag.WarehouseSetting.Errorf("the catalog of the ducklake target cannot be read").
+				WithHint("Percent-encode any of @ / ? # %% in its password.")
 		}
 		lake.Secrets = secretsIn(catalog)
 		catalog = "postgres:" + catalog

@@ -17,6 +17,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/cloud"
 	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/secret"
 )
 
 // Adapter is the adapter snowflake.
@@ -68,6 +69,10 @@ func parseSettings(settings adapters.Settings) (*gosnowflake.Config, error) {
 	if dsn == "" {
 		account := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(values["account"], "https://"), "/"), ".snowflakecomputing.com")
 		dsn = url.QueryEscape(values["user"]) + ":" + url.QueryEscape(values["password"]) + "@" + account
+	}
+	// The driver looks for the password's end before the last slash.
+	if secret.PasswordSpills(dsn) && strings.LastIndex(dsn, "/") < strings.LastIndex(dsn, "@") {
+		return nil, unreadable(nil)
 	}
 	config, err := gosnowflake.ParseDSN(withParameters(dsn, values, authenticator(values, key)))
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"database/sql"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/secret"
 )
 
 // driverKeys maps target keys to the driver's. Each overrides that part of the dsn.
@@ -82,14 +82,11 @@ func unreadableSettings() error {
 			"percent-encoded, or use the keys host, user and password. docs/warehouses/sqlserver.md lists the ways to sign in.")
 }
 
-// brokenPassword matches user:pass/word@host, which reads as a host, a port and an instance.
-var brokenPassword = regexp.MustCompile(`^\w+://[^@/?#]*:[^@/?#]*(/[^?]*|[?#][^=]*)@`)
-
 func driverParameters(settings adapters.Settings) (map[string]string, error) {
 	parameters := map[string]string{msdsn.AppName: "moult"}
 	if dsn := strings.TrimSpace(settings.Values["dsn"]); dsn != "" {
 		config, err := msdsn.Parse(dsn)
-		if err != nil || brokenPassword.MatchString(dsn) {
+		if err != nil || (strings.HasPrefix(dsn, "sqlserver://") && secret.PasswordSpills(dsn)) {
 			return nil, unreadableSettings()
 		}
 		maps.Copy(parameters, config.Parameters)
