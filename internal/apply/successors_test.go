@@ -169,6 +169,49 @@ func TestRenamedFiles(t *testing.T) {
 			w.buildsQuietly()
 			w.wantTables("orders,sales")
 		},
+		"a_leftover_declaration_comes_along": func(w *world) {
+			w.history(keyed + ", migrate_from []")
+			w.warns(diag.MigrationDone)
+			w.move("orders", "sales")
+			w.buildsQuietly()
+			w.want(salesNotes, allFour)
+			w.edit("sales", "[]", "orders")
+			w.build()
+			w.move("sales", "orders")
+			w.edit("orders", "migrate_from orders", "migrate_from []")
+			w.buildsQuietly()
+			w.want(notes, allFour)
+		},
+		"a_copy_that_is_declared_new": func(w *world) {
+			w.history(keyed)
+			w.move("orders", "sales")
+			w.set("sales", "migrate_from []")
+			w.buildsQuietly()
+			w.wantTables("orders,sales")
+		},
+		"a_file_returns_after_the_janitor": func(w *world) {
+			w.history(keyed)
+			w.remove("orders")
+			w.janitor()
+			w.model("orders", keyed, allOrders)
+			w.mentions(w.fails(diag.MaybeRenamedModel), "moult restore orders", "2 rows")
+			w.set("orders", "migrate_from []")
+			w.warns(diag.StartsEmpty)
+			w.want(notes, lastThree)
+			w.model("sales", keyed, allOrders)
+			w.buildsQuietly()
+		},
+		"its_declared_origin_was_archived": func(w *world) {
+			w.history(keyed)
+			w.remove("orders")
+			w.janitor()
+			w.sql("CREATE TABLE src.moved AS " + allOrders)
+			w.model("sales", keyed+", migrate_from orders", "SELECT * FROM src.moved")
+			w.mentions(w.fails(diag.MaybeRenamedModel), "moult restore orders")
+			w.restore("orders")
+			w.build()
+			w.want(salesNotes, allFour)
+		},
 		"a_swap": func(w *world) {
 			w.model("sales", keyed, allOrders+" WHERE id > 1")
 			w.history(keyed)
@@ -241,7 +284,7 @@ func TestRevertedMoves(t *testing.T) {
 			w.remove("sales")
 			w.janitor()
 			w.model("orders", keyed, allOrders)
-			w.mentions(w.fails(diag.MaybeRenamedModel), "moult restore sales --from", "4 rows")
+			w.mentions(w.fails(diag.MaybeRenamedModel), "moult restore sales --target dev --from", "4 rows")
 			w.restore("sales")
 			w.build()
 			w.want(notes, allFour+";5,e")

@@ -42,7 +42,7 @@ func (p *planner) checkExchanges(ctx context.Context, selected []*project.Model)
 		if slices.Contains(p.gone, r) {
 			way = "To continue the history of " + r.Model + ", set the other table aside and build again: " + p.setAside(n.site.relation)
 		}
-		n.report(d.WithHint("%s\nIf each table is to stay where it is, add `migrate_from []` to the header of %s.", way, def.Path))
+		n.report(d.WithHint("%s\nIf each table is to stay where it is, write `migrate_from []` in the header of %s.", way, def.Path))
 	}
 	return nil
 }
@@ -56,13 +56,13 @@ func (n *node) tableOfItsQuery(edited []*node) *state.Record {
 			continue
 		}
 		// A copy of a file, made before the file is edited, is an ordinary new model.
-		suspect := isEdited || (n.mayContinue() && !other.readsLike(other.site.built()))
+		suspect := isEdited || (n.isNew() && !other.readsLike(other.site.built()))
 		if suspect && n.identical(other.site.record) {
 			return other.site.record
 		}
 	}
 	for _, r := range n.gone {
-		if isEdited && r.Is(state.Model) && n.standingOf(r) == ours && n.identical(r) &&
+		if isEdited && n.standingOf(r) == ours && n.identical(r) &&
 			(n.among(r.Built.Formerly, n.def.Relation) || !n.readsLike(n.site.built())) {
 			return r
 		}

@@ -31,10 +31,11 @@ type planner struct {
 	// disabled holds the nodes of the models that are not built, and whose tables stay.
 	disabled []*node
 	index    recordIndex
-	// holders gives the model whose table is or was at a relation, and gone lists the tables without one.
-	holders      map[schema.Relation]*node
-	gone         []*state.Record
-	fingerprints map[string]string
+	// holders gives the model whose table is or was at a relation.
+	holders map[schema.Relation]*node
+	// gone lists the relations that have no model, and cleared the janitor's archives of such tables.
+	gone, cleared []*state.Record
+	fingerprints  map[string]string
 }
 
 // node is one model while it is planned. Its children read it once settle has returned.
@@ -121,7 +122,9 @@ func run(ctx context.Context, wh adapters.Warehouse, proj *project.Project, opti
 // conclude makes the checks that need every model's own plan.
 func (p *planner) conclude(ctx context.Context, selected []*project.Model) (*Plan, error) {
 	for _, def := range selected {
-		if err := p.nodes[def.Name].checkNewModel(ctx); err != nil {
+		n := p.nodes[def.Name]
+		n.noteDeclaredNew()
+		if err := n.checkNewModel(ctx); err != nil {
 			return nil, err
 		}
 	}

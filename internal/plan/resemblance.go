@@ -40,6 +40,10 @@ func (n *node) hasQueryOf(built state.Built) bool {
 	if len(built.Inputs) != len(n.def.Query.Inputs) {
 		return false
 	}
+	sql := n.def.Query.SQL()
+	if sql == built.SQL {
+		return true
+	}
 	syntax, moved := n.Naming.Syntax, map[[2]string]bool{}
 	for i, in := range n.def.Query.Inputs {
 		then := built.Inputs[i].Relation
@@ -52,7 +56,6 @@ func (n *node) hasQueryOf(built state.Built) bool {
 		moved[[2]string{syntax.Key(then.Schema), syntax.Key(in.Relation.Schema)}] = true
 		moved[[2]string{syntax.Key(then.Name), syntax.Key(in.Relation.Name)}] = true
 	}
-	sql := n.def.Query.SQL()
 	if len(moved) == 0 {
 		return n.fingerprint(built.SQL) == n.fingerprint(sql) && sameQuery(built, sql, syntax)
 	}

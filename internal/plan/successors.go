@@ -1,13 +1,8 @@
 package plan
 
 import (
-	"context"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/project"
 	"github.com/moult/moult/internal/schema"
 	"github.com/moult/moult/internal/state"
@@ -16,13 +11,13 @@ import (
 // inferMoves gives a model that has no table the table of one that is gone, where that is
 // surely the same model: its file was only renamed, or its move was reverted.
 func (p *planner) inferMoves() {
-	p.gone = p.goneModels()
+	p.gone, p.cleared = p.goneModels(), p.clearedTables()
 	if len(p.gone) == 0 {
 		return
 	}
 	var newcomers []*node
 	for _, def := range p.project.Models {
-		if n := p.nodes[def.Name]; n.mayContinue() {
+		if n := p.nodes[def.Name]; n.isNew() {
 			newcomers = append(newcomers, n)
 		}
 	}
@@ -37,7 +32,7 @@ func (p *planner) inferMoves() {
 	}
 }
 
-// goneModels lists the stored relations that no model has or is to get, and the janitor's archives of such tables.
+// goneModels lists the stored relations that no model has or is to get.
 func (p *planner) goneModels() (gone []*state.Record) {
 	taken := map[schema.Relation]bool{}
 	for _, n := range p.everyNode() {
@@ -51,14 +46,28 @@ func (p *planner) goneModels() (gone []*state.Record) {
 		taken[p.Naming.Key(source.Relation)] = true
 	}
 	for _, r := range p.Records() {
-		table, at := p.Table(r.Relation), storedAt(r)
-		clearedAway := r.Is(state.Archive) && r.Cause == RemovedModel && !p.Exists(at)
-		if table != nil && (r.Is(state.Model) || clearedAway) && !taken[p.Naming.Key(at)] &&
+		if table := p.Table(r.Relation); table != nil && r.Is(state.Model) && !taken[p.Naming.Key(r.Relation)] &&
 			table.View == (r.Built.Materialized == project.View) && p.standingOf(r) != foreign {
 			gone = append(gone, r)
 		}
 	}
 	return gone
+}
+
+// clearedTables lists the janitor's newest archive of each model that has had no table since.
+func (p *planner) clearedTables() (archives []*state.Record) {
+	places := map[schema.Relation]int{}
+	for _, r := range p.Records() {
+		if !r.Is(state.Archive) || r.Cause != RemovedModel || !p.Exists(r.Relation) || p.standingOf(r) == foreign || p.tableOf(r) != nil {
+			continue
+		}
+		if at, known := places[p.Naming.Key(r.Of)]; !known {
+			places[p.Naming.Key(r.Of)], archives = len(archives), append(archives, r)
+		} else if r.Since.After(archives[at].Since) {
+			archives[at] = r
+		}
+	}
+	return archives
 }
 
 // storedAt is where a model's record, or an archive's, has the model's table.
@@ -69,10 +78,10 @@ func storedAt(r *state.Record) schema.Relation {
 	return r.Of
 }
 
-// mayContinue reports whether the model has no table, and nothing says where its history is.
-func (n *node) mayContinue() bool {
+// isNew reports whether the model has no table, and no older version to start from.
+func (n *node) isNew() bool {
 	def, own := n.def, n.site.record
-	if n.site.table != nil || def.DeclaredNew || def.HistoryFrom != "" {
+	if n.site.table != nil || def.HistoryFrom != "" {
 		return false
 	}
 	// Whoever drops a model's table wants it built again. Of marks a move that has only begun.
@@ -85,7 +94,7 @@ func (n *node) predecessor(newcomers []*node) *state.Record {
 	var reverted, renamed []*state.Record
 	for _, r := range n.gone {
 		switch {
-		case !r.Is(state.Model) || n.standingOf(r) < sameName || n.isOtherVersion(r):
+		case n.standingOf(r) < sameName || n.isOtherVersion(r) || n.disowns(r):
 		case n.among(r.Built.Formerly, n.def.Relation) && n.resemblesInText(r.Built):
 			reverted = append(reverted, r)
 		case n.identical(r):
@@ -103,7 +112,7 @@ func (n *node) predecessor(newcomers []*node) *state.Record {
 	r := candidates[0]
 	// Where an old name returns, the revert has the better claim.
 	contested := slices.ContainsFunc(newcomers, func(other *node) bool {
-		return other != n && other.site.table == nil &&
+		return other != n && other.site.table == nil && !other.disowns(r) &&
 			(n.among(r.Built.Formerly, other.def.Relation) || (len(reverted) == 0 && other.identical(r)))
 	})
 	if contested {
@@ -111,6 +120,10 @@ func (n *node) predecessor(newcomers []*node) *state.Record {
 	}
 	return r
 }
+
+// disowns reports whether the model's `migrate_from []` is about a gone model. If that
+// one had the key too, it may only have come along with the file.
+func (n *node) disowns(r *state.Record) bool { return n.def.DeclaredNew && !r.Built.DeclaredNew }
 
 // isOtherVersion reports whether a table is of the model's family, and so for history_from to copy.
 func (n *node) isOtherVersion(r *state.Record) bool {
@@ -130,111 +143,4 @@ func (n *node) resemblesInText(built state.Built) bool {
 	}
 	_, most := n.sharedColumns(built, names)
 	return most
-}
-
-// suspects lists the gone models with history that a new model may continue, whatever its columns.
-func (n *node) suspects() (found []*state.Record) {
-	if len(n.gone) == 0 || !n.mayContinue() || n.def.Materialized == project.Seed {
-		return nil
-	}
-	for _, r := range n.gone {
-		// An archive stays for long, and must not stand in the way of each new view of a source.
-		relevant := r.Built.Materialized.KeepsHistory() && (r.Is(state.Model) || n.def.Materialized.KeepsHistory())
-		if relevant && (n.among(r.Built.Formerly, n.def.Relation) || n.readsLike(r.Built)) {
-			found = append(found, r)
-		}
-	}
-	return found
-}
-
-// checkNewModel stops the plan if a new model, whose query is bound, is similar to one that is gone.
-func (n *node) checkNewModel(ctx context.Context) error {
-	var stakes, ways []string
-	for _, r := range n.suspects() {
-		likeness := n.likeness(r)
-		if likeness == "" {
-			continue
-		}
-		rows, err := n.Count(ctx, r.Relation, "")
-		if err != nil && adapters.Rejection(ctx, err) == nil {
-			return err
-		}
-		if rows == 0 && err == nil {
-			continue
-		}
-		stakes = append(stakes, fmt.Sprintf("%s has no model any more, %s, and holds %s", r.Relation, likeness, diag.Count(rows, "row")))
-		ways = append(ways, n.wayToContinue(r))
-	}
-	if len(stakes) > 0 {
-		n.report(diag.MaybeRenamedModel.Errorf("%s is new and would start with no history, but may be a renamed model:\n%s",
-			n.def.Name, strings.Join(stakes, "\n")).
-			WithHint("%s\nIf it is a new model, add `migrate_from []` to its header; the other table stays as it is.", strings.Join(ways, "\n")))
-	}
-	return nil
-}
-
-// likeness says how a gone model is like this one, or is "" if it is not.
-func (n *node) likeness(r *state.Record) string {
-	next := n.step.Next
-	if len(next.Outputs) == 0 {
-		return ""
-	}
-	if n.among(r.Built.Formerly, n.def.Relation) {
-		return "had this name before"
-	}
-	read := reading{inputs: next.Inputs, parents: make([]*node, len(next.Inputs))}
-	for i, in := range n.def.Query.Inputs {
-		if in.Kind == project.ModelInput {
-			read.parents[i] = n.nodes[in.Name]
-		}
-	}
-	names := schema.Names(next.Outputs)
-	for _, rename := range n.judge(r.Built, next.SQL, next.Outputs, read, nil).Renames {
-		if at := slices.Index(schema.Names(next.Outputs), rename.To); at >= 0 {
-			names[at] = rename.From
-		}
-	}
-	if shared, most := n.sharedColumns(r.Built, names); most {
-		return fmt.Sprintf("shares its inputs and %s with %s", diag.Count(len(shared), "column"), n.def.Name)
-	}
-	return ""
-}
-
-func (n *node) wayToContinue(r *state.Record) string {
-	key := "migrate_from " + n.headerName(storedAt(r))
-	if n.isOtherVersion(r) {
-		key = fmt.Sprintf("history_from %s_v%d", n.def.Version.Family, max(r.Built.Version, 1))
-	}
-	way := fmt.Sprintf("add `%s` to the header of %s", key, n.def.Path)
-	if r.Is(state.Archive) {
-		way = fmt.Sprintf("run `moult restore %s --from %s`, and %s", shellWord(r.Model), shellWord(r.Relation.Name), way)
-	}
-	return fmt.Sprintf("To continue the history of %s, %s.", r.Model, way)
-}
-
-// headerName spells a relation as this model's migrate_from has to.
-func (n *node) headerName(r schema.Relation) string {
-	spell := func(name string) string {
-		if !plainWord.MatchString(name) {
-			return n.Naming.Syntax.Quote(name)
-		}
-		if lower := strings.ToLower(name); n.Naming.Syntax.Stored(lower, false) == name {
-			return lower
-		}
-		return name
-	}
-	switch {
-	case n.Naming.Same(r.Schema, n.def.Relation.Schema):
-		return spell(r.Name)
-	case n.Naming.Same(r.Schema, n.Home.Schema):
-		return spell(r.Schema) + "." + spell(r.Name)
-	}
-	return spell(strings.TrimPrefix(r.Schema, n.project.Config.Target.SchemaPrefix)) + "." + spell(r.Name)
-}
-
-func shellWord(text string) string {
-	if plainWord.MatchString(strings.ReplaceAll(text, ".", "_")) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -96,3 +96,33 @@ func TestCompileSQL(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestQualifiedNames(t *testing.T) {
+	cfg := configure(t, `
+-- moult.yaml --
+targets:
+  dev: {schema_prefix: dev_}
+  prod: {schema: prod, database: live}
+  ci: {schema: "${MOULT_TEST_UNSET}"}
+-- models/base.sql --
+SELECT 1
+-- models/facts.sql --
+MODEL (schema marts); SELECT 1
+-- models/orders_v2.sql --
+MODEL (version 2); SELECT 2
+`)
+	for name, want := range map[string]string{
+		"main.m": "error M020", "warehouse.main.M": "error M020", "warehouse.m": "error M020",
+		"prod.base": "warning M144", "live.prod.base": "warning M144", "marts.facts": "warning M144", "prod.orders": "warning M144",
+		"main.base": "", "dev_marts.facts": "", "raw.m": "", "other.main.m": "", "other.prod.base": "", "prod.facts": "",
+	} {
+		_, found := LoadOverlay(cfg, map[string][]byte{"models/m.sql": []byte("SELECT * FROM " + name)})
+		var got []string
+		for _, d := range found {
+			got = append(got, string(d.Severity)+" "+string(d.Code))
+		}
+		if strings.Join(got, ", ") != want {
+			t.Errorf("%s: got %v, want %q", name, found, want)
+		}
+	}
+}
