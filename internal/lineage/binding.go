@@ -55,6 +55,9 @@ type Scope struct {
 	symbols    []sqlparse.Ident // of MATCH_RECOGNIZE, which all stand for its input
 }
 
+// Aggregates reports whether an output of the scope holds a common aggregate function.
+func (s *Scope) Aggregates(output *Column) bool { return s.aggregated[output] }
+
 // Source is one FROM item, with columns of its own: two uses of a table share none.
 type Source struct {
 	Relation

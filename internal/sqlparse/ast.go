@@ -49,10 +49,12 @@ type Values struct {
 // TABLE t, FROM t and PIVOT t, become a Select whose star has an empty span.
 type Select struct {
 	Span
-	Items   []*Item
-	From    []*Join
-	Terms   []Term // of every clause but the select list and FROM
-	AsValue bool   // SELECT AS STRUCT, AS VALUE, FOR XML or FOR JSON: the row is one value
+	Items []*Item
+	From  []*Join
+	Terms []Term // of every clause but the select list and FROM
+	// GroupByAll groups by every entry that holds no aggregate.
+	GroupByAll bool
+	AsValue    bool // SELECT AS STRUCT, AS VALUE, FOR XML or FOR JSON: the row is one value
 }
 
 // Item is one entry of a select list, or of a star's REPLACE or RENAME list.

@@ -128,6 +128,7 @@ func (p *parser) clauses(s *Select) {
 
 func (p *parser) groupBy(s *Select) {
 	if p.acceptAny("ALL", "*") && (!p.startsValue(0) || p.startsClause() || p.is("FETCH")) {
+		s.GroupByAll = true
 		return
 	}
 	p.accept("DISTINCT")
