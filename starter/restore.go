@@ -23,16 +23,18 @@ func init() { register(groupChange, restoreCommand) }
 func restoreCommand(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore MODEL",
-		Short: "Put back the table that a destructive step archived",
-		Long: `Puts a model's newest archive back, with the state that belonged to it. The archive
-is kept, and the table that it replaces is archived too, so a second restore undoes the first.`,
+		Short: "Put back an archived table, or the rows that a build displaced",
+		Long: `Puts a model's newest archive back: a whole table, with the state that belonged to it, or
+the rows that the last build to do so has displaced. The archive is kept, and the table as it
+was is archived too, so a second restore undoes the first.`,
 		Example: `  moult restore fact_orders --list
-  moult restore fact_orders`,
+  moult restore fact_orders
+  moult restore fact_orders --from 20260131_080000`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: c.completeModels,
 	}
 	list := cmd.Flags().Bool("list", false, "list the model's archives, newest first")
-	from := cmd.Flags().String("from", "", "restore the archive of this `name`, not the newest")
+	from := cmd.Flags().String("from", "", "restore the archive of this `name`, or the rows that the build of this id displaced")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withObserved(cmd.Context(), access(*list), func(p *project.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
 			past, err := plan.PastOf(seen, p, args[0])
@@ -40,8 +42,7 @@ is kept, and the table that it replaces is archived too, so a second restore und
 				return err
 			}
 			if *list {
-				c.listArchives(past)
-				return nil
+				return c.listArchives(cmd.Context(), wh, past)
 			}
 			archive, err := past.Archive(*from)
 			if err != nil {
@@ -79,18 +80,30 @@ type listedArchive struct {
 	Cause string    `json:"cause"`
 	// Whole is false for an archive of only the rows that a write removed.
 	Whole bool `json:"whole"`
+	// Builds lists whose displaced rows it holds.
+	Builds []apply.Displacement `json:"builds,omitempty"`
 }
 
-func (c *cli) listArchives(past plan.Past) {
+func (c *cli) listArchives(ctx context.Context, wh adapters.Warehouse, past plan.Past) (err error) {
 	listed := []listedArchive{}
 	for _, r := range past.Archives {
-		listed = append(listed, listedArchive{r.Relation.Name, r.Since, r.Cause, r.Is(state.Archive)})
+		archive := listedArchive{Name: r.Relation.Name, Made: r.Since, Cause: r.Cause, Whole: r.Is(state.Archive)}
+		if r.Is(state.Displaced) {
+			if archive.Builds, err = apply.Displacements(ctx, wh, r); err != nil {
+				return err
+			}
+		}
+		listed = append(listed, archive)
 		c.printf("%s  %s UTC  %s\n", report.Harmless(r.Relation.Name), r.Since.Format(time.DateTime), report.Harmless(r.Cause))
+		for _, build := range archive.Builds {
+			c.printf("  %s  %s\n", report.Harmless(build.Build), diag.Count(build.Rows, "row"))
+		}
 	}
 	if len(listed) == 0 {
 		c.report(diag.NoArchive.Noticef("%s has no archive", past.Name))
 	}
 	c.result(map[string]any{"model": past.Name, "archives": listed})
+	return nil
 }
 
 func (c *cli) reportRestore(p *project.Project, restored apply.Restored) {
@@ -110,13 +123,22 @@ func (c *cli) reportRestore(p *project.Project, restored apply.Restored) {
 	}{restored, stale})
 
 	say := func(line string) { c.printf("%s\n", report.Harmless(line)) }
-	say("Restored " + diag.Count(restored.Rows, "row") + " of " + restored.Model + " from " + restored.From + ".")
+	from := restored.From
+	if restored.Build != "" {
+		from += ", which the build " + restored.Build + " had displaced"
+	}
+	if restored.Build != "" && restored.Rows == 0 {
+		say(restored.Model + " already has the rows in " + from + ".")
+		return
+	}
+	say("Restored " + diag.Count(restored.Rows, "row") + " of " + restored.Model + " from " + from + ".")
 	if restored.SetAside != "" {
 		say("The table as it was is archived as " + restored.SetAside + ", with " + diag.Count(restored.NewerRows, "newer row") + " that this sets aside.")
 	}
 	if len(stale) > 0 {
 		say("Now stale: " + strings.Join(stale, ", ") + ".")
 	}
-	c.report(diag.Restored.Noticef("the next destructive step of %s stops unless --allow-history-loss is given", restored.Model).
-		WithHint("Revert the change that made the archive, then run `moult build %s+`.", restored.Model))
+	c.report(restored.Warnings...)
+	c.report(diag.Restored.Noticef("the next build of %s that would remove these rows, or is destructive, stops unless --allow-history-loss is given", restored.Model).
+		WithHint("Revert the change that made the archive, or give the source its rows back, then run `moult build %s+`.", restored.Model))
 }

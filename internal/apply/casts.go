@@ -98,23 +98,23 @@ func (w *writer) checkConversions(ctx context.Context, from string, all []conver
 	return nil
 }
 
-// misfit describes a value, of the rows q of from, that a conversion would change. It is "" if there is none.
+// misfit shows a value, of the rows q of from, that a conversion would change. It is "" if there is none.
 func (s *session) misfit(ctx context.Context, from, value, fromType, toType string) (string, error) {
 	if evolve.Fits(s.d, fromType, toType) {
 		return "", nil
 	}
 	rows, err := s.query(ctx, s.d.Limit("SELECT "+value+" AS v FROM "+from+" AS q WHERE "+s.d.Altered(value, fromType, toType), 1))
 	if failure := adapters.Rejection(ctx, err); failure != nil {
-		return "a value (" + failure.Message + ")", nil
+		return failure.Message, nil
 	}
 	if len(rows.Values) == 0 {
 		return "", err
 	}
-	return "the value " + audit.ShowValue(s.d, rows.Columns[0], rows.First()), nil
+	return audit.ShowValue(s.d, rows.Columns[0], rows.First()), nil
 }
 
 func (w *writer) lossy(c conversion, to, misfit string) error {
-	d := diag.LossyCast.Errorf("%s.%s is %s in the query, and %s does not fit exactly in %s", w.m.Name, c.name, c.types[0], misfit, to).
+	d := diag.LossyCast.Errorf("%s.%s is %s in the query, and has a value that does not fit exactly in %s", w.m.Name, c.name, c.types[0], to).WithRows(misfit).
 		WithHint("Cast or round it in the query, if that is what you mean.")
 	if column := w.declaration(c.name); column != nil {
 		d = d.At(column.Pos).WithHint("Declare a type that holds it, or cast or round it in the query.")
@@ -132,7 +132,7 @@ func (w *writer) produced(ctx context.Context, query string, planned []schema.Co
 		return planned, nil
 	}
 	columns, err := w.conn.Describe(ctx, query)
-	if err != nil || (w.m.Loose && !w.m.Materialized.KeepsHistory()) {
+	if err != nil || (w.m.Loose && (!w.m.Materialized.KeepsHistory() || len(w.pick(planned, schema.Names(columns)...)) == len(columns))) {
 		return columns, err
 	}
 	if !slices.EqualFunc(columns, planned, func(a, b schema.Column) bool { return w.naming.Same(a.Name, b.Name) }) {
@@ -149,6 +149,20 @@ type staged struct {
 	rows     int64
 }
 
+// padded gives a stage the planned columns for which a PIVOT found no rows in the window.
+func (w *writer) padded(ctx context.Context, s staged, planned []schema.Column) (staged, error) {
+	list := "t.*"
+	for _, column := range planned {
+		if _, given := w.naming.Find(s.columns, column.Name); !given {
+			list, s.columns = list+", "+w.null(column.Type)+" AS "+w.quote(column.Name), append(s.columns, column)
+		}
+	}
+	if list == "t.*" {
+		return s, nil
+	}
+	return w.restage(ctx, s, "SELECT "+list+" FROM "+s.name+" AS t")
+}
+
 // stageTyped stages a query's rows in the types that they will be stored in.
 func (w *writer) stageTyped(ctx context.Context, query string, planned []schema.Column) (s staged, err error) {
 	if s.relation, s.rows, err = w.stage(ctx, w.m.Relation, query); err != nil {
@@ -156,6 +170,9 @@ func (w *writer) stageTyped(ctx context.Context, query string, planned []schema.
 	}
 	s.name = w.d.Name(s.relation)
 	if s.columns, err = w.produced(ctx, "SELECT * FROM "+s.name, planned); err != nil {
+		return s, err
+	}
+	if s, err = w.padded(ctx, s, planned); err != nil {
 		return s, err
 	}
 	all := w.conversions(s.columns)

@@ -29,7 +29,12 @@ type Result struct {
 func (b *Build) BuildModel(ctx context.Context, step Step, progress func(done, total int)) (result Result, err error) {
 	err = b.onModel(ctx, step, func(w *writer) (err error) {
 		result.Rows, err = w.buildModel(ctx, progress)
-		result.Warnings, result.Unchanged = w.warnings, w.m.Action == plan.Skip
+		if result.Warnings, result.Unchanged = w.warnings, w.m.Action == plan.Skip; err != nil {
+			return err
+		}
+		if result.Displaced, err = w.countDisplaced(ctx); result.Displaced > 0 && !w.m.NoArchive {
+			result.DisplacedTo = state.DisplacedName(w.d, w.m.Relation).Name
+		}
 		return err
 	})
 	return result, err
@@ -68,11 +73,43 @@ func (w *writer) write(ctx context.Context, progress func(done, total int)) (row
 			return 0, err
 		}
 	}
-	if !m.BatchSize.IsZero() {
-		return w.writeBatches(ctx, done, progress)
+	if err := w.readCorrections(ctx); err != nil {
+		return 0, err
 	}
+	if err := w.learnOutputs(ctx); err != nil {
+		return 0, err
+	}
+	if w.batched() {
+		rows, err = w.writeBatches(ctx, done, progress)
+	} else {
+		rows, err = w.writeOnce(ctx)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return rows, w.clearCorrections(ctx)
+}
+
+// learnOutputs fits the plan of a model with history to the columns that its inputs' rows now give it.
+func (w *writer) learnOutputs(ctx context.Context) error {
+	if !w.m.Loose || !w.m.Materialized.KeepsHistory() || w.script != nil {
+		return nil
+	}
+	columns, err := w.conn.Describe(ctx, w.render(w.openWindow()))
+	if err != nil || slices.Equal(columns, w.m.Bound) {
+		return err
+	}
+	late, err := w.m.WithColumns(w.d, columns, w.built())
+	if err != nil {
+		return err
+	}
+	w.m, w.next = late, late.Next
+	return nil
+}
+
+func (w *writer) writeOnce(ctx context.Context) (rows int64, err error) {
 	err = w.withDDL(ctx, func() (err error) {
-		switch {
+		switch m := w.m; {
 		case m.Anew:
 			rows, err = w.rebuild(ctx)
 		case m.Materialized == project.Snapshot:

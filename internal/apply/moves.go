@@ -64,6 +64,9 @@ func (w *writer) move(ctx context.Context, move plan.Move) error {
 			return err
 		}
 	}
+	if err := w.moveDisplaced(ctx, move); err != nil {
+		return err
+	}
 	if err := w.repoint(ctx, move, built.Columns); err != nil {
 		return err
 	}

@@ -19,6 +19,9 @@ func (w *writer) rebuild(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if _, err := w.keepDisplaced(ctx, w.readyTarget(w.m.Relation), staged{}); err != nil {
+		return 0, err
+	}
 	if !checked {
 		if err := w.checkContents(ctx, w.d.Name(w.m.Relation)); err != nil {
 			return 0, err
@@ -94,20 +97,17 @@ func (w *writer) contents(ctx context.Context) (r adapters.Replacement, checked 
 		}
 	}
 	r.Query = w.withValidity(w.converted(query, all))
-	hasChecks := len(m.Audits) > 0 || m.Materialized.KeepsHistory()
+	hasChecks := len(m.Audits) > 0 || m.Materialized.KeepsHistory() || m.Leaving != nil
 	switch {
 	case !hasChecks || (m.Old == nil && w.can.TransactionalDDL):
 		return r, false, nil
 	case m.Materialized == project.View:
-		return r, true, w.checkContents(ctx, nested(r.Query))
+		return r, true, w.checkReplacement(ctx, nested(r.Query))
 	}
 	// The old table stays readable while the new one is checked.
 	filled, err := w.stageTable(ctx, m.Relation, r.Query)
 	if err == nil {
-		err = w.guardReplay(ctx, w.d.Name(filled))
-	}
-	if err == nil {
-		err = w.checkContents(ctx, w.d.Name(filled))
+		err = w.checkReplacement(ctx, w.d.Name(filled))
 	}
 	return adapters.Replacement{From: filled}, true, err
 }
@@ -117,7 +117,8 @@ func (w *writer) wholeQuery() (string, error) {
 	if !w.byHand() {
 		return w.render(w.openWindow()), nil
 	}
-	window, err := w.options.Window(w.m.Cursors(w.d))
+	window, err := w.options.Window(w.m.Cursors(w.d), w.m.CursorGrain)
+	window.Undated = true
 	return w.inWindow(span{Window: window}), err
 }
 
@@ -129,26 +130,15 @@ func (w *writer) checkContents(ctx context.Context, from string) error {
 	if err := w.checkDated(ctx, from); err != nil {
 		return err
 	}
-	if err := w.audit(ctx, audit.Scope{Delta: from, Whole: from}); err != nil {
-		return err
-	}
-	return w.warnOfNullCursors(ctx, from)
+	return w.audit(ctx, audit.Scope{Delta: from, Whole: from})
 }
 
-// guardReplay refuses a full replay whose rows, in fresh, lack history that the table has.
-func (w *writer) guardReplay(ctx context.Context, fresh string) error {
-	if !w.m.Replays.Full || w.options.AllowHistoryLoss {
-		return nil
-	}
-	table, renames, err := w.inspect(ctx)
-	if err != nil {
+// checkReplacement checks new contents while the old ones are still there.
+func (w *writer) checkReplacement(ctx context.Context, from string) error {
+	if err := w.reviewRebuild(ctx, from); err != nil {
 		return err
 	}
-	lost, err := w.historyLost(ctx, w.project(table, renames, nil), fresh)
-	if err != nil {
-		return err
-	}
-	return w.refuseLoss(lost)
+	return w.checkContents(ctx, from)
 }
 
 func (w *writer) seedContents(ctx context.Context) (r adapters.Replacement, checked bool, err error) {
@@ -163,13 +153,13 @@ func (w *writer) seedContents(ctx context.Context) (r adapters.Replacement, chec
 	}
 	all, from := w.conversions(m.Bound), w.d.Name(loaded)
 	if !converts(all) {
-		return adapters.Replacement{From: loaded}, true, w.checkContents(ctx, from)
+		return adapters.Replacement{From: loaded}, true, w.checkReplacement(ctx, from)
 	}
 	if err := w.checkConversions(ctx, from, all); err != nil {
 		return r, false, err
 	}
 	r.Query = w.selectConverted(all) + " FROM " + from + " AS q"
-	return r, true, w.checkContents(ctx, nested(r.Query))
+	return r, true, w.checkReplacement(ctx, nested(r.Query))
 }
 
 // replace swaps in the contents that r names, and archives the old table if the plan says so.

@@ -9,7 +9,6 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/evolve"
 	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/project"
 	"github.com/moult/moult/internal/schema"
 )
 
@@ -97,10 +96,10 @@ func (s *script) table(m *plan.Model) *adapters.Table {
 	return &table
 }
 
-func (s *script) firstBatch(window span, size project.Extent) []int64 {
+func (s *script) firstBatch(window span, batches evolve.Periods) []int64 {
 	s.add("-- The next transaction is repeated for each of those batches, with its bounds.")
 	if window.Start == nil {
 		return []int64{0}
 	}
-	return []int64{window.Cursor.BatchOf(window.Start, size)}
+	return []int64{batches.Of(window.Start)}
 }

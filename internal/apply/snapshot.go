@@ -30,15 +30,38 @@ func (w *writer) withValidity(query string) string {
 	}
 	v := w.versions()
 	return fmt.Sprintf("SELECT s.*, %s AS %s, %s AS %s FROM %s AS s",
-		v.start(), w.quote(v.validFrom.Name), w.null(v.validTo.Type), w.quote(v.validTo.Name), nested(query))
+		v.start(), w.quote(v.validFrom.Name), v.openEnd(), w.quote(v.validTo.Name), nested(query))
 }
 
-// start is when the input's row came to be.
+// start is when the input's row came to be, and no later than now.
 func (v versions) start() string {
 	if updated, ok := v.next.Columns.Named(v.naming, v.m.Snapshot.UpdatedAt); ok {
-		return v.d.Convert("s."+v.quote(updated.Name), updated.Type, v.validFrom.Type)
+		at := v.d.Convert("s."+v.quote(updated.Name), updated.Type, v.validFrom.Type)
+		return fmt.Sprintf("CASE WHEN %[1]s > %[2]s THEN %[2]s ELSE %[1]s END", at, v.now())
 	}
 	return v.now()
+}
+
+// openEnd is the valid_to of a current version.
+func (v versions) openEnd() string {
+	if end := v.m.Snapshot.ValidToCurrent; end != "" {
+		return v.d.Literal(end, v.d.ParseType(v.validTo.Type))
+	}
+	return v.null(v.validTo.Type)
+}
+
+// isCurrent is the condition that the row of an alias is a current version.
+func (v versions) isCurrent(alias string) string {
+	return v.m.Snapshot.IsCurrent(alias+"."+v.quote(v.validTo.Name), v.m.PriorValidToCurrent)
+}
+
+// reopen is the statement that gives the stored current versions a new valid_to_current, or "".
+func (v versions) reopen() string {
+	if v.m.Snapshot.ValidToCurrent == v.m.PriorValidToCurrent {
+		return ""
+	}
+	column := v.quote(v.validTo.Name)
+	return fmt.Sprintf("UPDATE %s SET %s = %s WHERE %s", v.d.Name(v.m.Relation), column, v.openEnd(), v.m.Snapshot.IsCurrent(column, v.m.PriorValidToCurrent))
 }
 
 func (v versions) now() string {
@@ -53,14 +76,34 @@ func later(a, b string) string {
 // changed is the condition that the input's row is a new version of the current one.
 func (v versions) changed(written []string) string {
 	settings := v.m.Snapshot
-	if settings.UpdatedAt != "" {
-		return fmt.Sprintf("(s.%[1]s > t.%[1]s OR (t.%[1]s IS NULL AND %[2]s > t.%[3]s))", v.quote(settings.UpdatedAt), v.start(), v.quote(v.validFrom.Name))
+	values := v.pick(v.next.Columns.Plain(), v.without(written, v.m.UniqueKey)...)
+	if settings.CheckAll {
+		return v.differs(values, nil)
+	} else if settings.Checks() {
+		return v.differs(v.pick(values, settings.CheckColumns...), nil)
 	}
+	updated, _ := v.next.Columns.Named(v.naming, settings.UpdatedAt)
+	stored := "t." + v.quote(updated.Name)
+	newer := fmt.Sprintf("s.%s > %s OR (%[2]s IS NULL AND %[3]s > t.%[4]s)", v.quote(updated.Name), stored, v.start(), v.quote(v.validFrom.Name))
+	// Where the stored updated_at cannot tell what is newer, the values do.
+	untold := stored + " IS NULL OR " + v.d.Convert(stored, updated.Type, v.validFrom.Type) + " > " + v.now()
+	if v.m.UpdatedAtIsNew {
+		untold = "1 = 1"
+	}
+	differs := v.differs(v.pick(values, v.stable(values)...), v.next.Columns.NamesOf(v.next.Sparse...))
+	return fmt.Sprintf("(%s OR ((%s) AND %s))", newer, untold, differs)
+}
+
+// differs is the condition that one of some columns has changed. A gained one has not, if the stored version has no value in it.
+func (v versions) differs(columns []schema.Column, gained []string) string {
 	differences := []string{"1 = 0"}
-	for _, column := range v.pick(v.next.Columns.Plain(), v.without(written, v.m.UniqueKey)...) {
-		if settings.CheckAll || v.naming.Has(settings.CheckColumns, column.Name) {
-			differences = append(differences, "NOT "+v.d.Same("s."+v.quote(column.Name), "t."+v.quote(column.Name), column.Type))
+	for _, column := range columns {
+		name := v.quote(column.Name)
+		difference := "NOT " + v.d.Same("s."+name, "t."+name, column.Type)
+		if v.naming.Has(gained, column.Name) {
+			difference = "(t." + name + " IS NOT NULL AND " + difference + ")"
 		}
+		differences = append(differences, difference)
 	}
 	return "(" + strings.Join(differences, " OR ") + ")"
 }
@@ -70,7 +113,7 @@ func (v versions) changed(written []string) string {
 func (v versions) changes(input staged, stored, match string) string {
 	written := v.written(input)
 	from, to := "t."+v.quote(v.validFrom.Name), "t."+v.quote(v.validTo.Name)
-	open := v.null(v.validTo.Type)
+	open := v.openEnd()
 	row := func(alias, start, end string) string {
 		if end != open {
 			end = v.d.Convert(end, v.validFrom.Type, v.validTo.Type)
@@ -78,9 +121,10 @@ func (v versions) changes(input staged, stored, match string) string {
 		return fmt.Sprintf("SELECT %s, %s AS %s, %s AS %s FROM ", v.list(alias, written), start, v.quote(v.validFrom.Name), end, v.quote(v.validTo.Name))
 	}
 	boundary := later(v.start(), from)
-	superseded := fmt.Sprintf("%s AS s JOIN %s AS t ON %s WHERE %s IS NULL AND %s", input.name, stored, match, to, v.changed(written))
+	superseded := fmt.Sprintf("%s AS s JOIN %s AS t ON %s WHERE %s AND %s", input.name, stored, match, v.isCurrent("t"), v.changed(written))
 	key := v.list("t.", v.m.UniqueKey)
-	ends := fmt.Sprintf("(SELECT %[1]s, max(%[2]s) AS moult_ended, count(*) - count(%[2]s) AS moult_open FROM %[3]s AS t GROUP BY %[1]s)", key, to, stored)
+	ends := fmt.Sprintf("(SELECT %[1]s, max(%[2]s) AS moult_ended, sum(CASE WHEN %[4]s THEN 1 ELSE 0 END) AS moult_open FROM %[3]s AS t GROUP BY %[1]s)",
+		key, to, stored, v.isCurrent("t"))
 	lastEnd := v.d.Convert("t.moult_ended", v.validTo.Type, v.validFrom.Type)
 
 	parts := []string{
@@ -90,7 +134,7 @@ func (v versions) changes(input staged, stored, match string) string {
 	}
 	if v.m.Snapshot.HardDeletes {
 		parts = append(parts, row("t.", from, later(v.now(), from))+
-			fmt.Sprintf("%s AS t WHERE %s IS NULL AND NOT EXISTS (SELECT 1 FROM %s AS s WHERE %s)", stored, to, input.name, match))
+			fmt.Sprintf("%s AS t WHERE %s AND NOT EXISTS (SELECT 1 FROM %s AS s WHERE %s)", stored, v.isCurrent("t"), input.name, match))
 	}
 	return strings.Join(parts, "\nUNION ALL\n")
 }
@@ -109,7 +153,7 @@ func (w *writer) writeVersions(ctx context.Context) (int64, error) {
 	if err := v.check(ctx, input, t); err != nil {
 		return 0, err
 	}
-	match, err := w.matchKey(ctx, input)
+	match, err := w.matchKey(ctx, input, w.m.UniqueKey)
 	if err != nil {
 		return 0, err
 	}
@@ -119,15 +163,14 @@ func (w *writer) writeVersions(ctx context.Context) (int64, error) {
 	}
 	changes.name, changes.columns = w.d.Name(changes.relation), input.columns
 	// A key that has left the input may have a NULL where none in the input has.
-	if match, err = w.matchKey(ctx, changes); err != nil {
+	if match, err = w.matchKey(ctx, changes, w.m.UniqueKey); err != nil {
 		return 0, err
 	}
 
-	validTo := w.quote(v.validTo.Name)
-	c := change{delta: "(SELECT * FROM " + changes.name + " AS s WHERE s." + validTo + " IS NULL)", rows: changes.rows}
+	c := change{delta: "(SELECT * FROM " + changes.name + " AS s WHERE " + v.isCurrent("s") + ")", rows: changes.rows, statement: v.reopen()}
 	if c.rows > 0 {
 		c.merge = adapters.Merge{
-			Target: t.relation, Source: changes.relation, Match: fmt.Sprintf("%s AND t.%s IS NULL AND s.%[2]s IS NOT NULL", match, validTo),
+			Target: t.relation, Source: changes.relation, Match: match + " AND " + v.isCurrent("t") + " AND NOT " + v.isCurrent("s"),
 			Update: []string{v.validTo.Name}, Insert: append(w.written(input), v.validFrom.Name, v.validTo.Name),
 		}
 	}
@@ -141,12 +184,7 @@ func (v versions) check(ctx context.Context, input staged, t *target) error {
 	if err := v.checkDated(ctx, input.name); err != nil {
 		return err
 	}
-	current := "(SELECT * FROM " + t.from + " AS t WHERE t." + v.quote(v.validTo.Name) + " IS NULL)"
-	if v.built().Materialized != project.Snapshot {
-		if err := v.checkKey(ctx, current, "the current versions of the table that it takes over"); err != nil {
-			return err
-		}
-	}
+	current := "(SELECT * FROM " + t.from + " AS t WHERE " + v.isCurrent("t") + ")"
 	if input.rows > 0 || !v.m.Snapshot.HardDeletes || v.options.AllowHistoryLoss {
 		return nil
 	}
@@ -155,5 +193,5 @@ func (v versions) check(ctx context.Context, input staged, t *target) error {
 		return err
 	}
 	return diag.HistoryLoss.Errorf("the query of %s has no rows, which would close all of its %s", v.m.Name, diag.Count(open, "current version")).
-		At(v.m.Place("invalidate_hard_deletes")).WithHint("Check that its source is loaded. If every key is really gone, pass --allow-history-loss.")
+		At(v.m.Place("invalidate_hard_deletes")).WithHint("Check that its source is loaded. If every key is really gone: moult build %s --allow-history-loss", v.m.Name)
 }

@@ -7,15 +7,11 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/evolve"
+	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/rowdiff"
 	"github.com/moult/moult/internal/schema"
 	"github.com/moult/moult/internal/state"
 )
-
-// rowSet is SQL for a FROM clause, and its columns.
-type rowSet struct {
-	from    string
-	columns []schema.Column
-}
 
 // target is the table that a delta goes into. Until prepare has given it its planned
 // columns it is read through a query that has them, so that everything can be
@@ -76,18 +72,18 @@ func (w *writer) deltaTarget(ctx context.Context) (*target, error) {
 	if w.m.RenameWithDelta {
 		changes = append(w.renameChanges(table.Columns, renames), changes...)
 	}
-	return &target{relation: w.m.Relation, from: rows.from, prepare: func(ctx context.Context) error {
-		return w.changeTable(ctx, table, changes, len(renames) > 0)
+	return &target{relation: w.m.Relation, from: w.joined(rows).From, prepare: func(ctx context.Context) error {
+		return w.changeTable(ctx, table, changes, rows.Columns, len(renames) > 0)
 	}}, nil
 }
 
 // compared names the columns whose stored values decide what a delta writes.
 func (w *writer) compared() []string {
 	snapshot := w.m.Snapshot
-	if snapshot.CheckAll {
+	if snapshot.CheckAll || w.m.Strategy == project.Append {
 		return w.next.Columns.Names()
 	}
-	names := slices.Concat(w.keyNames(), snapshot.CheckColumns, []string{w.m.Cursor, snapshot.UpdatedAt, snapshot.ValidFrom, snapshot.ValidTo})
+	names := slices.Concat(w.m.MatchKey(), snapshot.CheckColumns, []string{w.m.Cursor, snapshot.UpdatedAt, snapshot.ValidFrom, snapshot.ValidTo})
 	return schema.Names(w.pick(w.next.Columns.Plain(), names...))
 }
 
@@ -106,39 +102,78 @@ func (w *writer) inheritedTarget(ctx context.Context) (*target, error) {
 		return nil, err
 	}
 	rows, _, err := w.evolved(ctx, table, w.m.Renamed)
-	return w.newTarget(w.m.Relation, "SELECT "+w.list("t.", w.next.Columns.Names())+" FROM "+rows.from+" AS t"), err
+	return w.newTarget(w.m.Relation, "SELECT "+w.list("t.", w.next.Columns.Names())+" FROM "+rows.From+" AS t"), err
 }
 
 // evolved gives a table's rows as they are after renames and the planned changes,
 // and those changes as far as the table still needs them.
-func (w *writer) evolved(ctx context.Context, table *adapters.Table, renames []schema.Rename) (rowSet, []adapters.Change, error) {
+func (w *writer) evolved(ctx context.Context, table *adapters.Table, renames []schema.Rename) (rowdiff.Set, []adapters.Change, error) {
 	renamed := w.project(table, renames, nil)
-	changes := evolve.Remaining(w.d, w.m.Changes, renamed.columns)
+	if err := w.checkStillEmpty(ctx, renamed); err != nil {
+		return rowdiff.Set{}, nil, err
+	}
+	if err := w.checkRetypedKey(ctx, renamed); err != nil {
+		return rowdiff.Set{}, nil, err
+	}
+	changes := evolve.Remaining(w.d, w.m.Changes, renamed.Columns)
 	for _, change := range changes {
 		if change.Kind != adapters.Retype {
 			continue
 		}
-		misfit, err := w.misfit(ctx, renamed.from, "q."+w.quote(change.Column.Name), change.Column.Type, change.To)
+		misfit, err := w.misfit(ctx, renamed.From, "q."+w.quote(change.Column.Name), change.Column.Type, change.To)
 		if err != nil {
-			return rowSet{}, nil, err
+			return rowdiff.Set{}, nil, err
 		}
 		if misfit != "" {
-			return rowSet{}, nil, w.stale("%s.%s has gained %s", w.m.Name, change.Column.Name, misfit)
+			return rowdiff.Set{}, nil, w.stale("%s.%s has gained a value that does not fit in %s", w.m.Name, change.Column.Name, change.To)
 		}
 	}
 	rows := w.project(table, renames, changes)
 	for _, planned := range w.next.Columns {
-		if column, ok := w.naming.Find(rows.columns, planned.Name); !ok || !evolve.SameType(w.d, column.Type, planned.Type) {
-			return rowSet{}, nil, w.stale("the column %s of %s has changed", planned.Name, table.Relation)
+		if column, ok := w.naming.Find(rows.Columns, planned.Name); !ok || !evolve.SameType(w.d, column.Type, planned.Type) {
+			return rowdiff.Set{}, nil, w.stale("the column %s of %s has changed", planned.Name, table.Relation)
 		}
 	}
 	return rows, changes, nil
 }
 
+// checkStillEmpty fails if a column has gained values that is to be replaced with no archive.
+func (w *writer) checkStillEmpty(ctx context.Context, stored rowdiff.Set) error {
+	for _, change := range w.m.Changes {
+		if column, ok := w.naming.Find(stored.Columns, change.Column); !ok || !change.Empty || column.Type != change.From {
+			continue
+		}
+		if values, err := w.count(ctx, stored.From, "t."+w.quote(change.Column)+" IS NOT NULL"); err != nil {
+			return err
+		} else if values > 0 {
+			return w.stale("%s.%s has gained values", w.m.Name, change.Column)
+		}
+	}
+	return nil
+}
+
+// checkRetypedKey fails if stored keys would not match the query's, now that its inputs are built.
+func (w *writer) checkRetypedKey(ctx context.Context, stored rowdiff.Set) error {
+	if !w.m.KeyRetyped {
+		return nil
+	}
+	conversions := w.conversions(w.m.Bound)
+	for i, c := range conversions {
+		// The key as the query gives it, before it is cast to the stored type.
+		conversions[i].types = slices.Compact([]string{c.types[0], w.next.Outputs[i].Type})
+	}
+	fresh := rowdiff.Set{From: nested(w.converted(w.render(w.openWindow()), conversions)), Columns: w.next.Outputs}
+	example, err := w.comparer().KeyMismatch(ctx, stored, fresh, w.m.MatchKey())
+	if example == "" {
+		return err
+	}
+	return w.m.KeyMismatch(example)
+}
+
 // project reads a table as if renames and then changes had been made.
-func (s *session) project(table *adapters.Table, renames []schema.Rename, changes []adapters.Change) rowSet {
+func (s *session) project(table *adapters.Table, renames []schema.Rename, changes []adapters.Change) rowdiff.Set {
 	if len(renames)+len(changes) == 0 {
-		return rowSet{s.d.Name(table.Relation), table.Columns}
+		return rowdiff.Set{From: s.d.Name(table.Relation), Columns: table.Columns}
 	}
 	var columns []schema.Column
 	var list []string
@@ -160,11 +195,11 @@ func (s *session) project(table *adapters.Table, renames []schema.Rename, change
 			add(s.null(change.Column.Type), change.Column)
 		}
 	}
-	return rowSet{"(SELECT " + strings.Join(list, ", ") + " FROM " + s.d.Name(table.Relation) + " AS t)", columns}
+	return rowdiff.Set{From: "(SELECT " + strings.Join(list, ", ") + " FROM " + s.d.Name(table.Relation) + " AS t)", Columns: columns}
 }
 
-// changeTable archives the table if the plan says so, and alters it.
-func (w *writer) changeTable(ctx context.Context, table *adapters.Table, changes []adapters.Change, renames bool) error {
+// changeTable archives the table if the plan says so, and makes the changes, after which it has the columns altered.
+func (w *writer) changeTable(ctx context.Context, table *adapters.Table, changes []adapters.Change, altered []schema.Column, renames bool) error {
 	archive, err := w.keepArchive(ctx, table)
 	if err != nil {
 		return err
@@ -182,7 +217,13 @@ func (w *writer) changeTable(ctx context.Context, table *adapters.Table, changes
 			return err
 		}
 	}
-	if err := w.changing(ctx, w.nextColumns, func(views adapters.Views) error { return w.alter(ctx, changes, views) }); err != nil {
+	err = w.changing(ctx, w.nextColumns, func(views adapters.Views) error {
+		if err := w.alter(ctx, changes, views); err != nil {
+			return err
+		}
+		return w.joinSplits(ctx, altered, views)
+	})
+	if err != nil {
 		return err
 	}
 	if w.m.Renaming != nil && w.m.RenameWithDelta {

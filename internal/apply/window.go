@@ -9,17 +9,24 @@ import (
 	"github.com/moult/moult/internal/plan"
 	"github.com/moult/moult/internal/project"
 	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/state"
 )
 
 // span is the part of the query that one write takes.
 type span struct {
 	evolve.Window
-	// undated takes in the rows with a NULL cursor, as the load of an empty table does.
-	undated bool
 	// whole means that the window is replaced as a whole, whatever the strategy.
 	whole bool
+	// guarded marks a backfill or replay, which must not remove rows that the query no longer gives.
+	guarded bool
 	// watermark is the table's before this build wrote to it.
 	watermark any
+	// ordinary is where the window would start without a replay.
+	ordinary any
+	// vacated is the least cursor value from which a parent's rows have gone, or nil.
+	vacated any
+	// limit is the end of the build's window, of which this may be one batch.
+	limit any
 }
 
 var noWindow evolve.Window
@@ -29,6 +36,8 @@ func (w *writer) openWindow() evolve.Window { return evolve.Window{Cursor: w.m.C
 func (w *writer) byHand() bool { return w.options.ByHand() && w.m.Cursor != "" }
 
 func (w *writer) replays() bool { return !w.m.Replays.Bounded.IsZero() && w.m.Cursor != "" }
+
+func (w *writer) batched() bool { return !w.m.BatchSize.IsZero() }
 
 // appends reports whether the delta is only added to the stored rows.
 func (w *writer) appends() bool { return w.m.Strategy == project.Append && !w.cursorGainsTime() }
@@ -49,32 +58,35 @@ func (w *writer) render(window evolve.Window) string {
 }
 
 // cursorOf is the cursor of the query's rows under an alias, in a type that the bounds suit.
-func (w *writer) cursorOf(alias string) string {
-	c := w.conversions(w.pick(w.m.Bound, w.m.Cursor))[0]
+func (w *writer) cursorOf(alias string) string { return w.asCursor(alias, w.m.Cursor) }
+
+func (w *writer) asCursor(alias, name string) string {
+	c := w.conversions(w.pick(w.m.Bound, name))[0]
 	expr := alias + "." + w.quote(c.name)
-	if w.d.ParseType(c.types[0]).Kind == schema.Integer && !w.m.Cursors(w.d).Timed() {
+	if w.d.ParseType(c.types[0]).Kind == schema.Integer && !w.cursorNamed(name).Timed() {
 		return expr // a cast would hide it from an index
 	}
 	return w.convert(expr, c.types)
 }
 
-func (w *writer) holds(s span, alias string) string {
-	condition := s.Holds(w.d, w.cursorOf(alias))
-	if s.undated {
-		return "(" + condition + " OR " + w.cursorOf(alias) + " IS NULL)"
-	}
-	return condition
+// cursorNamed gives the arithmetic for a stored column.
+func (w *writer) cursorNamed(name string) evolve.Cursor {
+	column, _ := w.next.Columns.Named(w.naming, name)
+	return evolve.Cursor{Type: w.d.ParseType(column.Type)}
 }
+
+// storedCursor is the cursor of the stored row t.
+func (w *writer) storedCursor() string { return "t." + w.quote(w.m.Cursor) }
 
 // inWindow is the query for the delta of a span.
 func (w *writer) inWindow(s span) string {
-	if w.m.Cursor == "" || (s.undated && s.Open()) {
+	if w.m.Cursor == "" || (s.Undated && s.Open()) {
 		return w.render(s.Window)
 	}
 	if len(w.m.ReplaceKey) == 0 {
-		return "SELECT * FROM " + nested(w.render(s.Window)) + " AS q WHERE " + w.holds(s, "q")
+		return "SELECT * FROM " + nested(w.render(s.Window)) + " AS q WHERE " + s.Holds(w.d, w.cursorOf("q"))
 	}
-	inside := "SELECT 1 FROM " + nested(w.render(s.Window)) + " AS k WHERE " + w.holds(s, "k") +
+	inside := "SELECT 1 FROM " + nested(w.render(s.Window)) + " AS k WHERE " + s.Holds(w.d, w.cursorOf("k")) +
 		" AND " + w.sameKey("k", "q", w.pick(w.m.Bound, w.m.ReplaceKey...))
 	groups := "SELECT * FROM " + nested(w.render(w.openWindow())) + " AS q WHERE EXISTS (" + inside + ")"
 	if s.End == nil {
@@ -91,60 +103,90 @@ func (w *writer) inWindow(s span) string {
 // findSpan reads the watermark and works out the window.
 func (w *writer) findSpan(ctx context.Context, t *target) (s span, err error) {
 	m, cursor := w.m, w.m.Cursors(w.d)
-	s = span{Window: w.openWindow(), whole: w.byHand() || w.replays() || !m.BatchSize.IsZero()}
-	if m.Cursor == "" {
+	s = span{Window: w.openWindow(), guarded: w.byHand() || w.replays() || (m.Owed != nil && m.Owed.Replay)}
+	if s.whole = s.guarded || w.batched(); m.Cursor == "" {
 		return s, nil
 	}
-	if s.watermark, err = w.watermark(ctx, t); err != nil {
+	if s.watermark, err = w.watermark(ctx, t, m.Cursor); err != nil {
 		return s, err
 	}
-	s.Start = cursor.Start(m.Model, s.watermark, m.Replays.Bounded)
-	if w.appends() && !s.whole {
-		s.Start, s.Above = s.watermark, true
+	s.Undated = true
+	s.Start, s.ordinary = cursor.Start(m.Model, s.watermark, m.Replays.Bounded), cursor.Start(m.Model, s.watermark, project.Extent{})
+	owed := m.Owed
+	if m.NewCursor {
+		from, err := w.unloadedByPriorCursor(ctx, t, s.ordinary)
+		if err != nil {
+			return s, err
+		}
+		owed = &state.Owed{From: cursor.Encode(from)}
 	}
 	if w.byHand() {
-		s.Window, err = w.windowByHand(s.Start, s.watermark)
+		w.next.Owed = owed
+		s.Start, s.End, err = w.backfillBounds(s.Start, s.watermark)
+		s.limit = s.End
 		return s, err
 	}
-	if s.watermark == nil {
-		stored, err := w.conn.Query(ctx, w.d.Limit("SELECT 1 AS present FROM "+t.from+" AS t", 1))
-		s.undated = len(stored.Values) == 0
+	if w.owed = owed; owed != nil {
+		s.ordinary = cursor.Lower(s.ordinary, cursor.Decode(owed.From))
+	}
+	if s.ordinary, s.vacated, err = w.reachBack(ctx, t, m.Cursor, s.watermark, s.ordinary); err != nil {
 		return s, err
 	}
+	s.Start = cursor.Grain(m.CursorGrain).Floor(cursor.Lower(s.Start, s.ordinary))
 	return s, nil
 }
 
-func (w *writer) watermark(ctx context.Context, t *target) (any, error) {
-	m, cursor := w.m, w.m.Cursors(w.d)
-	watermark, future, err := cursor.Watermark(w.d, m.Model, t.from+" AS t", "t."+w.quote(m.Cursor), w.build.Plan.Time,
+// unloadedByPriorCursor lowers a start to the rows that the model's cursor until now would have loaded next.
+func (w *writer) unloadedByPriorCursor(ctx context.Context, t *target, start any) (any, error) {
+	name := w.m.PriorCursor
+	if name == "" {
+		return nil, nil
+	}
+	prior := evolve.Window{Cursor: w.cursorNamed(name), Undated: true}
+	watermark, err := w.watermark(ctx, t, name)
+	if err != nil || watermark == nil {
+		return nil, err
+	}
+	if prior.Start = watermark; prior.Cursor.Measures(w.m.Lookback) {
+		prior.Start = prior.Cursor.Back(watermark, w.m.Lookback)
+	}
+	if prior.Start, _, err = w.reachBack(ctx, t, name, watermark, prior.Start); err != nil {
+		return nil, err
+	}
+	rows, err := w.query(ctx, "SELECT min("+w.cursorOf("q")+") FROM "+nested(w.render(w.openWindow()))+" AS q WHERE "+prior.Holds(w.d, w.asCursor("q", name)))
+	if cursor := w.m.Cursors(w.d); rows.First() != nil {
+		start = cursor.Lower(start, cursor.Decode(cursor.Encode(rows.First())))
+	}
+	return start, err
+}
+
+func (w *writer) watermark(ctx context.Context, t *target, name string) (any, error) {
+	cursor := w.cursorNamed(name)
+	watermark, future, err := cursor.Watermark(w.d, t.from+" AS t", "t."+w.quote(name), w.build.Plan.Time,
 		func(query string) (any, error) {
 			rows, err := w.conn.Query(ctx, query)
 			return rows.First(), err
 		})
 	if future != nil {
-		effect := "which does not count towards the watermark"
-		if m.Strategy == project.Append {
-			effect = "and only rows after it are appended"
-		}
-		w.warn(diag.OddCursor.Warnf("%s.%s holds %s, a time in the future, %s", m.Name, m.Cursor, cursor.Show(future), effect).
-			At(m.Place("cursor")).WithHint("If it is a mistake, correct that row in the table and in its source."))
+		w.warn(diag.OddCursor.Warnf("%s.%s holds a time in the future, which does not count towards the watermark", w.m.Name, name).
+			At(w.m.Place("cursor")).WithRows(name + "=" + cursor.Show(future)).WithHint("If it is a mistake, correct that row in the table and in its source."))
 	}
 	return watermark, err
 }
 
-// windowByHand starts where it ordinarily would if only --end is given.
-func (w *writer) windowByHand(ordinary, watermark any) (evolve.Window, error) {
+// backfillBounds starts where the window ordinarily would if only --end is given.
+func (w *writer) backfillBounds(ordinary, watermark any) (start, end any, err error) {
 	cursor := w.m.Cursors(w.d)
-	window, err := w.options.Window(cursor)
+	window, err := w.options.Window(cursor, w.m.CursorGrain)
 	if err != nil {
-		return window, diag.BadWindow.Errorf("%s: %v", w.m.Name, err)
+		return nil, nil, diag.BadWindow.Errorf("%s: %v", w.m.Name, err)
 	}
 	if window.Start != nil {
-		return window, plan.Gap(w.m.Model, window, watermark)
+		return window.Start, window.End, plan.Gap(w.m.Model, window, watermark)
 	}
-	if window.Start = ordinary; ordinary != nil && cursor.Compare(ordinary, window.End) >= 0 {
+	if ordinary != nil && cursor.Compare(ordinary, window.End) >= 0 {
 		w.warn(diag.BadWindow.Warnf("the window of %s starts at %s, so --end %s leaves nothing to load", w.m.Name, cursor.Show(ordinary), w.options.End).
 			WithHint("Give --start too, to replace earlier rows."))
 	}
-	return window, nil
+	return ordinary, window.End, nil
 }

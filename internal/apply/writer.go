@@ -27,6 +27,17 @@ type writer struct {
 	// rendering is how the query was last filled in, for placing an error in it.
 	rendering project.Rendering
 	warnings  diag.List
+
+	// corrections are those that the model acts on, and posted the lowest old and new cursor that it has passed on.
+	corrections []state.Correction
+	posted      [2]*any
+	// owed is what a later build must make up for, if this one stops before its last batch.
+	owed          *state.Owed
+	batchesFollow bool
+	// displaced counts the rows that this attempt displaces, and displacedCommitted those of its finished batches.
+	displaced, displacedCommitted int64
+	// aligned means that the table of displaced rows has the model's columns.
+	aligned bool
 }
 
 func (b *Build) writer(s *session, m *plan.Model) *writer {
@@ -42,7 +53,7 @@ func (w *writer) claim(ctx context.Context) (err error) {
 	if w.record, err = w.store.RecordFrom(ctx, w.m.Relation, w.m.Seq); err != nil {
 		return err
 	}
-	if w.m.Anew || w.m.Renaming != nil || !w.built().Columns.Equal(w.next.Columns) {
+	if w.m.Anew || w.m.Loose || w.m.Renaming != nil || !w.built().Columns.Equal(w.next.Columns) {
 		return w.lockPointers(ctx, w.m.Name, w.m.Pointers)
 	}
 	return nil
@@ -93,6 +104,9 @@ func (w *writer) save(ctx context.Context, built state.Built) error {
 // commitState ends a write: it saves the state and leaves the write's receipt.
 func (w *writer) commitState(ctx context.Context, built state.Built, batch, rows int64) error {
 	built.RenamedIn = w.built().RenamedIn
+	if err := w.forwardCorrections(ctx); err != nil {
+		return err
+	}
 	if err := w.save(ctx, built); err != nil {
 		return err
 	}

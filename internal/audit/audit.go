@@ -91,7 +91,7 @@ func (a Auditor) failing(audit project.Audit, scope Scope) string {
 	case project.Unique:
 		current := ""
 		if a.Model.Materialized == project.Snapshot {
-			current = " AND " + alias + "." + quote(a.Model.Snapshot.ValidTo) + " IS NULL"
+			current = " AND " + a.Model.Snapshot.IsCurrent(alias+"."+quote(a.Model.Snapshot.ValidTo))
 		}
 		return fmt.Sprintf("SELECT %s, count(*) AS moult_rows FROM %s AS %s WHERE %[1]s IS NOT NULL%[4]s GROUP BY %[1]s HAVING count(*) > 1",
 			column, scope.Whole, alias, current)

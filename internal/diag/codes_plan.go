@@ -17,13 +17,13 @@ var (
 	ForeignRelation = define("M106", "A relation belongs to another target or project",
 		"moult records which project, target, schema and schema_prefix built each relation, and does not write another's. A project without a `name` goes by its folder's name, so set `name` where folders differ. Give each environment its own schema and schema_prefix, or take the relation over with --adopt.")
 	ContractBreach = define("M107", "A contract is broken",
-		"With `contract true` the query must give the declared columns in the declared types, and no column that has been built may go, be renamed or change its type. Make such a change in a new version of the model.")
+		"With `contract true` the query must give the declared columns in the declared types, and no column that has been built may go, be renamed or change its type, other than to a wider one that is declared. Make such a change in a new version of the model.")
 	MigrationDone = define("M108", "A migrate_from has done its work",
 		"The column or model is stored under its new name on this target. Remove the declaration once every target has been built with it.")
 	MigrationOriginMissing = define("M109", "Neither name of a rename is stored",
 		"There is nothing to rename, so the new name starts empty. The target's missing_migration_origin decides: allow warns, require_confirmation needs --allow-missing-migration-origin, and deny stops the build.")
 	MigrationConflict = define("M110", "Both names of a rename are stored",
-		"Renaming would overwrite one with the other. Drop the one that you do not need, or remove migrate_from.")
+		"Renaming would overwrite one with the other. Give the one that is in the way another name, or declare `migrate_from []` to keep both as they are. A column that moult itself added while the old one left the query is joined with it instead.")
 	MigrationOriginProduced = define("M111", "The old name of a rename is still produced",
 		"A rename needs the old name to be gone from the query. To use that name for something else, build the rename first and add it again afterwards.")
 	MigrationUnsupported = define("M112", "The warehouse cannot rename this column in place",
@@ -35,7 +35,7 @@ var (
 	ChangeUnsupported = define("M115", "The warehouse cannot make a change to this table",
 		"The message gives the warehouse's restriction and what lifts it.")
 	KeyChanged = define("M116", "Stored rows cannot be matched any more",
-		"The stored rows have no values for the model's key or cursor, or a snapshot's key has changed. If the column was renamed, declare migrate_from; otherwise rebuild with --full-refresh, which archives the table.")
+		"The stored rows have no values for the model's key or cursor, their keys would not match after a change of type, a snapshot's key has changed, or an adopted snapshot needs valid_to_current. If the column was renamed, declare migrate_from; otherwise rebuild with --full-refresh, which archives the table.")
 	SnapshotRefresh = define("M117", "A full refresh would discard a snapshot's versions",
 		"No source can give a snapshot's history back, so --full-refresh needs --allow-snapshot-full-refresh as well. The old table is archived.")
 	RestoredGuard = define("M118", "A destructive step would undo a restore",
@@ -52,6 +52,8 @@ var (
 		"Only moult should write the tables whose names start with _moult_.")
 	BadSetting = define("M124", "The warehouse does not know a declared type",
 		"A column's `type` is used in a CAST, so it must be spelled as the target's warehouse spells it.")
+	LikelyRename = define("M126", "A column may have been renamed",
+		"A stored column with values leaves the query while a similar one arrives, or its expression now has another name. Going on would split its history, or give one column two meanings. Declare `migrate_from old` for a rename, or `migrate_from []` for a new column.")
 	ViewLeftBehind = define("M125", "A view that is not selected will stop working",
 		"This warehouse binds a view's query at each read, so a view that names a renamed or dropped column fails until it is built again. Put + after the model's name to select its descendants.")
 )

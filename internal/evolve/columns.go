@@ -19,6 +19,8 @@ const (
 	Widen   ChangeKind = "widen"
 	Convert ChangeKind = "convert"
 	Replace ChangeKind = "replace"
+	// Join fills the gaps of the column Into with this one's values, and then drops it.
+	Join ChangeKind = "join"
 )
 
 // Change is one difference between a table and its query, and what is done about it.
@@ -35,6 +37,9 @@ type Change struct {
 	Values      int64 `json:"values,omitempty"`
 	// Similar is the removed column that an added one resembles.
 	Similar string `json:"similar_to,omitempty"`
+	// Empty marks a replaced column that holds only NULLs, and so loses nothing.
+	Empty bool   `json:"empty,omitempty"`
+	Into  string `json:"into,omitempty"`
 }
 
 // difference is a row of the policy table.
@@ -105,7 +110,7 @@ func Result(stored []schema.Column, changes []Change) []schema.Column {
 	columns := slices.Clone(stored)
 	for _, change := range changes {
 		at := slices.IndexFunc(columns, func(c schema.Column) bool { return c.Name == change.Column })
-		if change.Kind == Drop || change.Kind == Replace {
+		if change.Kind == Drop || change.Kind == Replace || change.Kind == Join {
 			columns = slices.Delete(columns, at, at+1)
 		}
 		switch change.Kind {
@@ -156,6 +161,32 @@ func Uncovered(d adapters.Dialect, a, b string) bool {
 
 // Widens reports whether a policy lets a column's type grow.
 func Widens(policy project.SchemaPolicy) bool { return allowed[policy][isWider] == Widen }
+
+// Shared is a stored type without the struct fields that the query's type lacks. It is
+// the zero type if nothing is left, and ok is false if the query lacks nothing.
+func Shared(stored, query schema.Type) (shared schema.Type, ok bool) {
+	switch {
+	case stored.Kind != query.Kind:
+	case stored.Kind == schema.List:
+		if element, lacks := Shared(*stored.Element, *query.Element); lacks && element.Kind != schema.Other {
+			return schema.Type{Kind: schema.List, Element: &element}, true
+		} else if lacks {
+			return schema.Type{}, true
+		}
+	case stored.Kind == schema.Struct:
+		for _, field := range stored.Fields {
+			given, found := query.Field(field.Name)
+			part, lacks := Shared(field.Type, given)
+			if ok = ok || lacks || !found; found && (!lacks || part.Kind != schema.Other) {
+				shared.Kind, shared.Fields = schema.Struct, append(shared.Fields, schema.Field{Name: field.Name, Type: part})
+			}
+		}
+		if ok {
+			return shared, true
+		}
+	}
+	return stored, false
+}
 
 // Fits reports whether every value of one type fits exactly in another.
 func Fits(d adapters.Dialect, from, to string) bool {

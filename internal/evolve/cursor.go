@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +18,14 @@ const day = 24 * time.Hour
 
 // Cursor does the arithmetic of a cursor column, in UTC. Its values are int64 for
 // integers and time.Time otherwise; nil is no value.
-type Cursor struct{ Type schema.Type }
+type Cursor struct {
+	Type schema.Type
+	// Nanoseconds means that the query may compare a bound with a nanosecond timestamp.
+	Nanoseconds bool
+}
+
+// A nanosecond timestamp of 64 bits has only these years.
+var firstNanosecond, lastNanosecond = time.Date(1678, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Timed reports whether the cursor is a date or a timestamp.
 func (c Cursor) Timed() bool {
@@ -100,6 +108,9 @@ func (c Cursor) Literal(d adapters.Expressions, value any) string {
 		return fmt.Sprint(n)
 	}
 	t := c.Type
+	if at := value.(time.Time); c.Nanoseconds || t.HasFewYears() {
+		value = slices.MinFunc([]time.Time{slices.MaxFunc([]time.Time{at, firstNanosecond}, time.Time.Compare), lastNanosecond}, time.Time.Compare)
+	}
 	if t.Kind != schema.Date && (t.Scale < 6 || value.(time.Time).Nanosecond()%1000 == 0) {
 		t = schema.Type{Kind: t.Kind, Scale: 6}
 	}
@@ -126,25 +137,12 @@ func (c Cursor) Back(value any, e project.Extent) any {
 	return at
 }
 
-// BatchUnits is a batch's size as Dialect.Bucket counts it.
-func (c Cursor) BatchUnits(size project.Extent) int64 {
-	return size.Count + int64(size.Duration/time.Second)
-}
-
-// BatchOf is the number of the batch that holds a value. Batches are aligned to 0, or to the start of 1970.
-func (c Cursor) BatchOf(value any, size project.Extent) int64 {
-	if c.Timed() {
-		value = value.(time.Time).Unix()
+// Lower is the earlier of two starts, where nil is open.
+func (c Cursor) Lower(a, b any) any {
+	if a == nil || (b != nil && c.Compare(a, b) <= 0) {
+		return a
 	}
-	return floorDiv(value.(int64), c.BatchUnits(size))
-}
-
-// BatchStart is the first value of a batch.
-func (c Cursor) BatchStart(batch int64, size project.Extent) any {
-	if c.Timed() {
-		return time.Unix(batch*c.BatchUnits(size), 0).UTC()
-	}
-	return batch * size.Count
+	return b
 }
 
 // Start is where a model's window starts, given its watermark and a replay's reach.
@@ -152,53 +150,47 @@ func (c Cursor) Start(m *project.Model, watermark any, replay project.Extent) an
 	if watermark == nil {
 		return nil
 	}
-	start := watermark
-	if m.CursorGrain != "" && c.Timed() {
-		start, _ = grainAround(start.(time.Time), m.CursorGrain)
-	}
-	if !m.BatchSize.IsZero() {
-		start = c.BatchStart(c.BatchOf(start, m.BatchSize), m.BatchSize)
-	}
+	grain := c.Grain(m.CursorGrain)
 	reach := Longer(project.Replay{Bounded: m.Lookback}, project.Replay{Bounded: replay})
-	return c.Back(start, reach.Bounded)
+	return grain.Floor(c.Back(c.Batches(m).Floor(grain.Floor(watermark)), reach.Bounded))
 }
 
 // LatestStart is the last start that leaves no gap above a watermark: where the
 // unit ends that the watermark lies in.
 func (c Cursor) LatestStart(m *project.Model, watermark any) any {
+	unit := cmp.Or(c.Batches(m), c.Grain(m.CursorGrain))
 	switch {
-	case !m.BatchSize.IsZero():
-		return c.BatchStart(c.BatchOf(watermark, m.BatchSize)+1, m.BatchSize)
+	case !unit.IsZero():
+		return unit.Start(unit.Of(watermark) + 1)
 	case !c.Timed():
 		return min(watermark.(int64), math.MaxInt64-1) + 1
-	case m.CursorGrain != "":
-		_, end := grainAround(watermark.(time.Time), m.CursorGrain)
-		return end
 	case c.Type.Kind == schema.Date:
 		return watermark.(time.Time).Add(day)
 	}
 	return watermark
 }
 
-func grainAround(at time.Time, grain string) (start, end time.Time) {
-	if months, ok := map[string]int{"month": 1, "quarter": 3, "year": 12}[grain]; ok {
-		start = time.Date(at.Year(), time.Month((int(at.Month())-1)/months*months+1), 1, 0, 0, 0, 0, time.UTC)
-		return start, start.AddDate(0, months, 0)
+// Encode writes a value from the warehouse for a state table. It is empty for one that
+// cannot be a window's start, such as -infinity.
+func (c Cursor) Encode(value any) string {
+	switch value, _ := c.Read(value); value := value.(type) {
+	case time.Time:
+		return value.UTC().Format(time.RFC3339Nano)
+	case int64:
+		return strconv.FormatInt(value, 10)
 	}
-	if grain == "week" {
-		sinceMonday := (int(at.Weekday()) + 6) % 7
-		start = floorTime(at, day).AddDate(0, 0, -sinceMonday)
-		return start, start.AddDate(0, 0, 7)
+	return ""
+}
+
+// Decode reads what Encode wrote, perhaps for another cursor. It is nil for what does not suit this one.
+func (c Cursor) Decode(text string) any {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil && !c.Timed() {
+		return n
 	}
-	unit := map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": day}[grain]
-	return floorTime(at, unit), floorTime(at, unit).Add(unit)
+	if at, err := time.Parse(time.RFC3339Nano, text); err == nil && c.Timed() {
+		return c.Back(at, project.Extent{})
+	}
+	return nil
 }
 
 func floorTime(at time.Time, unit time.Duration) time.Time { return at.UTC().Truncate(unit) }
-
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
-}

@@ -21,6 +21,7 @@ const (
 	SourceMissing  Decision = "source missing"
 	StillProduced  Decision = "source still produced"
 	Unsupported    Decision = "unsupported"
+	JoinSplit      Decision = "join the split column"
 
 	MoveInPlace  Decision = "move in place"
 	AlreadyMoved Decision = "already moved, record"

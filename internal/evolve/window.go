@@ -12,15 +12,26 @@ import (
 type Window struct {
 	Cursor     Cursor
 	Start, End any
-	// Above leaves Start itself out, as append does.
+	// Above leaves Start itself out.
 	Above bool
+	// Undated takes in the rows whose cursor is NULL.
+	Undated bool
 }
 
 // Open reports whether the window has no bound at all.
 func (w Window) Open() bool { return w.Start == nil && w.End == nil }
 
-// Holds is the condition that expr lies in the window. NULL lies in none.
+// Dated is the window without the rows whose cursor is NULL.
+func (w Window) Dated() Window {
+	w.Undated = false
+	return w
+}
+
+// Holds is the condition that expr lies in the window.
 func (w Window) Holds(d adapters.Expressions, expr string) string {
+	if w.Undated {
+		return "(" + w.Dated().Holds(d, expr) + " OR " + expr + " IS NULL)"
+	}
 	var conditions []string
 	if w.Start != nil {
 		operator := " >= "
@@ -38,10 +49,10 @@ func (w Window) Holds(d adapters.Expressions, expr string) string {
 	return strings.Join(conditions, " AND ")
 }
 
-// Batch is the part of the window that lies in a batch.
-func (w Window) Batch(n int64, size project.Extent) Window {
+// Batch is the dated part of the window that lies in a batch.
+func (w Window) Batch(n int64, batches Periods) Window {
 	c := w.Cursor
-	batch := Window{Cursor: c, Start: c.BatchStart(n, size), End: c.BatchStart(n+1, size)}
+	batch := Window{Cursor: c, Start: batches.Start(n), End: batches.Start(n + 1)}
 	if w.Start != nil && c.Compare(w.Start, batch.Start) > 0 {
 		batch.Start = w.Start
 	}
@@ -64,8 +75,7 @@ func (w Window) Rendering(d adapters.Expressions, replace func(project.Input) st
 		if query != "" {
 			from = "(" + query + ")"
 		}
-		inclusive := Window{Cursor: w.Cursor, Start: w.Start, End: w.End}
-		return "SELECT * FROM " + from + " AS i WHERE " + inclusive.Holds(d, "i."+d.Syntax().Quote(in.Cursor))
+		return "SELECT * FROM " + from + " AS i WHERE " + w.Holds(d, "i."+d.Syntax().Quote(in.Cursor))
 	}}
 	if !w.Cursor.Valid() {
 		return r
@@ -88,15 +98,14 @@ func (w Window) Rendering(d adapters.Expressions, replace func(project.Input) st
 const infinity = "infinity"
 
 // Watermark finds the greatest cursor value in a table, through ask. A time after
-// now is returned as future, and counts only under append: one wrong date would
-// otherwise hold back every later row.
-func (c Cursor) Watermark(d adapters.Expressions, m *project.Model, from, column string, now time.Time, ask func(query string) (any, error)) (watermark, future any, err error) {
+// now is returned as future, and does not count: one wrong date would otherwise
+// hold back every later row.
+func (c Cursor) Watermark(d adapters.Expressions, from, column string, now time.Time, ask func(query string) (any, error)) (watermark, future any, err error) {
 	greatest := "SELECT max(" + column + ") FROM " + from
 	value, err := ask(greatest)
 	if at, timed := value.(time.Time); (timed && at.After(now)) || value == infinity {
-		if future = value; m.Strategy != project.Append {
-			value, err = ask(greatest + " WHERE " + column + " <= " + c.Literal(d, c.Back(now.Truncate(time.Microsecond), project.Extent{})))
-		}
+		future = value
+		value, err = ask(greatest + " WHERE " + column + " <= " + c.Literal(d, c.Back(now.Truncate(time.Microsecond), project.Extent{})))
 	}
 	if err != nil {
 		return nil, nil, err

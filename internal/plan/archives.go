@@ -23,6 +23,11 @@ type Past struct {
 	Pointers []schema.Relation
 	// Archives holds its archives, newest first.
 	Archives []*state.Record
+	// Build, which Archive sets, starts the id of the build whose displaced rows are wanted.
+	Build string
+	// Followers and Stale are the descendants that a restore does and does not reach.
+	Followers []Follower
+	Stale     []Stale
 }
 
 // PastOf finds a model's archives, those from under its former names included.
@@ -34,13 +39,15 @@ func PastOf(seen *observe.Warehouse, proj *project.Project, name string) (Past, 
 		at := p.siteAt(m.Relation)
 		if n := p.nodes[m.Name]; n != nil {
 			at = n.site
+			flows := p.traceFlows()
+			past.Followers, past.Stale = flows.followers[flows.byNode[n]], flows.staleBelow(n)
 		}
 		past.Name, past.Relation = m.Name, at.relation
 		places = slices.Concat([]schema.Relation{at.relation}, at.built().Formerly, m.MigrateFrom)
 	}
 	var others []string
 	for _, r := range seen.Records() {
-		if !r.Is(state.Archive, state.RemovedRows) || !seen.Exists(r.Relation) || !r.Owner.Admits(p.owner) {
+		if !r.Is(state.Archive, state.Displaced, state.RemovedRows) || !seen.Exists(r.Relation) || !r.Owner.Admits(p.owner) {
 			continue
 		}
 		others = append(others, r.Model)
@@ -63,12 +70,17 @@ func PastOf(seen *observe.Warehouse, proj *project.Project, name string) (Past, 
 	return past, nil
 }
 
-// Archive picks the archive of a table's name, or the newest if the name is empty.
-func (p Past) Archive(name string) (*state.Record, error) {
+// Archive picks the archive of a table's name, or the newest if the name is empty. Any other
+// name is taken for a build's, whose rows are among the displaced ones.
+func (p *Past) Archive(name string) (*state.Record, error) {
 	for _, r := range p.Archives {
 		if name == "" || strings.EqualFold(name, r.Relation.Name) || strings.EqualFold(name, r.Relation.String()) {
 			return r, nil
 		}
+	}
+	if at := slices.IndexFunc(p.Archives, func(r *state.Record) bool { return r.Is(state.Displaced) }); at >= 0 {
+		p.Build = name
+		return p.Archives[at], nil
 	}
 	if name == "" {
 		return nil, diag.NoArchive.Errorf("%s has no archive", p.Name).

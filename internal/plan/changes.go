@@ -34,12 +34,15 @@ func (h holder) nameOf(naming schema.Naming, planned state.Columns, name string)
 }
 
 // planChanges applies on_schema_change to a table whose state, after renames, is built.
-func (n *node) planChanges(ctx context.Context, built state.Built, verdict detect.Verdict, rows holder) error {
+func (n *node) planChanges(ctx context.Context, r reading, built state.Built, verdict detect.Verdict, rows holder) error {
 	def, step := n.def, n.step
 	step.Changes = evolve.Diff(n.Dialect, def.OnSchemaChange, built.Columns.Plain(), n.wantedColumns(built.Columns))
 	var lost []string
 	for i := range step.Changes {
 		change := &step.Changes[i]
+		if into := n.joinTarget(change.Column); into != "" {
+			change.Kind, change.Into, change.Stops, change.Destructive = evolve.Join, into, false, true
+		}
 		if at := slices.IndexFunc(verdict.Similar, func(r schema.Rename) bool { return n.Naming.Same(r.To, change.Column) }); at >= 0 && change.From == "" {
 			change.Similar = verdict.Similar[at].From
 		}
@@ -55,9 +58,13 @@ func (n *node) planChanges(ctx context.Context, built state.Built, verdict detec
 		n.lose(strings.Join(lost, ", "))
 	}
 	step.Next.Columns = built.Columns.Identify(n.Naming, evolve.Result(built.Columns.Plain(), step.Changes), n.nextSeq())
-	n.recordKeys()
+	n.recordColumns(built.Meanings)
+	n.planComparison(built)
 	n.checkMatching(built)
-	if verdict.Unparsed && !slices.Equal(schema.Names(built.Outputs), schema.Names(step.Next.Outputs)) && step.Renaming == nil {
+	if err := n.checkStoredRows(ctx, r, built, verdict, rows); err != nil {
+		return err
+	}
+	if verdict.Unparsed && !n.found.HasErrors() && !slices.Equal(schema.Names(built.Outputs), schema.Names(step.Next.Outputs)) && step.Renaming == nil {
 		n.report(diag.NotDetected.Warnf("the columns of %s changed, and its query could not be parsed, so no rename is detected", def.Name).
 			WithHint("If a column was renamed, declare it: columns (new_name (migrate_from old_name))."))
 	}
@@ -67,13 +74,37 @@ func (n *node) planChanges(ctx context.Context, built state.Built, verdict detec
 	return n.checkSupport(ctx, built, rows)
 }
 
+// checkStoredRows makes the checks on a changed model that need its stored values.
+func (n *node) checkStoredRows(ctx context.Context, r reading, built state.Built, verdict detect.Verdict, rows holder) error {
+	if err := n.checkJoins(ctx, built, rows); err != nil {
+		return err
+	}
+	if err := n.checkLikelyRenames(ctx, built, verdict, rows); err != nil {
+		return err
+	}
+	if err := n.checkStoredKeys(ctx, built, rows); err != nil {
+		return err
+	}
+	return n.planRetypedKey(ctx, r, built, rows)
+}
+
 // weigh looks at the values that a change touches, in the column that is stored
 // under a name: whether they survive a conversion, and how many are lost.
 func (n *node) weigh(ctx context.Context, change *evolve.Change, table schema.Relation, stored string) (err error) {
-	if change.Stops || stored == "" || n.validating {
+	if stored == "" || n.validating {
 		return nil
 	}
 	column := n.Naming.Syntax.Quote(stored)
+	if change.Kind == evolve.Convert && evolve.Widens(n.def.OnSchemaChange) {
+		found, err := n.Value(ctx, n.Dialect.Limit("SELECT 1 AS present FROM "+n.Dialect.Name(table)+" WHERE "+column+" IS NOT NULL", 1))
+		if found == nil {
+			change.Kind, change.Stops, change.Empty = evolve.Replace, false, true
+			return err
+		}
+	}
+	if change.Stops {
+		return nil
+	}
 	if declared := n.declaresWayOut(*change); declared || change.Kind == evolve.Convert {
 		altered, err := n.Count(ctx, table, n.Dialect.Altered(column, change.From, change.To))
 		if err != nil && adapters.Rejection(ctx, err) == nil {
@@ -104,7 +135,7 @@ func (n *node) reportChange(change evolve.Change) {
 	stop := func(hint, format string, args ...any) {
 		d := diag.SchemaChangeStopped.Errorf(format, args...).At(at)
 		d.Message += ", which on_schema_change " + string(policy) + " does not allow"
-		n.report(d.WithHint("%s\nOr rebuild with --full-refresh, which archives the table and keeps only what the sources still hold.", hint))
+		n.report(d.WithHint("%s\n%s", hint, n.refreshHint()))
 	}
 	const rename = " If it was renamed, declare migrate_from."
 	switch {
@@ -128,47 +159,6 @@ func (n *node) reportChange(change evolve.Change) {
 	case change.To == "":
 		n.report(diag.ColumnLeft.Noticef("%s is gone from the query; it is kept with its stored values and is NULL in new rows", name).At(at).
 			WithHint("on_schema_change sync_all_columns would archive the table and drop it."))
-	}
-}
-
-// checkMatching stops a build after which stored rows could no longer be told from
-// new ones, and would be loaded a second time.
-func (n *node) checkMatching(built state.Built) {
-	def, next := n.def, n.step.Next
-	stop := func(key, format string, args ...any) {
-		n.report(diag.KeyChanged.Errorf(format, args...).At(def.Place(key)).
-			WithHint("If a column was renamed, declare migrate_from. Otherwise rebuild with --full-refresh, which archives the table."))
-	}
-	need := func(key string, names ...string) {
-		for _, name := range names {
-			if slices.ContainsFunc(n.step.Changes, func(c evolve.Change) bool {
-				return n.Naming.Same(c.Column, name) && (c.Kind == evolve.Replace || c.From == "")
-			}) {
-				stop(key, "the stored rows of %s would have no values for its %s %s", def.Name, key, name)
-			}
-		}
-	}
-	if len(built.Key) > 0 && def.Materialized == project.Snapshot && !slices.Equal(built.Key, next.Key) {
-		stop("unique_key", "the unique_key of the snapshot %s changed from %s to %s",
-			def.Name, strings.Join(built.Columns.NamesOf(built.Key...), ", "), strings.Join(def.UniqueKey, ", "))
-		return
-	}
-	need("unique_key", def.UniqueKey...)
-	need("replace_key", def.ReplaceKey...)
-	if def.Materialized == project.Snapshot {
-		need("valid_from_column", def.Snapshot.ValidFrom)
-		need("valid_to_column", def.Snapshot.ValidTo)
-	}
-	keyed := len(def.UniqueKey)+len(def.ReplaceKey) > 0 && def.Strategy != project.Append
-	if !keyed || def.OnSchemaChange == project.IgnoreChanges {
-		need("cursor", def.Cursor)
-	}
-	if def.OnSchemaChange == project.IgnoreChanges {
-		need("updated_at", def.Snapshot.UpdatedAt)
-	}
-	if stored, ok := next.Columns.Named(n.Naming, def.Cursor); ok && !n.cursorOf(stored.Column).Valid() {
-		n.report(diag.BadCursor.Errorf("the cursor %s.%s is stored as %s", def.Name, stored.Name, stored.Type).At(def.Place("cursor")).
-			WithHint("A cursor is an integer, a date or a timestamp. Choose another, or rebuild with --full-refresh."))
 	}
 }
 

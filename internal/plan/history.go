@@ -22,8 +22,8 @@ func (n *node) planFirstBuild(ctx context.Context, r reading) error {
 		return n.planInheritance(ctx, r, origin)
 	}
 	n.planAnew(r, n.wantedColumns(nil))
-	n.recordKeys()
-	step.Next.Restored = false
+	n.recordColumns(nil)
+	step.Next.Restored, step.Next.RestoredFrom = false, nil
 	switch elder := n.storedElder(); {
 	case n.site.record != nil || n.clearedAway():
 		step.Reason = "its table is gone"
@@ -36,7 +36,8 @@ func (n *node) planFirstBuild(ctx context.Context, r reading) error {
 		n.report(diag.StartsEmpty.Warnf("%s starts with no history: it gets only the rows that its sources hold now", def.Name).
 			At(def.Place("version")).WithHint("Add `history_from %s` to start from a copy of that version's rows.", elder))
 	}
-	return n.checkWindow(ctx, "")
+	n.checkBackfill()
+	return nil
 }
 
 // clearedAway reports whether the janitor has archived the model's table, and the archive is still there.
@@ -56,20 +57,19 @@ func (n *node) planHistory(ctx context.Context, r reading) error {
 	if err != nil {
 		return err
 	}
+	now, _ := n.settleIntent()
+	rows := holder{n.site, now.Columns}
 	span, why := n.replay(r, built, verdict)
 	if span.Full && !n.options.ByHand() {
-		return n.planFullReplay(ctx, built, why)
+		return n.planFullReplay(ctx, r, built, rows, why)
 	}
 
-	now, _ := n.settleIntent()
-	if err := n.planChanges(ctx, built, verdict, holder{n.site, now.Columns}); err != nil {
+	if err := n.planChanges(ctx, r, built, verdict, rows); err != nil {
 		return err
 	}
-	reasons := []string{n.deltaReason(built, verdict)}
 	step.Action = Delta
-	if refill := n.planRefill(built, verdict); refill != "" {
-		reasons = append(reasons, refill)
-	}
+	reasons := slices.DeleteFunc([]string{n.deltaReason(built, verdict), n.planOwed(built), n.planRefill(built, verdict)},
+		func(reason string) bool { return reason == "" })
 	switch {
 	case evolve.Forward(span):
 	case n.options.ByHand() && def.Cursor != "", span.Full:
@@ -84,8 +84,7 @@ func (n *node) planHistory(ctx context.Context, r reading) error {
 		}
 	}
 	step.Reason = strings.Join(reasons, "; ")
-	stored := holder{n.site, now.Columns}.nameOf(n.Naming, built.Columns, def.Cursor)
-	return n.checkWindow(ctx, stored)
+	return n.checkWindow(ctx, r, n.storedRows(built, rows))
 }
 
 // rebuildCause says why the stored relation cannot take a delta, or is "".
@@ -106,7 +105,7 @@ func (n *node) planRebuild(ctx context.Context, r reading, cause string) error {
 	def, step, was := n.def, n.step, n.site.built().Materialized
 	step.Action, step.Reason = Rebuild, cause
 	n.planAnew(r, n.wantedColumns(nil))
-	n.recordKeys()
+	n.recordColumns(n.storedMeanings(n.site.record))
 	if n.site.table.View {
 		if was == "" {
 			return n.displace(ctx)
@@ -121,25 +120,31 @@ func (n *node) planRebuild(ctx context.Context, r reading, cause string) error {
 		n.report(diag.SnapshotRefresh.Errorf("--full-refresh would discard the versions of the snapshot %s", def.Name).
 			WithHint("Leave it out with --exclude %s, or pass --allow-snapshot-full-refresh; the old table is archived.", def.Name))
 	}
-	if was == "" || was.KeepsHistory() {
-		return n.loseTable(ctx, cause)
+	if was != "" && !was.KeepsHistory() {
+		return nil
 	}
-	return nil
+	if err := n.loseTable(ctx, cause); err != nil {
+		return err
+	}
+	return n.planLeaving(ctx, r)
 }
 
-func (n *node) planFullReplay(ctx context.Context, built state.Built, why string) error {
+func (n *node) planFullReplay(ctx context.Context, r reading, built state.Built, rows holder, why string) error {
 	step := n.step
 	step.Action, step.Reason, step.Replays = Replay, why+"; all history is replayed", project.Replay{Full: true}
 	n.mark(step.Replays)
 	n.replaceColumns(built.Columns, step.Next.Outputs)
-	n.recordKeys()
+	n.recordColumns(built.Meanings)
 	if n.def.OnSchemaChange == project.FailOnChange {
 		step.Changes = evolve.Diff(n.Dialect, project.FailOnChange, built.Columns.Plain(), step.Next.Outputs)
 		for _, change := range step.Changes {
 			n.reportChange(change)
 		}
 	}
-	return n.loseTable(ctx, "a full replay")
+	if err := n.loseTable(ctx, "a full replay"); err != nil {
+		return err
+	}
+	return n.warnOfLoss(ctx, r, n.storedRows(built, rows), evolve.Window{Cursor: step.Cursors(n.Dialect)})
 }
 
 func (n *node) deltaReason(built state.Built, verdict detect.Verdict) string {
@@ -180,6 +185,12 @@ func (n *node) planRefill(built state.Built, verdict detect.Verdict) string {
 			columns = append(columns, change.Column)
 		}
 	}
+	returned := n.returnedColumns(built)
+	for _, name := range returned {
+		if !slices.Contains(columns, name) {
+			columns = append(columns, name)
+		}
+	}
 	names := strings.Join(columns, ", ")
 	switch {
 	case len(columns) == 0:
@@ -189,8 +200,25 @@ func (n *node) planRefill(built state.Built, verdict detect.Verdict) string {
 	case len(def.UniqueKey) == 0:
 		return "there is no unique_key to refill by, so old rows have no " + names
 	}
-	step.Action, step.Refills = Refill, columns
+	step.Action, step.Refills, step.Returned, step.OnlyGaps = Refill, columns, returned, verdict.Changed
 	return "refills " + names + " where the source still has the row"
+}
+
+// returnedColumns names the stored columns that an earlier query wrote or kept, the last one lacked, and this one has again.
+func (n *node) returnedColumns(built state.Built) (names []string) {
+	produced := built.Produced(n.Naming)
+	if n.def.NoRefill || n.def.Strategy == project.Append || len(produced) == 0 {
+		return nil
+	}
+	for _, output := range n.step.Next.Outputs {
+		column, stored := built.Columns.Named(n.Naming, output.Name)
+		_, wasWritten := produced.ByID(column.ID())
+		_, known := built.Meanings.Of(column.ID())
+		if stored && known && !wasWritten && !n.declaredColumn(output.Name).DeclaredNew {
+			names = append(names, column.Name)
+		}
+	}
+	return names
 }
 
 // wantedColumns is the query's columns, and a snapshot's validity columns as they
@@ -212,15 +240,4 @@ func (n *node) wantedColumns(stored state.Columns) []schema.Column {
 		columns = append(columns, column)
 	}
 	return columns
-}
-
-// recordKeys remembers the model's keys and special columns by identity.
-func (n *node) recordKeys() {
-	def, next := n.def, &n.step.Next
-	ids := func(names ...string) []string { return next.Columns.IDs(n.Naming, names...) }
-	next.Key, next.ReplaceKey = slices.Sorted(slices.Values(ids(def.UniqueKey...))), slices.Sorted(slices.Values(ids(def.ReplaceKey...)))
-	next.Cursor, next.Strategy = strings.Join(ids(def.Cursor), ""), def.Strategy
-	if validity := ids(n.validityNames()...); len(validity) == 2 {
-		next.ValidFrom, next.ValidTo = validity[0], validity[1]
-	}
 }

@@ -58,13 +58,17 @@ func (n *node) planInheritance(ctx context.Context, r reading, origin *node) err
 	// The copy is made once, so a rename that nobody declared is worth a hint.
 	verdict := n.judge(origin.site.built(), step.Next.SQL, step.Next.Outputs, r, nil)
 	hints := detect.Verdict{Similar: slices.Concat(verdict.Renames, verdict.Similar)}
-	inherited := state.Built{Columns: before.Renamed(n.Naming, step.Renamed)}
-	err := n.planChanges(ctx, inherited, hints, holder{origin.site, origin.site.built().Columns})
+	theirs := origin.site.built()
+	inherited := state.Built{
+		Columns: before, Outputs: theirs.Outputs, Applied: n.Naming.Compose(theirs.Applied, before.RenamesSince(n.Naming, theirs.Columns)),
+		Meanings: n.storedMeanings(origin.site.record), Sparse: theirs.Sparse, Recomputed: theirs.Recomputed, ValidToCurrent: theirs.ValidToCurrent,
+		Cursor: theirs.Cursor, Strategy: theirs.Strategy, Owed: theirs.Owed,
+	}.Renamed(n.Naming, step.Renamed...)
+	err := n.planChanges(ctx, r, inherited, hints, holder{origin.site, theirs.Columns})
 	step.Next.Columns = n.withDeclaredNames(step.Next.Columns)
-	if err != nil {
-		return err
-	}
-	return n.checkWindow(ctx, "")
+	n.planOwed(inherited)
+	n.checkBackfill()
+	return err
 }
 
 // inheritedRenames maps the older version's columns to this one's: by migrate_from,

@@ -36,6 +36,7 @@ type planner struct {
 	// gone lists the relations that have no model, and cleared the janitor's archives of such tables.
 	gone, cleared []*state.Record
 	fingerprints  map[string]string
+	tracer        tracer
 }
 
 // node is one model while it is planned. Its children read it once settle has returned.
@@ -190,6 +191,7 @@ func (n *node) settle(ctx context.Context) error {
 }
 
 func (p *planner) assemble(selected []*project.Model) *Plan {
+	p.planCorrections(selected)
 	plan := &Plan{
 		Format: state.Format, Root: p.project.Config.Root, Owner: p.owner, Home: p.Home, Options: p.options, Time: p.time,
 	}

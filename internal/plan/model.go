@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/moult/moult/internal/detect"
 	"github.com/moult/moult/internal/diag"
@@ -24,7 +25,8 @@ func (n *node) plan(ctx context.Context) error {
 	old := n.site.built()
 	step.Next = state.Built{
 		Materialized: def.Materialized, Definition: def.Definition, Path: def.Path, Formerly: n.formerly(),
-		SQL: def.Query.SQL(), Inputs: r.inputs, Contract: def.Contract, Replays: old.Replays, RenamedIn: old.RenamedIn, Restored: old.Restored,
+		SQL: def.Query.SQL(), Inputs: r.inputs, Contract: def.Contract, Replays: old.Replays, RenamedIn: old.RenamedIn,
+		Restored: old.Restored, RestoredFrom: old.RestoredFrom,
 	}
 	step.Next.Family, step.Next.Version = family(def)
 	if ok, err := n.findOutputs(ctx, r); !ok {
@@ -42,6 +44,7 @@ func (n *node) plan(ctx context.Context) error {
 	if err == nil {
 		err = n.planAccess(ctx)
 	}
+	step.HasDisplaced = n.Exists(state.DisplacedName(n.Dialect, n.site.relation)) || n.Exists(state.DisplacedName(n.Dialect, def.Relation))
 	if side := state.SideName(n.Dialect, def.Relation); n.Exists(side) && (!step.Anew || def.BatchSize.IsZero()) {
 		step.StaleSide = side
 	}
@@ -86,16 +89,19 @@ func (n *node) findOutputs(ctx context.Context, r reading) (bool, error) {
 			return false, err
 		}
 		step.Bound, step.Loose = bound, pivot || r.loose
+		if n.awaitsRows(r) && def.Materialized.KeepsHistory() && (r.pending || complaint != nil) {
+			n.assumeColumns()
+		}
 		if complaint != nil {
 			// A column that a PIVOT makes from rows yet to be built is no error yet.
-			if step.Loose && r.pending && !def.Materialized.KeepsHistory() {
+			if n.awaitsRows(r) {
 				return true, nil
 			}
 			n.report(*complaint)
 			return false, nil
 		}
 	}
-	return n.checkOutputs(ctx)
+	return n.checkOutputs(ctx, r)
 }
 
 // unchanged reports whether the columns of the last build still hold, so that the
@@ -139,7 +145,10 @@ func (n *node) planStateless(ctx context.Context, r reading) error {
 	case old.Materialized != def.Materialized:
 		step.Reason = fmt.Sprintf("materialized changed from %s to %s", old.Materialized, def.Materialized)
 		if old.Materialized.KeepsHistory() && !n.site.table.View {
-			return n.loseTable(ctx, step.Reason)
+			if err := n.loseTable(ctx, step.Reason); err != nil {
+				return err
+			}
+			return n.planLeaving(ctx, r)
 		}
 	case step.Layout != nil && old.Definition == def.Definition && !n.seedAsLoaded():
 		step.Reason = "an earlier release read its file differently"
@@ -220,11 +229,18 @@ func (n *node) lose(cause string) {
 	if !n.def.NoArchive {
 		step.Loss.Archive = state.ArchiveName(n.Dialect, n.def.Relation, n.time)
 	}
-	step.Next.Restored = false
+	step.Next.Restored, step.Next.RestoredFrom = false, nil
 	if n.site.built().Restored && !n.options.AllowHistoryLoss {
 		n.report(diag.RestoredGuard.Errorf("%s was restored from an archive, and this build would discard history again: %s", n.def.Name, cause).
-			WithHint("Change the model so that the step is not needed, or pass --allow-history-loss."))
+			WithHint("Change the model so that the step is not needed, or go on: moult build %s --allow-history-loss", n.rerunArguments()))
 	}
+}
+
+func (n *node) rerunArguments() string {
+	if n.options.FullRefresh {
+		return n.def.Name + " --full-refresh"
+	}
+	return strings.TrimSpace(n.def.Name + " " + n.options.Flags())
 }
 
 // loseTable is lose for a step that replaces every row.

@@ -109,7 +109,7 @@ func (n *node) likeness(r *state.Record) string {
 }
 
 func (n *node) wayToContinue(r *state.Record) string {
-	key := "migrate_from " + n.headerName(storedAt(r))
+	key := "migrate_from " + n.formerName(storedAt(r))
 	if n.isOtherVersion(r) {
 		key = fmt.Sprintf("history_from %s_v%d", n.def.Version.Family, max(r.Built.Version, 1))
 	}
@@ -124,8 +124,8 @@ func (n *node) wayToContinue(r *state.Record) string {
 	return fmt.Sprintf("To continue the history of %s, %s.", r.Model, strings.Join(steps, ", then "))
 }
 
-// headerName spells a relation as this model's migrate_from has to.
-func (n *node) headerName(r schema.Relation) string {
+// formerName spells a relation as this model's migrate_from has to.
+func (n *node) formerName(r schema.Relation) string {
 	spell := func(name string) string {
 		if !plainWord.MatchString(name) {
 			return n.Naming.Syntax.Quote(name)

@@ -1,5 +1,7 @@
 package plan
 
+import "strings"
+
 // Options are the flags of plan and build. They are a workflow's input, so their
 // JSON names never change.
 type Options struct {
@@ -19,3 +21,14 @@ type Options struct {
 
 // ByHand reports whether the window is set by hand.
 func (o Options) ByHand() bool { return o.Start != "" || o.End != "" }
+
+// Flags spells --start and --end as a command line has them.
+func (o Options) Flags() string {
+	var flags []string
+	for _, flag := range [][2]string{{"--start", o.Start}, {"--end", o.End}} {
+		if flag[1] != "" {
+			flags = append(flags, flag[0], strings.Replace(flag[1], " ", "T", 1))
+		}
+	}
+	return strings.Join(flags, " ")
+}

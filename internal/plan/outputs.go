@@ -15,11 +15,11 @@ import (
 
 // checkOutputs gives the bound columns their declared types and holds the header
 // against them. It reports whether the model can be planned.
-func (n *node) checkOutputs(ctx context.Context) (bool, error) {
+func (n *node) checkOutputs(ctx context.Context, r reading) (bool, error) {
 	before := len(n.found)
 	usable := func() bool { return !n.found[before:].HasErrors() }
 	n.checkNames()
-	if !n.step.Loose || n.def.Materialized.KeepsHistory() {
+	if !n.step.Loose || (n.def.Materialized.KeepsHistory() && !n.awaitsRows(r)) {
 		n.checkHeaderColumns()
 	}
 	if !usable() {
@@ -42,6 +42,8 @@ func (n *node) checkNames() {
 	for _, column := range n.step.Bound {
 		key := n.Naming.Syntax.Key(column.Name)
 		switch {
+		case seen[key] && def.Materialized == project.View && !def.DeclaresTypes():
+			// The warehouse numbers the second, or says that it cannot.
 		case seen[key]:
 			n.report(diag.BadOutput.Errorf("%s has two columns named %s", def.Name, column.Name).
 				WithHint("Give one another name with AS, or leave it out."))
@@ -149,7 +151,7 @@ func (n *node) checkBuiltContract() {
 		now, ok := n.Naming.Find(n.step.Next.Outputs, built.Name)
 		if !ok {
 			n.breach(def.Place("contract"), "%s was built with the column %s under a contract, and its query no longer has it", def.Name, built.Name)
-		} else if !evolve.SameType(n.Dialect, built.Type, now.Type) {
+		} else if widened := n.declaredColumn(now.Name).Type != "" && evolve.Fits(n.Dialect, built.Type, now.Type); !widened && !evolve.SameType(n.Dialect, built.Type, now.Type) {
 			n.breach(def.Place("contract"), "%s.%s was built as %s under a contract, and its query now gives %s", def.Name, built.Name, built.Type, now.Type)
 		}
 	}
@@ -204,10 +206,6 @@ func (n *node) checkCursor() {
 	}
 	if def.CursorGrain != "" && !cursor.Timed() {
 		misfit("cursor_grain", "Remove it: only dates and timestamps have a grain.")
-	}
-	if def.Strategy == project.Append && cursor.Type.Kind == schema.Date && def.BatchSize.IsZero() {
-		n.report(diag.OddCursor.Warnf("%s appends by the DATE cursor %s, so it misses rows that arrive later on the same day", def.Name, column.Name).
-			At(def.Place("cursor")).WithHint("Use a timestamp, or `incremental_strategy delete_insert`."))
 	}
 }
 

@@ -5,6 +5,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/evolve"
 	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/rowdiff"
 	"github.com/moult/moult/internal/schema"
 	"github.com/moult/moult/internal/seed"
 	"github.com/moult/moult/internal/state"
@@ -91,6 +93,39 @@ type Model struct {
 
 	Replays project.Replay `json:"replays,omitzero"`
 	Refills []string       `json:"refills,omitempty"`
+	// Returned names those of the Refills that the table kept while the query lacked them. Their
+	// stored values give way only to other values, and with OnlyGaps not at all.
+	Returned []string `json:"returned,omitempty"`
+	OnlyGaps bool     `json:"only_gaps,omitempty"`
+
+	// Leaving is set where a model with history becomes another kind, and all its rows must stay.
+	Leaving *Leaving `json:"leaving,omitempty"`
+	// KeyRetyped means that stored keys may no longer match the query's.
+	KeyRetyped bool `json:"key_retyped,omitempty"`
+	// GroupKey names the columns that the query's GROUP BY makes a key.
+	GroupKey []string `json:"group_key,omitempty"`
+	// Recomputed holds the ids of an appending model's columns whose expression changes in this build.
+	Recomputed []string `json:"recomputed,omitempty"`
+	// PartialUndated means that the query, given a window, may leave out rows whose cursor is NULL.
+	PartialUndated bool `json:"partial_undated,omitempty"`
+	// UpdatedAtIsNew means that a snapshot's stored versions were not dated by its present updated_at.
+	UpdatedAtIsNew bool `json:"updated_at_is_new,omitempty"`
+	// PriorValidToCurrent is the end that the stored current versions have.
+	PriorValidToCurrent string `json:"prior_valid_to_current,omitempty"`
+
+	// NewCursor means that the cursor has changed. PriorCursor is the one before, if it can tell what was loaded.
+	NewCursor   bool        `json:"new_cursor,omitempty"`
+	PriorCursor string      `json:"prior_cursor,omitempty"`
+	Owed        *state.Owed `json:"owed,omitempty"`
+	// QueryHash marks the batches that this query writes.
+	QueryHash string `json:"query_hash,omitempty"`
+
+	// Follows means that corrections may be waiting for the model.
+	Follows   bool       `json:"follows,omitempty"`
+	Followers []Follower `json:"followers,omitempty"`
+	Stale     []Stale    `json:"stale,omitempty"`
+	// HasDisplaced means that the model has a table of displaced rows.
+	HasDisplaced bool `json:"has_displaced,omitempty"`
 	// StaleSide is the side table of a rebuild that was given up.
 	StaleSide schema.Relation `json:"stale_side,omitzero"`
 
@@ -108,6 +143,12 @@ type Loss struct {
 	Rows int64 `json:"rows,omitempty"`
 	// Archive is where the table is kept, unless the model opts out.
 	Archive schema.Relation `json:"archive,omitzero"`
+}
+
+// Leaving is the kind of history that a model had, and what its rows were known by.
+type Leaving struct {
+	Was project.Materialization `json:"was"`
+	rowdiff.Identity
 }
 
 // ColumnMigration is the decision on one renamed column.
@@ -185,5 +226,22 @@ func (m *Model) Cursors(d adapters.Dialect) evolve.Cursor {
 	if column.Type == "" {
 		return evolve.Cursor{}
 	}
-	return evolve.Cursor{Type: d.ParseType(column.Type)}
+	cursor := evolve.Cursor{Type: d.ParseType(column.Type)}
+	if m.Query.UsesCursorBounds() || slices.ContainsFunc(m.Query.Inputs, func(in project.Input) bool { return in.Cursor != "" }) {
+		for _, in := range m.Next.Inputs {
+			cursor.Nanoseconds = cursor.Nanoseconds || slices.ContainsFunc(in.Columns, func(c state.Column) bool { return d.ParseType(c.Type).HasFewYears() })
+		}
+	}
+	return cursor
+}
+
+// MatchKey is the unique_key or replace_key by which a write finds stored rows. An appending model has none.
+func (m *Model) MatchKey() []string {
+	switch {
+	case m.Strategy == project.Append:
+		return nil
+	case len(m.ReplaceKey) > 0:
+		return m.ReplaceKey
+	}
+	return m.UniqueKey
 }

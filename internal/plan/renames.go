@@ -36,6 +36,7 @@ type renamer struct {
 func (n *node) planRenames(ctx context.Context, r reading) (state.Built, detect.Verdict, error) {
 	w := renamer{node: n, stored: schema.Names(n.site.table.Columns)}
 	w.built, w.ran = n.settleIntent()
+	w.built.Meanings = n.storedMeanings(n.site.record)
 	for _, migration := range w.ran {
 		w.note(migration, evolve.AlreadyRenamed)
 	}
@@ -47,7 +48,16 @@ func (n *node) planRenames(ctx context.Context, r reading) (state.Built, detect.
 			}
 		}
 	}
-	verdict := n.judge(w.built, n.step.Next.SQL, n.step.Next.Outputs, r, state.Renames(w.pending))
+	compare := func() detect.Verdict {
+		return n.judge(w.built, n.step.Next.SQL, n.step.Next.Outputs, r, state.Renames(w.pending))
+	}
+	verdict, declared := compare(), len(w.pending)
+	if err := w.renameBack(ctx, verdict.Renames); err != nil {
+		return w.built, verdict, err
+	}
+	if len(w.pending) > declared {
+		verdict = compare()
+	}
 	if err := w.detect(ctx, slices.Concat(verdict.Renames, w.validityRenames())); err != nil {
 		return w.built, verdict, err
 	}
@@ -97,8 +107,10 @@ func (w *renamer) declare(ctx context.Context, column project.Column) error {
 		w.report(diag.MigrationDone.Noticef("%s.%s is stored under its new name on this target", name, to).At(column.Pos).
 			WithHint("migrate_from %s can be removed once every target has been built with it.", from))
 	case evolve.Conflict:
-		w.report(diag.MigrationConflict.Errorf("%s is to rename %s to %s, and its table has both columns", name, from, to).At(column.Pos).
-			WithHint("Drop the one that you do not need, or remove migrate_from and let on_schema_change handle them."))
+		var err error
+		if decision, err = w.resolveConflict(ctx, column, from); err != nil {
+			return err
+		}
 	case evolve.StillProduced:
 		w.report(diag.MigrationOriginProduced.Errorf("%s is to rename %s to %s, and its query still selects %s", name, from, to, from).At(column.Pos).
 			WithHint("Take %s out of the query, or remove migrate_from to add %s as a new column.", from, to))
@@ -152,7 +164,8 @@ func (w *renamer) detect(ctx context.Context, renames []schema.Rename) error {
 	for _, rename := range possible {
 		switch {
 		case !slices.Contains(feasible, rename):
-			w.skip(rename, diag.MigrationConflict, "the table has both columns", "To keep the history under the new name, drop that column before this build.")
+			w.skip(rename, diag.MigrationConflict, "the table has both columns",
+				"To keep the history under the new name, set that column aside before this build: "+w.renameStatement(rename.To, rename.To+"_old"))
 		case slices.Contains(circular, rename) && !w.Dialect.Capabilities().TransactionalDDL:
 			w.skip(rename, diag.MigrationUnsupported, "names that swap need a transaction", "Swap the columns by hand before this build.")
 		default:

@@ -89,13 +89,20 @@ func (d *draft) date(key header.Entry) time.Time {
 	if !ok {
 		return time.Time{}
 	}
+	date, ok := parseTime(value.Text)
+	if !ok {
+		d.Expected(key, what)
+	}
+	return date
+}
+
+func parseTime(text string) (time.Time, bool) {
 	for _, layout := range []string{time.DateOnly, time.DateTime, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00"} {
-		if date, err := time.Parse(layout, value.Text); err == nil {
-			return date.UTC()
+		if at, err := time.Parse(layout, text); err == nil {
+			return at.UTC(), true
 		}
 	}
-	d.Expected(key, what)
-	return time.Time{}
+	return time.Time{}, false
 }
 
 // compile does the rest, once every model has its name and its place.
@@ -169,7 +176,7 @@ func (d *draft) readStorage() {
 func (d *draft) define() {
 	m := *d.Model
 	m.Path, m.Description, m.Tags, m.Places, m.Query = "", "", nil, nil, Query{}
-	m.Lookback.Text, m.BatchSize.Text, m.DeclaredNew = "", "", false
+	m.Lookback.Text, m.BatchSize.Text, m.DeclaredNew, m.SetsSchemaPolicy = "", "", false, false
 	if m.Replay != nil {
 		replay := *m.Replay
 		replay.Bounded.Text, m.Replay = "", &replay

@@ -3,6 +3,8 @@ package project
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/header"
@@ -20,7 +22,9 @@ func (d *draft) readSnapshot() {
 			d.needs("snapshot_strategy", "snapshot_strategy timestamp needs updated_at", "Add updated_at with the column that says when a row last changed.")
 		}
 	case "check":
-		d.dropForStrategy("updated_at", strategy)
+		if d.sets("updated_at") {
+			s.UpdatedAt = d.column("updated_at")
+		}
 		if !d.has("check_columns") {
 			d.needs("snapshot_strategy", "snapshot_strategy check needs check_columns", "Add check_columns with a list of columns, or [*] for all.")
 		} else if values := leaves(d.keys["check_columns"].Value); len(values) == 1 && values[0].Text == "*" {
@@ -30,6 +34,7 @@ func (d *draft) readSnapshot() {
 		}
 	}
 	s.HardDeletes = d.Bool(d.keys["invalidate_hard_deletes"], false)
+	s.ValidToCurrent = d.validToCurrent()
 	s.ValidFrom = cmp.Or(d.column("valid_from_column"), d.loader.syntax.Stored("valid_from", false))
 	s.ValidTo = cmp.Or(d.column("valid_to_column"), d.loader.syntax.Stored("valid_to", false))
 	taken := slices.Concat(d.UniqueKey, s.CheckColumns, []string{s.UpdatedAt})
@@ -39,6 +44,23 @@ func (d *draft) readSnapshot() {
 		}
 		taken = append(taken, bound[1])
 	}
+}
+
+func (d *draft) validToCurrent() string {
+	const what = "a quoted time in the future, such as '9999-12-31'"
+	key := d.keys["valid_to_current"]
+	value, ok := d.Scalar(key, what)
+	if !ok {
+		return ""
+	}
+	if strings.EqualFold(value.Text, "infinity") {
+		return "infinity"
+	}
+	at, ok := parseTime(value.Text)
+	if !ok || at.Before(time.Now()) {
+		d.Expected(key, what)
+	}
+	return at.Format("2006-01-02 15:04:05.999999999")
 }
 
 // snapshotStrategy follows from the model's other keys where it does not set one.
@@ -66,7 +88,7 @@ func (d *draft) dropForStrategy(name, strategy string) {
 // readEvolution reads the keys that incremental models and snapshots share.
 func (d *draft) readEvolution() {
 	policy := d.Choice(d.keys["on_schema_change"], string(AppendNewColumns), string(SyncAllColumns), string(IgnoreChanges), string(FailOnChange))
-	d.OnSchemaChange = cmp.Or(SchemaPolicy(policy), AppendNewColumns)
+	d.OnSchemaChange, d.SetsSchemaPolicy = cmp.Or(SchemaPolicy(policy), AppendNewColumns), policy != ""
 	d.RenameWithDelta = d.Bool(d.keys["rename_with_delta"], false)
 	if adapter := d.loader.Config.Target.Adapter; d.RenameWithDelta && !adapter.Dialect.Capabilities().TransactionalDDL {
 		d.Diags.Add(diag.Unsupported.Errorf("rename_with_delta needs schema changes that commit with writes, which %s lacks", adapter.Name).

@@ -34,6 +34,7 @@ var kindsByKey = map[string][]Materialization{
 
 	"snapshot_strategy": snapshotOnly, "updated_at": snapshotOnly, "check_columns": snapshotOnly,
 	"invalidate_hard_deletes": snapshotOnly, "valid_from_column": snapshotOnly, "valid_to_column": snapshotOnly,
+	"valid_to_current": snapshotOnly,
 }
 
 var headerKeys = slices.Sorted(maps.Keys(kindsByKey))

@@ -93,6 +93,8 @@ type Model struct {
 	Snapshot SnapshotSettings `json:"snapshot,omitzero"`
 
 	OnSchemaChange SchemaPolicy `json:"on_schema_change,omitempty"`
+	// SetsSchemaPolicy is false where OnSchemaChange is only moult's default.
+	SetsSchemaPolicy bool `json:"sets_schema_policy,omitempty"`
 	// Replay is nil unless replay_on_change is set, which stops a cascade.
 	Replay *Replay `json:"replay,omitempty"`
 	// NoRefill is `on_upstream_change forward`, and NoArchive `archive false`.
@@ -184,8 +186,7 @@ type Replay struct {
 	Bounded Extent `json:"bounded,omitzero"`
 }
 
-// SnapshotSettings are a snapshot's own keys. With UpdatedAt set the strategy is
-// timestamp, and else check.
+// SnapshotSettings are a snapshot's own keys.
 type SnapshotSettings struct {
 	UpdatedAt    string   `json:"updated_at,omitempty"`
 	CheckColumns []string `json:"check_columns,omitempty"`
@@ -193,6 +194,23 @@ type SnapshotSettings struct {
 	HardDeletes  bool     `json:"hard_deletes,omitempty"`
 	ValidFrom    string   `json:"valid_from,omitempty"`
 	ValidTo      string   `json:"valid_to,omitempty"`
+	// ValidToCurrent is the end of a current version, as SQL spells a time or infinity. If empty, that is NULL.
+	ValidToCurrent string `json:"valid_to_current,omitempty"`
+}
+
+// Checks reports whether the strategy is check, and not timestamp.
+func (s SnapshotSettings) Checks() bool { return s.CheckAll || len(s.CheckColumns) > 0 }
+
+// IsCurrent is the condition that a version is current, given SQL for its valid_to. An
+// earlier valid_to_current marks one too, until a build has replaced it.
+func (s SnapshotSettings) IsCurrent(validTo string, earlier ...string) string {
+	condition := validTo + " IS NULL"
+	for _, end := range slices.Compact(append(earlier, s.ValidToCurrent)) {
+		if end != "" {
+			condition += " OR " + validTo + " = '" + end + "'"
+		}
+	}
+	return "(" + condition + ")"
 }
 
 // Version is a model's place among its versions.

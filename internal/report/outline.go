@@ -187,6 +187,10 @@ func clauseOn(c evolve.Change, style Style) string {
 	switch {
 	case c.Stops:
 		return "  " + style.paint("31", "stops the build")
+	case c.Kind == evolve.Join:
+		return "  its values fill the gaps in " + Harmless(c.Into)
+	case c.Empty:
+		return "  it holds only NULLs"
 	case c.Destructive:
 		return "  " + style.paint("1;31", "destructive") + ", " + diag.Count(c.Values, "value") + " at stake"
 	case c.Kind == evolve.Convert:

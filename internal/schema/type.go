@@ -48,3 +48,8 @@ type Field struct {
 	Name string `json:"name"`
 	Type Type   `json:"type"`
 }
+
+// HasFewYears reports whether t is a timestamp that lacks the early and late years.
+func (t Type) HasFewYears() bool {
+	return (t.Kind == Timestamp || t.Kind == TimestampTZ) && !t.holdsAllYears()
+}

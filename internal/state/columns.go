@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/moult/moult/internal/schema"
@@ -25,6 +26,11 @@ func (c Column) ID() string {
 	}
 	return c.Identity
 }
+
+// Added reports whether the column came to a relation that had others already.
+func (c Column) Added() bool { return addedID.MatchString(c.Identity) }
+
+var addedID = regexp.MustCompile(`@\d+$`)
 
 // Columns is a relation's columns, in order.
 type Columns []Column

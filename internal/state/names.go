@@ -24,6 +24,9 @@ func DisplacedName(d adapters.Dialect, table schema.Relation) schema.Relation {
 // BuildColumn names the column that holds the id of the build which displaced a row.
 func BuildColumn(d adapters.Dialect) string { return d.Syntax().Stored("_moult_build", false) }
 
+// TwinColumn names the column that numbers identical rows, from 1.
+func TwinColumn(d adapters.Dialect) string { return d.Syntax().Stored("_moult_twin", false) }
+
 // SideName is the table that a microbatch rebuild of a table fills.
 func SideName(d adapters.Dialect, table schema.Relation) schema.Relation {
 	return derivedName(d, table, "_moult_rebuild__", "")

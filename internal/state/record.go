@@ -29,7 +29,7 @@ const (
 	// Archive is a whole table kept before a destructive step.
 	Archive Role = "archive"
 	// Displaced is the one table of the rows that a model's writes have displaced. It has
-	// the model's columns and BuildColumn, and its record's Since is that of the newest rows.
+	// the model's columns, BuildColumn and TwinColumn. Its record's Since and Build are the newest rows'.
 	Displaced Role = "displaced"
 	// RemovedRows is format 1's archive of the rows that one build removed.
 	RemovedRows Role = "removed_rows"
@@ -65,6 +65,8 @@ type Record struct {
 	// Cause is why an archive was made, and Removal what an archive of rows lost its place to.
 	Cause   string  `json:"cause,omitempty"`
 	Removal Removal `json:"removal,omitzero"`
+	// Build is the id of a build that displaced rows.
+	Build string `json:"build,omitempty"`
 }
 
 // Is reports whether r exists and has one of the roles.
@@ -120,6 +122,20 @@ type Built struct {
 	ValidFrom  string           `json:"valid_from,omitempty"`
 	ValidTo    string           `json:"valid_to,omitempty"`
 	Strategy   project.Strategy `json:"strategy,omitempty"`
+	// UpdatedAt is the id of the column that a timestamp snapshot goes by, and
+	// ValidToCurrent the end that a snapshot's current versions have, unless that is NULL.
+	UpdatedAt      string `json:"updated_at,omitempty"`
+	ValidToCurrent string `json:"valid_to_current,omitempty"`
+
+	// Meanings is empty for a model without history, and in format 1.
+	Meanings Meanings `json:"meanings,omitempty"`
+	// Volatile holds the ids of columns such as now(), and Sparse of those that some rows were written without.
+	Volatile []string `json:"volatile,omitempty"`
+	Sparse   []string `json:"sparse,omitempty"`
+	// Recomputed is kept for a model that appends.
+	Recomputed Recomputed `json:"recomputed,omitzero"`
+	// Owed is a stretch that the next ordinary window must cover.
+	Owed *Owed `json:"owed,omitempty"`
 
 	// Applied holds the renames made since SQL was built.
 	Applied []schema.Rename `json:"applied,omitempty"`
@@ -134,8 +150,44 @@ type Built struct {
 	Replays []Mark `json:"replays,omitempty"`
 	// SeedRules is the seed.Rules that a seed was loaded under. Format 1 has none.
 	SeedRules int `json:"seed_rules,omitempty"`
-	// Restored guards a table that was put back from an archive.
-	Restored bool `json:"restored,omitempty"`
+	// Restored guards a table that was put back from an archive. RestoredFrom says where
+	// the restored rows are; without it, all rows count as restored.
+	Restored     bool           `json:"restored,omitempty"`
+	RestoredFrom []ArchivedRows `json:"restored_from,omitempty"`
+}
+
+// ArchivedRows is a whole archive, or the rows that one build displaced.
+type ArchivedRows struct {
+	Archive schema.Relation `json:"archive"`
+	Build   string          `json:"build,omitempty"`
+}
+
+// Recomputed says which columns of the stored rows an earlier expression computed:
+// those of the rows with no cursor, or with one up to Through.
+type Recomputed struct {
+	Columns []string `json:"columns,omitempty"`
+	Through string   `json:"through,omitempty"`
+}
+
+// Owed is what a window has yet to cover: after a change of cursor, or batches that stayed after a failure.
+type Owed struct {
+	// From is a cursor value, or empty for all rows.
+	From string `json:"from,omitempty"`
+	// Replay means that the stretch is replaced as a whole.
+	Replay bool `json:"replay,omitempty"`
+	// Except is the hash of the query that wrote the batches, which owes nothing.
+	Except string `json:"except,omitempty"`
+}
+
+// Produced gives the stored columns that the last query wrote, under their present names.
+func (b Built) Produced(naming schema.Naming) Columns {
+	var produced Columns
+	for _, output := range b.Outputs {
+		if column, ok := b.Columns.Named(naming, naming.After(b.Applied, output.Name)); ok {
+			produced = append(produced, column)
+		}
+	}
+	return produced
 }
 
 // Renamed is b after renames of its stored columns that happen at once.
@@ -153,7 +205,7 @@ func (b Built) Renamed(naming schema.Naming, renames ...schema.Rename) Built {
 // table has its new columns, but still counts as built from the old query.
 func (b Built) Unfinished(old Built) Built {
 	b.Definition, b.SQL, b.Outputs, b.Inputs = old.Definition, old.SQL, old.Outputs, old.Inputs
-	b.Applied, b.Replays = old.Applied, old.Replays
+	b.Applied, b.Replays, b.Meanings = old.Applied, old.Replays, old.Meanings
 	return b
 }
 

@@ -76,7 +76,7 @@ func Ready(d adapters.Dialect, in schema.Relation, home bool, exists func(schema
 
 func tablesOf(home bool) []table {
 	if home {
-		return []table{relations, migrations, receipts, schemas, runs, plans}
+		return []table{relations, migrations, receipts, schemas, runs, plans, corrections}
 	}
 	return []table{relations, migrations, receipts}
 }
