@@ -126,6 +126,26 @@ func TestTheJanitorKeepsTheOnlyCopy(t *testing.T) {
 			w.build()
 			w.wantOnlyCopies("1 row")
 		},
+		"displaced_rows_through_a_move_and_a_rename": func(w *world) {
+			w.source("1 1 a", "2 2 b", "3 2 c")
+			w.model("orders", keyless, allOrders)
+			w.build()
+			w.source(two...)
+			w.build()
+			renameToSales(w)
+			w.build()
+			w.wantOnlyCopies("1 row")
+			w.source("2 2 b", "3 2 c")
+			w.build()
+			w.wantOnlyCopies()
+		},
+		"the_time_of_loading_is_no_difference": func(w *world) {
+			w.source(two...)
+			w.model("orders", keyless, "SELECT id, day, now() AS loaded FROM src.orders")
+			w.build()
+			w.build(fullRefresh)
+			w.wantOnlyCopies()
+		},
 		"a_removed_model": func(w *world) {
 			refreshed(w, keyed, two, two)
 			w.remove("orders")
@@ -148,4 +168,15 @@ func TestTheJanitorKeepsTheOnlyCopy(t *testing.T) {
 			w.wantArchives("orders", "id", "1;2")
 		},
 	}.run(t, []engine{duck, pg, noDDL})
+}
+
+func TestTheJanitorKeepsAStructsLostField(t *testing.T) {
+	cases{"displaced": func(w *world) {
+		w.source("1 1 a")
+		w.model("orders", keyed, "SELECT id, day, {'note': note, 'amount': amount} AS detail FROM src.orders")
+		w.build()
+		w.edit("orders", ", 'amount': amount", "")
+		w.build()
+		w.wantOnlyCopies("1 row")
+	}}.run(t, []engine{duck})
 }

@@ -145,7 +145,14 @@ func (c *archiveCheck) compare(ctx context.Context, rows int64, filled state.Col
 			return only, err
 		}
 	}
-	only.Rows, err = c.missingRows(ctx, slices.Concat(key, values))
+	compared := slices.Concat(key, values)
+	// A column such as now() differs in each copy of a row, so it tells rows apart only if no other does.
+	if stable := slices.DeleteFunc(slices.Clone(compared), func(pair columnPair) bool {
+		return slices.Contains(c.archived.Volatile, pair.archived.ID())
+	}); len(stable) > 0 {
+		compared = stable
+	}
+	only.Rows, err = c.missingRows(ctx, compared)
 	return only, err
 }
 
@@ -159,9 +166,6 @@ func (c *archiveCheck) rowIdentity() []string {
 	}
 	if len(key) == 0 || strategy == project.Append {
 		return nil
-	}
-	if validFrom == "" && c.record.Is(state.Displaced) {
-		validFrom = stored.ValidFrom
 	}
 	if validFrom != "" {
 		return append(slices.Clone(key), validFrom)

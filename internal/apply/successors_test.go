@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/plan"
+	"github.com/moult/moult/internal/project"
 )
 
 // mentions checks that the diagnostics have each text, in a message or a hint.
@@ -32,12 +33,12 @@ func (w *world) buildsQuietly(options ...plan.Options) outcome {
 	return o
 }
 
-// wantTables checks which tables there are, besides views and archives.
+// wantTables checks which tables there are, besides views and moult's own.
 func (w *world) wantTables(names string) {
 	w.t.Helper()
 	var tables []string
 	for _, table := range w.relations() {
-		if !table.View && !strings.HasPrefix(table.Relation.Name, archivePrefix) {
+		if !table.View && !strings.HasPrefix(table.Relation.Name, project.ReservedPrefix) {
 			tables = append(tables, strings.TrimPrefix(table.Relation.String(), homeSchema+"."))
 		}
 	}
