@@ -1,0 +1,28 @@
+package adapters
+
+import "github.com/moult/moult/internal/schema"
+
+// DerivedKind is how a relation comes by another's rows or name.
+type DerivedKind int
+
+// The kinds, each with the part of an operation that makes it.
+const (
+	PrivateCopy DerivedKind = iota + 1 // Replacement.Private
+	Heir                               // Replacement.AccessFrom
+	Rebuilt                            // Replacement.Old
+	Pointer                            // Replacement.Shows
+	Moved                              // Move
+)
+
+// Derived is a relation that a build is going to make from another.
+type Derived struct {
+	Kind DerivedKind
+	// Relation is the new one. Original is where the other is now, and may be missing.
+	Relation, Original schema.Relation
+	// Shows is where a Pointer's original will be.
+	Shows schema.Relation
+	// View, Columns and Renamed describe an Heir or what is Rebuilt. Columns is nil if unknown.
+	View    bool
+	Columns []schema.Column
+	Renamed map[string]string
+}
