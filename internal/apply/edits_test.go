@@ -164,14 +164,15 @@ func (e *editor) checkNothingLost(table string) {
 	}
 }
 
-// shape is a table's columns with their types, and the number of its archives.
+// shape is a table's columns with their types, and the number of its whole archives.
 type shape struct {
 	types    map[string]string
 	archives int
 }
 
 func (e *editor) shape(table string) shape {
-	s := shape{map[string]string{}, len(e.archives(table))}
+	whole := slices.DeleteFunc(e.archives(table), func(name string) bool { return strings.Contains(name, "__removed") })
+	s := shape{map[string]string{}, len(whole)}
 	for _, column := range e.query("SELECT * FROM " + table).Columns {
 		s.types[column.Name] = column.Type
 	}
@@ -179,7 +180,7 @@ func (e *editor) shape(table string) shape {
 }
 
 // foretold is the shape that a reader of the plan expects.
-func (s shape) foretold(m *plan.Model, o outcome) shape {
+func (s shape) foretold(m *plan.Model) shape {
 	s.types = maps.Clone(s.types)
 	for _, rename := range m.ColumnMigrations {
 		if rename.Decision == evolve.RenameInPlace {
@@ -188,13 +189,13 @@ func (s shape) foretold(m *plan.Model, o outcome) shape {
 		}
 	}
 	for _, change := range m.Changes {
-		if change.Kind == evolve.Drop {
+		if change.Kind == evolve.Drop || change.Kind == evolve.Join {
 			delete(s.types, change.Column)
 		} else if change.Kind != evolve.Keep {
 			s.types[change.Column] = change.To
 		}
 	}
-	if m.Loss != nil || slices.ContainsFunc(o.found, func(d diag.Diagnostic) bool { return d.Code == diag.RowsRemoved && d.Model == m.Name }) {
+	if m.Loss != nil {
 		s.archives++
 	}
 	return s
@@ -207,12 +208,12 @@ func (e *editor) finish(pureRename bool) bool {
 	e.t.Helper()
 	before := map[string]shape{"base": e.shape("base"), "copy": e.shape("copy")}
 	o := e.undisturbed().build(plan.Options{})
-	stopped := !pureRename && (o.has(diag.SchemaChangeStopped) || o.has(diag.MigrationConflict)) && o.found.HasErrors()
+	stopped := !pureRename && (o.has(diag.SchemaChangeStopped) || o.has(diag.MigrationConflict) || o.has(diag.LikelyRename)) && o.found.HasErrors()
 	for _, table := range keptTables {
 		want, m := before[table], o.model(table)
 		if !stopped {
 			e.succeeded(o)
-			want = want.foretold(m, o)
+			want = want.foretold(m)
 		}
 		e.equal("the shape of "+table, fmt.Sprint(e.shape(table)), fmt.Sprint(want))
 		if pureRename && (m.Renaming == nil || alters(m)) {
@@ -267,7 +268,7 @@ func (e *editor) stumble() {
 	}
 	o := r.build(options)
 	for _, d := range o.found {
-		if d.Severity == diag.Error && !slices.Contains([]diag.Code{diag.AuditFailed, diag.SchemaChangeStopped, diag.MigrationConflict}, d.Code) {
+		if d.Severity == diag.Error && !slices.Contains([]diag.Code{diag.AuditFailed, diag.SchemaChangeStopped, diag.MigrationConflict, diag.LikelyRename}, d.Code) {
 			e.t.Fatal(d)
 		}
 	}

@@ -187,7 +187,8 @@ func TestReplays(t *testing.T) {
 			w.history(keyed + ", replay_on_change bounded-7d")
 			w.source("1 1 a", "3 3 c", "4 4 d")
 			w.edit("orders", "note,", "note || '!' AS note,")
-			w.warns(diag.RowsRemoved)
+			w.fails(diag.HistoryLoss)
+			w.build(allowLoss)
 			w.wantArchives("orders", "id", "2")
 		},
 		"a_restore_is_not_undone_by_a_bounded_replay": func(w *world) {

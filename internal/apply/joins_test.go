@@ -8,7 +8,6 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
-	"github.com/moult/moult/internal/diag"
 )
 
 // equalityJoins merges only on a plain =, as BigQuery does.
@@ -35,6 +34,6 @@ func TestArchiveGrowsWhereJoinsNeedAnEquality(t *testing.T) {
 	w.model("orders", batched+", lookback 2d", allOrders)
 	w.build()
 	w.source("6 1 d", "7 2 e", "5 3 c")
-	w.warns(diag.RowsRemoved)
+	w.build()
 	w.wantArchives("orders", "id", "1;2;3;4")
 }

@@ -8,6 +8,11 @@ import (
 	"github.com/moult/moult/internal/plan"
 )
 
+func lossy(options plan.Options) plan.Options {
+	options.AllowHistoryLoss = true
+	return options
+}
+
 const grouped = "materialized incremental, replace_key note, cursor day"
 
 func TestWindows(t *testing.T) {
@@ -66,7 +71,8 @@ func TestWindows(t *testing.T) {
 			w.source()
 			w.build()
 			w.want(notes, "1,a;2,b")
-			w.warns(diag.RowsRemoved, window("2024-03-01", "2024-03-02"))
+			w.fails(diag.HistoryLoss, window("2024-03-01", "2024-03-02"))
+			w.build(lossy(window("2024-03-01", "2024-03-02")))
 			w.want(notes, "2,b")
 			w.restore("orders")
 			w.want(notes, "1,a;2,b")
@@ -81,13 +87,14 @@ func TestWindows(t *testing.T) {
 			w.build(window("2024-03-02", "2024-03-04"))
 			w.build()
 			w.want(notes, allFour)
+			w.wantArchives("orders", "id, note", "2,b")
 		},
 		"null_cursors_load_once": func(w *world) {
 			w.source("1 1 a", "2 2 b")
 			w.sql("INSERT INTO src.orders (id, note) VALUES (3, 'c')")
 			w.model("orders", batched, allOrders)
 			w.model("added", appended, allOrders)
-			w.warns(diag.OddCursor)
+			w.build()
 			w.build()
 			w.want(notes, "1,a;2,b;3,c")
 			w.want("SELECT id FROM added", "1;2;3")
@@ -106,7 +113,7 @@ func TestWindows(t *testing.T) {
 			w.model("orders", grouped, allOrders)
 			w.build()
 			w.source()
-			w.warns(diag.RowsRemoved, window("2024-03-01", "2024-03-03"))
+			w.build(lossy(window("2024-03-01", "2024-03-03")))
 			w.restore("orders")
 			w.want(notes, "1,a;2,a")
 		},
@@ -115,7 +122,7 @@ func TestWindows(t *testing.T) {
 			w.model("orders", batched+", replace_key note, lookback 2d", allOrders)
 			w.build()
 			w.source("6 1 c", "7 2 d")
-			w.warns(diag.RowsRemoved)
+			w.build()
 			w.wantArchives("orders", "id", "1;2;3;4")
 		},
 		"a_batch_that_the_source_has_begun_to_forget": func(w *world) {
@@ -123,11 +130,12 @@ func TestWindows(t *testing.T) {
 			w.model("orders", "materialized incremental, incremental_mode microbatch, cursor id, batch_size 10", allOrders)
 			w.build()
 			w.source("2 2 b", "3 3 c", "4 4 d")
-			w.warns(diag.RowsRemoved)
-			w.wantArchives("orders", "id", "1;2")
+			w.build()
+			w.wantArchives("orders", "id", "1")
 		},
 		"a_changed_cursor_doubles_nothing": func(w *world) {
 			w.history(appended)
+			w.source("2 2 b", "3 3 c", "4 4 d")
 			w.edit("orders", "cursor day", "cursor id")
 			w.build()
 			w.want(notes, "1,a;2,b;3,c;4,d")
@@ -194,7 +202,7 @@ func TestWrites(t *testing.T) {
 		"a_gone_column_is_archived_with_replaced_rows": func(w *world) {
 			w.history("materialized incremental, cursor day")
 			w.edit("orders", ", amount FROM", " FROM")
-			w.warns(diag.RowsRemoved)
+			w.build()
 			w.build()
 			w.want(amountsOld, "1,a,10;2,B,NULL;3,c,NULL;4,d,NULL")
 			w.wantArchives("orders", "id, amount", "2,20")
@@ -221,7 +229,11 @@ func TestChangingMaterialized(t *testing.T) {
 				w.model("reader", "materialized view", notes)
 				w.history(old)
 				w.edit("orders", old, header)
-				w.build()
+				if from == "incremental" || from == "snapshot" {
+					w.fails(diag.HistoryLoss)
+					w.want("SELECT * FROM reader", "1,a;2,b")
+				}
+				w.build(allowLoss)
 				if from == "table" && to == "incremental" {
 					w.want("SELECT * FROM reader", allFour)
 					return

@@ -10,6 +10,7 @@ import (
 const (
 	keyed      = "materialized incremental, unique_key id, cursor day"
 	appended   = "materialized incremental, incremental_strategy append, cursor day"
+	windowed   = "materialized incremental, cursor day"
 	batched    = "materialized incremental, incremental_mode microbatch, cursor day, batch_size 1d"
 	checked    = "materialized snapshot, unique_key id, snapshot_strategy check, check_columns [*]"
 	timed      = "materialized snapshot, unique_key id, snapshot_strategy timestamp, updated_at day"
@@ -98,7 +99,7 @@ var scenarios = map[string]scenario{
 	}, reader: notes, want: "1,a;2,b"},
 	"rename_and_append": {
 		before: edited(appended, "amount FROM", asRevenue, "MODEL (", "MODEL (columns (revenue (migrate_from amount)), "),
-		reader: notes, want: "1,a;2,b;3,c;4,d", renames: oneRename,
+		reader: notes, want: "1,a;2,B;2,b;3,c;4,d", renames: oneRename,
 	},
 	"two_detected_renames_under_views": {before: func(w *world) {
 		w.model("recent", "materialized view", "SELECT * FROM orders")
@@ -122,12 +123,12 @@ var scenarios = map[string]scenario{
 	"replace_key": {before: func(w *world) {
 		w.history("materialized incremental, replace_key note, cursor day")
 		w.source("3 3 b", "4 4 b")
-	}, reader: notes, want: "1,a;3,b;4,b"},
+	}, reader: notes, want: "1,a;3,b;4,b", archives: 1},
 	"window_removes_rows": {before: func(w *world) {
 		w.history("materialized incremental, cursor day, lookback 5d")
 		w.source("5 1 e")
 	}, reader: notes, want: "5,e", archives: 1},
-	"window_by_hand": {before: edited(keyed), options: window("2024-03-01", "2024-03-04"), reader: notes, want: "2,B;3,c", archives: 1},
+	"window_by_hand": {before: edited(keyed), options: lossy(window("2024-03-01", "2024-03-04")), reader: notes, want: "2,B;3,c", archives: 1},
 	"drop":           {before: edited(keyed+synced, ", amount FROM", " FROM"), reader: notes, want: allFour, archives: 1},
 	"convert":        {before: edited(keyed+synced, "amount FROM", "CAST(amount AS TEXT) AS amount FROM"), reader: notes, want: allFour},
 	"replace_and_refill": {before: func(w *world) {
@@ -159,7 +160,7 @@ var scenarios = map[string]scenario{
 		w.model("orders", batched, allOrders)
 	}, reader: notes, want: "1,a;2,B;3,c", between: append(batchByBatch, "1,a", "")},
 	"microbatch": {
-		before: edited(batched, "amount FROM", "amount, 5 AS tax FROM"), reader: notes, want: allFour, between: batchByBatch,
+		before: edited(batched, "amount FROM", "amount, 5 AS tax FROM"), reader: notes, want: allFour, between: batchByBatch, archives: 1,
 	},
 	"microbatch_removes_rows": {before: func(w *world) {
 		w.source("1 1 a", "2 1 b", "3 2 c", "4 2 d")
@@ -171,7 +172,7 @@ var scenarios = map[string]scenario{
 		w.history(batched + ", replay_on_change bounded-7d")
 		w.source("1 1 a", "2 2 b")
 		w.edit("orders", "note,", "note || '!' AS note,")
-	}, reader: notes, want: "1,a!;2,b!", between: []string{"1,a!;2,b"}},
+	}, reader: notes, want: "1,a!;2,b!", between: []string{"1,a!;2,b"}, archives: 1},
 	"microbatch_rebuild": {before: edited(batched), options: fullRefresh, reader: notes, want: lastThree, archives: 1},
 	"snapshot_check": {
 		before: edited(checked+", invalidate_hard_deletes true", "amount FROM", asRevenue), renames: oneRename,
@@ -180,6 +181,41 @@ var scenarios = map[string]scenario{
 	"snapshot_timestamp": {
 		before: then(edited(timed), func(w *world) { w.source("2 5 B") }),
 		reader: versionsOf, want: "1,a,2024-03-01,NULL;2,B,2024-03-05,NULL;2,b,2024-03-02,2024-03-05",
+	},
+	"revert_renames_back": {before: then(edited(keyed, "amount FROM", "amount AS revenue, 1 AS tax FROM", "MODEL (", "MODEL (columns (revenue (migrate_from amount)), "), built(plan.Options{}), func(w *world) {
+		w.source("5 5 e")
+		w.model("orders", keyed, allOrders)
+	}), reader: notes, want: allFour + ";5,e", renames: "amount,revenue;revenue,amount"},
+	"late_declaration": {before: then(edited(keyed+", on_schema_change append_new_columns", "amount FROM", "amount + 1 AS revenue FROM"), built(plan.Options{}), func(w *world) {
+		w.set("orders", "columns (revenue (migrate_from amount))")
+	}), reader: "SELECT id, revenue FROM orders", want: "1,10;2,21;3,31;4,41", renames: oneRename, archives: 1},
+	"displaced_rows_follow_a_move_and_a_rename": {before: then(edited(windowed), built(plan.Options{}), renameToSales, func(w *world) {
+		w.source("4 4 D")
+		w.edit("sales", "amount AS", "CAST(amount AS BIGINT) AS")
+	}), reader: notes, want: "1,a;2,B;3,c;4,D", renames: oneRename, archives: 1, vacates: true},
+	"restore_displaced_twins": {before: func(w *world) {
+		w.source("1 1 a", "1 1 a", "1 1 a")
+		w.model("orders", windowed, allOrders)
+		w.build()
+		w.source("1 1 a")
+		w.build()
+	}, command: restoreOldest, reader: notes, want: "1,a;1,a;1,a", archives: 2},
+	"correction_passes_a_table": {before: func(w *world) {
+		w.model("middle", "materialized table", "SELECT * FROM orders")
+		w.model("copied", keyed, "SELECT * FROM middle")
+		w.history(keyed + ", lookback 9d")
+		w.source("1 1 A", "3 3 c")
+	}, reader: "SELECT id, note FROM copied", want: "1,A;2,b;3,c"},
+	"cursor_changes_in_batches": {before: func(w *world) {
+		w.source("1 1 a", "7 2 b")
+		w.model("orders", batched, allOrders)
+		w.build()
+		w.source("1 1 a", "7 2 b", "3 3 c", "9 4 d")
+		w.edit("orders", "cursor day, batch_size 1d", "cursor id, batch_size 1")
+	}, reader: notes, want: "1,a;3,c;7,b;9,d", between: []string{"1,a;3,c;7,b"}},
+	"snapshot_gains_valid_to_current": {
+		before: then(edited(timed, "MODEL (", "MODEL (valid_to_current '9999-12-31', "), func(w *world) { w.source("2 5 B") }),
+		reader: versionsOf, want: "1,a,2024-03-01,9999-12-31;2,B,2024-03-05,9999-12-31;2,b,2024-03-02,2024-03-05", needs: transactions,
 	},
 	"seed": {before: func(w *world) {
 		w.write("seeds/orders.csv", "id,note\n1,a\n")
@@ -195,9 +231,9 @@ var scenarios = map[string]scenario{
 		w.model("copied", keyed+synced, "SELECT * FROM orders")
 		edited("materialized table", "amount FROM", asRevenue)(w)
 	}, options: only("orders"), reader: notes, want: lastThree},
-	"incremental_to_view":     {before: edited(keyed, keyed, "materialized view"), reader: notes, want: lastThree, archives: 1, vacates: true},
+	"incremental_to_view":     {before: edited(keyed, keyed, "materialized view"), options: allowLoss, reader: notes, want: lastThree, archives: 1, vacates: true},
 	"view_to_incremental":     {before: edited("materialized view", "materialized view", keyed), reader: notes, want: lastThree, vacates: true},
-	"incremental_to_snapshot": {before: edited(keyed, keyed, timed), reader: notes, want: lastThree, archives: 1},
+	"incremental_to_snapshot": {before: edited(keyed, keyed, timed), options: allowLoss, reader: notes, want: lastThree, archives: 1},
 	"table_displaces_a_stranger": {before: func(w *world) {
 		w.source("2 2 B")
 		w.sql("CREATE TABLE orders AS SELECT 1 AS id, 'a' AS note")
@@ -232,7 +268,7 @@ var scenarios = map[string]scenario{
 		before: then(edited(keyed), addV2("materialized table")),
 		reader: notes, want: lastThree, between: []string{allFour}, vacates: true,
 	},
-	"history_from": {before: then(edited(keyed), addV2(keyed+", history_from orders_v1")), reader: notes, want: allFour, vacates: true},
+	"history_from": {before: then(edited(keyed), addV2(inherits)), reader: notes, want: allFour, vacates: true},
 	"back_from_v1": {before: then(edited(keyed), addV2(inherits), built(plan.Options{}), func(w *world) {
 		w.source("5 5 e")
 		w.remove("orders_v2")
@@ -242,7 +278,7 @@ var scenarios = map[string]scenario{
 		reader: notes, want: "1,a;2,b", archives: 2,
 	},
 	"restore_removed_rows": {
-		before: then(edited(keyed), built(window("2024-03-01", "2024-03-04"))), command: restoreOldest,
+		before: then(edited(keyed), built(lossy(window("2024-03-01", "2024-03-04")))), command: restoreOldest,
 		reader: notes, want: "1,a;2,B;3,c", archives: 2,
 	},
 	"janitor": {before: then(edited(keyed), renameToSales, built(plan.Options{}), func(w *world) {

@@ -206,7 +206,7 @@ func (w *world) relations() (all []adapters.Table) {
 		}
 	}
 	slices.SortFunc(all, func(a, b adapters.Table) int { return strings.Compare(a.Relation.String(), b.Relation.String()) })
-	stateTables := []string{"relations", "column_migrations", "receipts", "schemas", "runs", "plans", "locks"}
+	stateTables := []string{"relations", "column_migrations", "receipts", "schemas", "runs", "plans", "locks", "corrections"}
 	return slices.DeleteFunc(all, func(table adapters.Table) bool {
 		name, ours := strings.CutPrefix(table.Relation.Name, "_moult_")
 		return ours && slices.Contains(stateTables, name)
@@ -238,7 +238,7 @@ func (w *world) wantArchives(table, columns string, rows ...string) {
 
 const rowsLabel = " rows="
 
-// contents describes each relation in a line. Neither the order of columns nor an archive's stamp shows.
+// contents describes each relation in a line. Neither the order of columns nor an archive's stamp or build shows.
 func (w *world) contents() (all []string) {
 	w.t.Helper()
 	for _, table := range w.relations() {
@@ -247,7 +247,9 @@ func (w *world) contents() (all []string) {
 			name = name[:strings.LastIndex(name, "__")]
 		}
 		for _, column := range table.Columns {
-			types[w.warehouse.Dialect.Syntax().Quote(column.Name)] = column.Type
+			if column.Name != "_moult_build" {
+				types[w.warehouse.Dialect.Syntax().Quote(column.Name)] = column.Type
+			}
 		}
 		list := strings.Join(slices.Sorted(maps.Keys(types)), ", ")
 		rows := w.rows("SELECT " + list + " FROM " + w.warehouse.Dialect.Name(table.Relation))

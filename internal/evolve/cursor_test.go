@@ -22,7 +22,7 @@ func TestWindowStart(t *testing.T) {
 		{"TIMESTAMP", "2026-03-11 10:30:00", project.Model{}, hours(0), "2026-03-11 10:30:00"},
 		{"TIMESTAMPTZ", "2026-03-08T23:30:00-05:00", project.Model{CursorGrain: "day"}, hours(0), "2026-03-09 00:00:00"},
 		{"TIMESTAMP", "2026-03-15 10:30:00", project.Model{CursorGrain: "week"}, hours(0), "2026-03-09 00:00:00"},
-		{"DATE", "2026-05-11", project.Model{CursorGrain: "quarter", Lookback: hours(24)}, hours(0), "2026-03-31"},
+		{"DATE", "2026-05-11", project.Model{CursorGrain: "quarter", Lookback: hours(24)}, hours(0), "2026-01-01"},
 		{"DATE", "2026-03-11", project.Model{Lookback: hours(6)}, hours(0), "2026-03-10"},
 		{"DATE", "2026-03-11", project.Model{Lookback: hours(24)}, hours(72), "2026-03-08"},
 		{"TIMESTAMP", "1969-12-31 10:30:00", project.Model{BatchSize: hours(24)}, hours(0), "1969-12-31 00:00:00"},
@@ -40,14 +40,19 @@ func TestWindowStart(t *testing.T) {
 	}
 }
 
-func TestAValueLiesInItsBatch(t *testing.T) {
+func TestAValueLiesInItsBatchOfWholePeriods(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, units := rapid.Int64Range(-1e10, 1e10).Draw(t, "value"), rapid.Int64Range(1, 1e6).Draw(t, "size")
 		cursor, size, value := evolve.Cursor{Type: schema.ParseType("BIGINT")}, project.Extent{Count: units}, any(n)
 		if rapid.Bool().Draw(t, "timed") {
 			cursor.Type, size, value = schema.ParseType("TIMESTAMP"), project.Extent{Duration: time.Duration(units) * time.Second}, time.Unix(n, 5e8)
 		}
-		batch := evolve.Window{Cursor: cursor}.Batch(cursor.BatchOf(value, size), size)
+		grain := rapid.SampledFrom([]string{"", "second", "hour", "day", "week", "month", "quarter", "year"}).Draw(t, "grain")
+		batches, periods := cursor.Batches(&project.Model{BatchSize: size, CursorGrain: grain}), cursor.Grain(grain)
+		batch := evolve.Window{Cursor: cursor}.Batch(batches.Of(value), batches)
+		if periods.Floor(batch.Start) != batch.Start || (!periods.IsZero() && periods.Ceil(batch.End) != batch.End) {
+			t.Fatalf("[%v, %v) cuts a %s", batch.Start, batch.End, grain)
+		}
 		if cursor.Compare(batch.Start, value) > 0 || cursor.Compare(value, batch.End) >= 0 {
 			t.Fatalf("%v is outside [%v, %v)", value, batch.Start, batch.End)
 		}
