@@ -7,7 +7,7 @@ import (
 	"github.com/moult/moult/internal/diag"
 )
 
-// WantDiagnostic checks that err is one diagnostic with a code, whose message holds each of words.
+// WantDiagnostic checks that err is one diagnostic with a code, whose message or rows hold each of words.
 func WantDiagnostic(t testing.TB, err error, code diag.Code, words ...string) {
 	t.Helper()
 	list, _ := diag.Of(err)
@@ -16,8 +16,8 @@ func WantDiagnostic(t testing.TB, err error, code diag.Code, words ...string) {
 		return
 	}
 	for _, word := range words {
-		if !strings.Contains(list[0].Message, word) {
-			t.Errorf("%q lacks %q", list[0].Message, word)
+		if text := list[0].Message + "\n" + list[0].Rows; !strings.Contains(text, word) {
+			t.Errorf("%q lacks %q", text, word)
 		}
 	}
 }

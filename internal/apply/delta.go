@@ -122,6 +122,10 @@ func (w *writer) withoutStored(ctx context.Context, stored rowdiff.Set, delta st
 		return delta, err
 	}
 	columns := "SELECT " + w.list("t.", schema.Names(written)) + " FROM "
+	if w.byHand() && unpaired.stored > 0 {
+		// The new rows may be corrections of stored ones, which a backfill must not remove. They wait for the next build.
+		return w.restage(ctx, kept, columns+delta.name+" AS t WHERE "+beyond)
+	}
 	return w.restage(ctx, kept, columns+w.comparer().Fresh(unpaired.Sides).From+" AS t UNION ALL "+columns+delta.name+" AS t WHERE "+beyond)
 }
 

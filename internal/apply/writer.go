@@ -104,6 +104,9 @@ func (w *writer) save(ctx context.Context, built state.Built) error {
 // commitState ends a write: it saves the state and leaves the write's receipt.
 func (w *writer) commitState(ctx context.Context, built state.Built, batch, rows int64) error {
 	built.RenamedIn = w.built().RenamedIn
+	if w.m.ReplayWaits {
+		built = built.Unfinished(w.built())
+	}
 	if err := w.forwardCorrections(ctx); err != nil {
 		return err
 	}

@@ -47,7 +47,11 @@ func PastOf(seen *observe.Warehouse, proj *project.Project, name string) (Past, 
 	}
 	var others []string
 	for _, r := range seen.Records() {
-		if !r.Is(state.Archive, state.Displaced, state.RemovedRows) || !seen.Exists(r.Relation) || !r.Owner.Admits(p.owner) {
+		if !r.Is(state.Archive, state.Displaced, state.RemovedRows) || !seen.Exists(r.Relation) {
+			continue
+		}
+		// Who adopts a table gets its archives too.
+		if table := p.tableOf(r); !r.Owner.Admits(p.owner) && (table == nil || !table.Owner.Admits(p.owner)) {
 			continue
 		}
 		others = append(others, r.Model)

@@ -73,7 +73,7 @@ func (n *node) planHistory(ctx context.Context, r reading) error {
 	switch {
 	case evolve.Forward(span):
 	case n.options.ByHand() && def.Cursor != "", span.Full:
-		step.Next = step.Next.Unfinished(built)
+		step.ReplayWaits = true
 		reasons = append(reasons, "the replay waits for a build without --start and --end")
 	default:
 		step.Action, step.Replays = Replay, span

@@ -65,24 +65,28 @@ func (n *node) declaredColumn(name string) project.Column {
 	return project.Column{}
 }
 
-// movedExpressions finds the stored columns whose expression the query now gives under another name.
+// movedExpressions finds the stored columns whose expression, or one that reads the same
+// columns, the query now gives under another name.
 func (n *node) movedExpressions(built state.Built) (found []suspicion) {
 	produced, outputs := built.Produced(n.Naming), n.step.Next.Outputs
-	now := make(map[string]string, len(outputs))
+	now := make(map[string]state.Meaning, len(outputs))
 	for _, output := range outputs {
-		meaning, _ := n.meaningOf(output.Name)
-		now[n.Naming.Syntax.Key(output.Name)] = meaning.Expression
+		now[n.Naming.Syntax.Key(output.Name)], _ = n.meaningOf(output.Name)
 	}
 	for _, column := range produced {
 		was, _ := built.Meanings.Of(column.ID())
-		expression, stays := now[n.Naming.Syntax.Key(column.Name)]
-		if was.Sources == "" || expression == was.Expression {
+		own, stays := now[n.Naming.Syntax.Key(column.Name)]
+		if was.Sources == "" || own.Expression == was.Expression {
 			continue // a constant says nothing of what a column means
 		}
 		for _, output := range outputs {
 			other, inUse := produced.Named(n.Naming, output.Name)
 			before, _ := built.Meanings.Of(other.ID())
-			if now[n.Naming.Syntax.Key(output.Name)] == was.Expression && before.Expression != was.Expression && (stays || inUse) {
+			after := now[n.Naming.Syntax.Key(output.Name)]
+			takesExpression := after.Expression == was.Expression && before.Expression != was.Expression
+			// A column that starts to read what another stops reading has its place.
+			takesSources := after.Sources == was.Sources && before.Sources != was.Sources && own.Sources != was.Sources && inUse
+			if (takesExpression && (stays || inUse)) || takesSources {
 				found = append(found, suspicion{Rename: schema.Rename{From: column.Name, To: output.Name}, moved: true})
 			}
 		}

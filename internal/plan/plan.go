@@ -92,7 +92,9 @@ type Model struct {
 	Content []byte       `json:"content,omitempty"`
 
 	Replays project.Replay `json:"replays,omitzero"`
-	Refills []string       `json:"refills,omitempty"`
+	// ReplayWaits means that a backfill leaves a replay for the next build, so the table still counts as built from the old query.
+	ReplayWaits bool     `json:"replay_waits,omitempty"`
+	Refills     []string `json:"refills,omitempty"`
 	// Returned names those of the Refills that the table kept while the query lacked them. Their
 	// stored values give way only to other values, and with OnlyGaps not at all.
 	Returned []string `json:"returned,omitempty"`

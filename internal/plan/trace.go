@@ -87,11 +87,16 @@ func (p *planner) modelAt(r schema.Relation) *state.Record {
 	return nil
 }
 
-// traced is the model as this build leaves it. Its parents have settled.
+// traced is a settled model as this build leaves it, or nil if it is neither planned nor stored.
 func (n *node) traced() *traced {
-	if n.step == nil || len(n.step.Next.Outputs) == 0 {
+	if n.step == nil || n.shown.broken || len(n.step.Next.Outputs) == 0 {
 		return n.traceStored(n.site.record)
 	}
+	return n.tracePlanned()
+}
+
+// tracePlanned is the present query of a selected model, whose parents have settled.
+func (n *node) tracePlanned() *traced {
 	return n.trace(&n.step.Next, func(input int) *traced {
 		if in := n.def.Query.Inputs[input]; in.Kind == project.ModelInput {
 			return n.nodes[in.Name].traced()
@@ -130,14 +135,14 @@ func (p *planner) meaning(t *traced, output string) (state.Meaning, bool) {
 func (n *node) meaningOf(output string) (meaning state.Meaning, volatile bool) {
 	n.tracer.Lock()
 	defer n.tracer.Unlock()
-	return n.meaning(n.traced(), output)
+	return n.meaning(n.tracePlanned(), output)
 }
 
 // ask puts a question to the analysis of the model's present query, which is nil if it cannot be parsed.
 func (n *node) ask(question func(*detect.Analysis)) {
 	n.tracer.Lock()
 	defer n.tracer.Unlock()
-	question(n.traced().analysis())
+	question(n.tracePlanned().analysis())
 }
 
 // storedMeanings gives what a table's columns held when it was last built. Where its

@@ -78,7 +78,7 @@ models:
 		Tags: []string{"a", "b"}, Query: Query{Parts: []Part{{Text: strings.TrimSpace(query)}}},
 		Columns: []Column{{Name: "total", Type: "DECIMAL(10,2)", MigrateFrom: []string{"sum", "amount"}}, {Name: "state"}},
 		Audits: []Audit{
-			{Kind: NotNull, Column: "total"}, {Kind: AcceptedValues, Column: "state", Values: []string{"'it''s'", "2"}},
+			{Kind: NotNull, Column: "total"}, {Kind: AcceptedValues, Column: "state", Values: []string{"'it''s'", "2"}, Written: []string{"it's", "2"}},
 			{Kind: Expression, SQL: "total >= 0", Warn: true},
 		},
 		Storage:  schema.Storage{Indexes: [][]string{{"id"}, {"day", "id"}}},
