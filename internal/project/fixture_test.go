@@ -16,7 +16,10 @@ import (
 )
 
 // offlineDialect spells standard SQL. Compiling needs no driver, and the tests link none.
-type offlineDialect struct{ standard.Dialect }
+type offlineDialect struct {
+	standard.Dialect
+	standard.NoAccessControl
+}
 
 func (offlineDialect) Lock(context.Context, adapters.Conn, adapters.Claim) (func(), error) {
 	panic("compiling takes no lock")
