@@ -133,7 +133,11 @@ func (c *cli) reportRestore(p *project.Project, restored apply.Restored) {
 	}
 	say("Restored " + diag.Count(restored.Rows, "row") + " of " + restored.Model + " from " + from + ".")
 	if restored.SetAside != "" {
-		say("The table as it was is archived as " + restored.SetAside + ", with " + diag.Count(restored.NewerRows, "newer row") + " that this sets aside.")
+		newer := ""
+		if restored.NewerRows > 0 || restored.Build == "" {
+			newer = ", with " + diag.Count(restored.NewerRows, "newer row") + " that this sets aside"
+		}
+		say("The table as it was is archived as " + restored.SetAside + newer + ".")
 	}
 	if len(stale) > 0 {
 		say("Now stale: " + strings.Join(stale, ", ") + ".")

@@ -60,6 +60,10 @@ func (w *writer) keepDisplaced(ctx context.Context, t *target, rows staged) (mer
 	if rows.rows == 0 && (!m.HasDisplaced || m.Materialized != project.Incremental || w.aligned || t.relation != m.Relation) {
 		return merge, nil
 	}
+	if w.script != nil && rows.rows > 0 {
+		w.script.add("-- If any stored rows are displaced, they are copied to " + relation.String() + ".")
+		return merge, nil
+	}
 	if rows.rows > 0 {
 		if err := adapters.CheckCopy(ctx, w.conn, w.d, t.relation); err != nil {
 			return merge, err

@@ -45,6 +45,13 @@ func TestLikelyRenames(t *testing.T) {
 			w.edit("orders", "amount AS gross, id AS net", "amount + 1 AS net, id + 1 AS gross")
 			w.fails(diag.LikelyRename)
 		},
+		"an_empty_column_cannot_take_the_name_of_one_with_values": func(w *world) {
+			w.source("1 1 a")
+			w.model("orders", keyed, "SELECT id, day, amount AS cost, NULLIF(id, 1) AS charge FROM src.orders")
+			w.build()
+			w.edit("orders", "amount AS cost, NULLIF(id, 1) AS charge", "NULLIF(id, 1) AS cost")
+			w.fails(diag.LikelyRename)
+		},
 		"a_column_with_no_values_may_go": func(w *world) {
 			w.source("1 1 a")
 			w.model("orders", keyed, "SELECT id, day, NULLIF(amount, 10) AS amount FROM src.orders")

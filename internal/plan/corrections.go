@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -202,30 +201,45 @@ func (f *flows) originsAbove(column flowColumn) []flowOrigin {
 func (f *flows) staleBelow(changed *node) (stale []Stale) {
 	// nearest holds, for each descendant, the incremental models through which the change comes to it.
 	nearest := map[string][]*flowModel{changed.def.Name: {f.byNode[changed]}}
+	// tables holds the tables on the way to it, which must be rebuilt first.
+	tables := map[string][]string{}
 	for _, def := range f.project.Models {
 		var above []*flowModel
+		var selection []string
 		for _, in := range def.Query.Inputs {
 			if in.Kind == project.ModelInput {
-				above = append(above, nearest[in.Name]...)
+				above, selection = append(above, nearest[in.Name]...), append(selection, tables[in.Name]...)
 			}
 		}
+		selection = slices.Compact(slices.Sorted(slices.Values(selection)))
 		m := f.byNode[f.nodes[def.Name]]
 		if len(above) == 0 || m == nil || def.Materialized == project.Snapshot {
 			continue
 		}
 		if def.Materialized != project.Incremental {
-			nearest[def.Name] = slices.Compact(above)
+			if nearest[def.Name], tables[def.Name] = distinct(above), selection; def.Materialized == project.Table {
+				tables[def.Name] = append(selection, def.Name)
+			}
 			continue
 		}
 		nearest[def.Name] = []*flowModel{m}
-		if command := f.mending(m, above, f.byNode[changed]); command != "" {
-			stale = append(stale, Stale{def.Name, command})
+		if window := f.mending(m, above, f.byNode[changed]); window != "" {
+			stale = append(stale, Stale{def.Name, "moult build " + strings.Join(append(selection, def.Name, window), " ")})
 		}
 	}
 	return stale
 }
 
-// mending is the command that brings a change of some models to an incremental reader, or "" if it needs none.
+func distinct(models []*flowModel) (each []*flowModel) {
+	for _, m := range models {
+		if !slices.Contains(each, m) {
+			each = append(each, m)
+		}
+	}
+	return each
+}
+
+// mending is the backfill, as flags, that brings a change of some models to an incremental reader, or "" if it needs none.
 func (f *flows) mending(m *flowModel, above []*flowModel, changed *flowModel) string {
 	cursor := f.cursorOf(m)
 	if cursor == "" || !m.isStored() {
@@ -246,7 +260,7 @@ func (f *flows) mending(m *flowModel, above []*flowModel, changed *flowModel) st
 		}
 		window = f.options.Flags()
 	}
-	return fmt.Sprintf("moult build %s %s", m.node.def.Name, window)
+	return window
 }
 
 // planCorrections tells each selected model who follows it.

@@ -32,8 +32,7 @@ func (n *node) checkLikelyRenames(ctx context.Context, built state.Built, verdic
 	var found []suspicion
 	values := map[string]int64{}
 	for _, s := range slices.Concat(n.movedExpressions(built), n.replacedColumns(built, verdict)) {
-		stored := rows.nameOf(n.Naming, built.Columns, s.From)
-		if stored == "" || n.declaredColumn(s.To).DeclaredNew || slices.ContainsFunc(found, func(other suspicion) bool { return other.Rename == s.Rename }) {
+		if n.declaredColumn(s.To).DeclaredNew || slices.ContainsFunc(found, func(other suspicion) bool { return other.Rename == s.Rename }) {
 			continue
 		}
 		// An edit that moult was told is no rename needs no second word when it is reverted.
@@ -41,12 +40,20 @@ func (n *node) checkLikelyRenames(ctx context.Context, built state.Built, verdic
 		if err != nil {
 			return err
 		}
-		if values[s.From], err = n.Count(ctx, rows.table.Relation, n.Naming.Syntax.Quote(stored)+" IS NOT NULL"); err != nil {
-			return err
+		for _, name := range []string{s.From, s.To} {
+			if stored := rows.nameOf(n.Naming, built.Columns, name); stored != "" {
+				if values[name], err = n.Count(ctx, rows.table.Relation, n.Naming.Syntax.Quote(stored)+" IS NOT NULL"); err != nil {
+					return err
+				}
+			}
 		}
-		if values[s.From] > 0 && !undone {
+		// A name that stays in use would hold its old values beside those of another meaning.
+		if (values[s.From] > 0 || (s.moved && values[s.To] > 0)) && (!undone || s.moved) {
 			found = append(found, s)
 		}
+	}
+	if len(found) > 0 {
+		n.found = slices.DeleteFunc(n.found, func(d diag.Diagnostic) bool { return d.Code == diag.ColumnLeft })
 	}
 	if moved := slices.DeleteFunc(slices.Clone(found), func(s suspicion) bool { return !s.moved }); len(moved) > 0 {
 		n.reportMoved(moved, found, values)
@@ -155,7 +162,7 @@ func (n *node) reportMoved(moved, all []suspicion, values map[string]int64) {
 	for _, s := range all {
 		if !slices.ContainsFunc(renames, func(r schema.Rename) bool { return r.From == s.From || r.To == s.To }) {
 			renames = append(renames, s.Rename)
-			moves = append(moves, fmt.Sprintf("%s (%s) is now selected as %s", s.From, diag.Count(values[s.From], "stored value"), s.To))
+			moves = append(moves, fmt.Sprintf("%s (%s) is now selected as %s (%d)", s.From, diag.Count(values[s.From], "stored value"), s.To, values[s.To]))
 		}
 		if declaration := n.headerName(s.To) + " (migrate_from [])"; !slices.Contains(declarations, declaration) {
 			declarations = append(declarations, declaration)
