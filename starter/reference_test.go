@@ -105,7 +105,10 @@ func tableCell(text string) string {
 }
 
 // keysOnly is a dialect for commands that never connect.
-type keysOnly struct{ standard.Dialect }
+type keysOnly struct {
+	standard.Dialect
+	standard.NoAccessControl
+}
 
 func (keysOnly) Lock(context.Context, adapters.Conn, adapters.Claim) (func(), error) {
 	panic("compiling takes no lock")
