@@ -199,6 +199,15 @@ func TestSchemaNamedLikeTheFile(t *testing.T) {
 	f.Want("relations", f.Listing(), "mine")
 	f.Conn = f.Session()
 	f.WantRows("FROM mine", "3")
+
+	elsewhere := f.NewSchema()
+	for _, view := range []schema.Relation{f.Relation("shown"), elsewhere.Sibling("shown")} {
+		query := "WITH mine AS (SELECT *, 'it''s' AS word FROM {mine}) FROM mine -- the end"
+		f.MustReplace(adapters.Replacement{Relation: view, View: true, Query: query})
+		f.WantRows("FROM "+f.Dialect.Name(view), "3,it's")
+	}
+	f.Must(f.Dialect.Move(f.Ctx, f.Conn, *f.Find(f.Relation("shown")), elsewhere.Sibling("moved")))
+	f.WantRows("FROM "+f.Dialect.Name(elsewhere.Sibling("moved")), "3,it's")
 }
 
 func TestEngineSettings(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/standard"
 	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sqlparse"
 )
 
 func temporary(name string) schema.Relation {
@@ -44,6 +45,27 @@ func (d Dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replac
 		return 0, err
 	}
 	return rows, d.addIndexes(ctx, c, r.Relation, nil, r.Storage.Indexes)
+}
+
+// CreateOrReplace implements standard.Creator. DuckDB takes the database off the names in
+// a view, and then finds a schema of the database's name ambiguous. It leaves a string alone.
+func (d Dialect) CreateOrReplace(r adapters.Replacement) string {
+	if r.View && d.repeatsDatabase(r.Query) {
+		r.Query = "SELECT * FROM query(" + text(r.Query) + ")"
+	}
+	return d.Dialect.CreateOrReplace(r)
+}
+
+// repeatsDatabase reports whether a query has a name of the form x.x.table.
+func (d Dialect) repeatsDatabase(query string) bool {
+	tokens, _ := sqlparse.Lex(query, d.Grammar)
+	for i := 0; i+3 < len(tokens); i++ {
+		if database, in := tokens[i], tokens[i+2]; tokens[i+1].Key == "." && tokens[i+3].Key == "." &&
+			d.SameName(database.Value(query, d.Grammar), in.Value(query, d.Grammar)) {
+			return true
+		}
+	}
+	return false
 }
 
 // replaceGuarded gives the new table the old one's indexes and constraints.
