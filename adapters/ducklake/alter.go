@@ -103,7 +103,7 @@ func (d *dialect) rewrite(ctx context.Context, c adapters.Conn, from, to schema.
 	if misfit != nil {
 		return misfit.inStoredRows(from)
 	}
-	return withoutInlining(ctx, c, func() error { return d.Rewrite(ctx, c, from, to, changes, l.statements(d.Name(to))...) })
+	return withoutInlining(ctx, c, to, func() error { return d.Rewrite(ctx, c, from, to, changes, l.statements(d.Name(to))...) })
 }
 
 // follow gives the value and the type that a stored column has after changes.

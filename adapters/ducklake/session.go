@@ -9,6 +9,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/schema"
 )
 
@@ -39,7 +40,10 @@ const inliningLimit = "ducklake_default_data_inlining_row_limit"
 // withoutInlining has write's rows go to files, however few. DuckLake would otherwise spell
 // them in SQL for its catalog, where some versions change text such as {AUTHOR}, and leave
 // a table unreadable for a NaN in a struct. moult's own records stay inlined: they are many.
-func withoutInlining(ctx context.Context, c adapters.Conn, write func() error) error {
+func withoutInlining(ctx context.Context, c adapters.Conn, table schema.Relation, write func() error) error {
+	if err := refuseStoredLimit(ctx, c, table); err != nil {
+		return err
+	}
 	if _, err := c.Query(ctx, "SET SESSION "+inliningLimit+" = 0"); err != nil {
 		return err
 	}
@@ -48,9 +52,28 @@ func withoutInlining(ctx context.Context, c adapters.Conn, write func() error) e
 	return cmp.Or(err, resetErr)
 }
 
+// refuseStoredLimit fails if the lake's own option, which beats the session's, would inline a table's rows.
+func refuseStoredLimit(ctx context.Context, c adapters.Conn, table schema.Relation) error {
+	lake := "current_database()"
+	if table.Database != "" {
+		lake = text(table.Database)
+	}
+	limit, err := c.Query(ctx, "SELECT value FROM ducklake_options("+lake+") WHERE option_name = 'data_inlining_row_limit' AND "+
+		"(scope = 'GLOBAL' OR lower(scope_entry) IN (lower("+text(table.Schema)+"), lower("+text(table.Schema+"."+table.Name)+"))) "+
+		"ORDER BY length(scope_entry) DESC NULLS LAST LIMIT 1")
+	switch {
+	case adapters.Rejection(ctx, err) != nil:
+		return nil // for `plan --sql`, the lake may not be there yet
+	case limit.First() == nil || limit.First() == "0":
+		return err
+	}
+	return diag.WarehouseSetting.Errorf("the lake's data_inlining_row_limit would keep rows of %s in the catalog, where the extension may damage them", table).
+		WithHint("Turn it off for this schema:\nCALL ducklake_set_option(%s, 'data_inlining_row_limit', 0, schema => %s);", lake, text(table.Schema))
+}
+
 // Load implements adapters.Conn.
 func (s *session) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (loaded int64, err error) {
-	err = withoutInlining(ctx, s, func() error {
+	err = withoutInlining(ctx, s, table, func() error {
 		loaded, err = s.load(ctx, table, columns, rows)
 		return err
 	})

@@ -38,7 +38,7 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	if r.View {
 		return d.plain().Replace(ctx, c, r)
 	}
-	err = withoutInlining(ctx, c, func() error {
+	err = withoutInlining(ctx, c, r.Relation, func() error {
 		rows, err = d.replaceTable(ctx, c, r)
 		return err
 	})
@@ -107,7 +107,7 @@ func (d *dialect) Merge(ctx context.Context, c adapters.Conn, m adapters.Merge) 
 	if err := checkValues(ctx, c, d.Name(m.Source), written); err != nil {
 		return err
 	}
-	return withoutInlining(ctx, c, func() error { return d.plain().Merge(ctx, c, m) })
+	return withoutInlining(ctx, c, m.Target, func() error { return d.plain().Merge(ctx, c, m) })
 }
 
 // Copy implements adapters.Operations. Rows that are inlined in the catalog may have
@@ -123,7 +123,7 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 	}
 	write := func() error { return d.plain().Copy(ctx, c, from, to) }
 	if misfit == nil {
-		return withoutInlining(ctx, c, write)
+		return withoutInlining(ctx, c, to, write)
 	}
 	if err := write(); err != nil {
 		return err

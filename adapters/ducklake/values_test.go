@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"iter"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/moult/moult/adapters"
@@ -40,6 +41,24 @@ func TestLimitsAreThoseOfParquet(t *testing.T) {
 			f.Rows("SELECT "+standard.Cast("v", columns[0].Type)+"::VARCHAR FROM read_parquet("+file+")") == f.Rows("SELECT v::VARCHAR FROM t")
 		f.Want(value+" survives", survives, fits)
 	}
+}
+
+func TestALakeThatInlinesRowsIsRefused(t *testing.T) {
+	f := fixture(t, target(t, ""))
+	f.Exec("CALL ducklake_set_option(current_database(), 'data_inlining_row_limit', 10)")
+	r := adapters.Replacement{Relation: f.Relation("t"), Query: "SELECT '{AUTHOR}, too' AS v"}
+	write := func() error {
+		return f.DDL(f.Conn, func() error {
+			_, err := f.Dialect.Replace(f.Ctx, f.Conn, r)
+			return err
+		})
+	}
+	err := write()
+	adaptertest.WantDiagnostic(t, err, diag.WarehouseSetting, "data_inlining_row_limit")
+	_, remedy, _ := strings.Cut(diag.From(err, diag.WarehouseSetting)[0].Hint, "\n")
+	f.Exec(remedy)
+	f.Must(write())
+	f.WantRows("FROM {t}", "{AUTHOR}, too")
 }
 
 func TestNoWriteChangesAValue(t *testing.T) {
