@@ -19,8 +19,9 @@ type Derived struct {
 	Kind DerivedKind
 	// Relation is the new one. Original is where the other is now, and may be missing.
 	Relation, Original schema.Relation
-	// Shows is where a Pointer's original will be.
-	Shows schema.Relation
+	// Shows is where a Pointer's original will be, and KeepsReaders is as for Replacement.
+	Shows        schema.Relation
+	KeepsReaders bool
 	// View, Columns and Renamed describe an Heir or what is Rebuilt. Columns is nil if unknown.
 	View    bool
 	Columns []schema.Column

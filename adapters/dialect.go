@@ -16,6 +16,7 @@ import (
 type Dialect interface {
 	Expressions
 	Operations
+	AccessControl
 	Capabilities() Capabilities
 }
 
@@ -116,7 +117,7 @@ type Operations interface {
 	Merge(ctx context.Context, c Conn, m Merge) error
 	// Move gives a table or view a free name, perhaps in another schema.
 	Move(ctx context.Context, c Conn, from Table, to schema.Relation) error
-	// Copy makes a bare table with another's rows, by a clone where there are clones.
+	// Copy makes a private table with another's rows, by a clone where there are clones.
 	Copy(ctx context.Context, c Conn, from, to schema.Relation) error
 	// Drop removes a table or view if it exists.
 	Drop(ctx context.Context, c Conn, relation Table) error
@@ -161,6 +162,9 @@ type Claim struct {
 type Refusal struct {
 	Reason string `json:"reason"`
 	Remedy string `json:"remedy"`
+	// LocksOut marks an answer of AccessRefusal that stops nothing: the relation will be
+	// harder to read than its readers are used to.
+	LocksOut bool `json:"-"`
 }
 
 // Views gives the new query of a view that this build will recreate. An operation
@@ -178,23 +182,25 @@ type Replacement struct {
 	// Old is what has the name now, or nil. It should come from Catalog: DuckDB
 	// looks only for the indexes and constraints that it shows.
 	Old *Table
-	// Archive, if set, is where the old table's rows are kept, with no view or index.
+	// Archive, if set, is where the old table's rows are kept: private, with no view or index.
 	// If a table is there already, an earlier try put it there, and it stays.
 	Archive schema.Relation
 	// Renamed maps old column names to new, so that an index can follow its column.
 	Renamed map[string]string
 	Views   Views
-	// MovedTo, if set, is where the table that had this name has just gone. The view
-	// gets its grants too, and with KeepsReaders the views that went along with it.
-	MovedTo      schema.Relation
+	// Shows, if set, is the relation that this view shows under another name, by a Query of
+	// the form SELECT columns FROM relation. The view gives no reader more than that would.
+	// With KeepsReaders that has just left this name, and the views that went along come back.
+	Shows        schema.Relation
 	KeepsReaders bool
 	// Private closes a new table to everyone but its owner, as a copy of a model's rows must be.
 	// CopyOf is that model's table, which may be missing: a warehouse that cannot simply
-	// close a table goes by its access policies.
+	// close a table goes by its access policies. Without it, the rows may be any table's.
 	Private bool
 	CopyOf  schema.Relation
 	// AccessFrom, if set, is the table whose rows or name a new table takes. The new
-	// one has its grants, policies and masks before anyone can read it.
+	// one has its grants, policies and masks, and none of Old's, before anyone can read it.
+	// An archive stands for its original.
 	AccessFrom schema.Relation
 }
 

@@ -58,6 +58,10 @@ def supply(node, connection):
         return exp.Literal.string(vars(connection).setdefault("session_id", next(session_ids)))
     if isinstance(node, exp.Collate) and node.expression.name == "utf8":
         return node.this
+    if isinstance(node, exp.TryCast) and node.to.is_type("timestampntz"):
+        return exp.Try(this=exp.Cast(this=node.this, to=node.to))
+    if isinstance(node, exp.TemporaryProperty):
+        return None
     if name in ("GET_DDL", "SYSTEM$CANCEL_ALL_QUERIES", "SYSTEM$ABORT_SESSION"):
         return exp.Literal.string("")
     if isinstance(node, exp.TableFromRows) and isinstance(node.this, exp.Dot) and "_REFERENCES" in node.this.expression.name:
@@ -109,6 +113,10 @@ def execute_or_wait(self, command, *args, **options):
         if aborted(self._conn).wait(int(wait[1])):
             raise snowflake.connector.errors.ProgrammingError(msg="SQL execution canceled", errno=604, sqlstate="57014")
         command = "SELECT 'waited'"
+    if command.startswith("SHOW GRANTS "):
+        command = "SELECT 'OWNERSHIP' AS \"privilege\""
+    if " CLONE " in command:
+        command = command.removesuffix(" COPY GRANTS")
     return execute_text(self, command, *args, **options)
 
 

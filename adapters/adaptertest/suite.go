@@ -18,6 +18,8 @@ type Suite struct {
 	RenamesRepeats bool
 	// SlowQuery runs for minutes. If it is empty, cancelling is not tested.
 	SlowQuery string
+	// Reader makes a second role, on a warehouse that has roles and enforces their rights.
+	Reader func(f *Fixture) Reader
 	// Lookalikes are values of the warehouse's own types that = confuses, or cannot compare.
 	Lookalikes []Lookalikes
 	// Names replaces AwkwardNames, for a warehouse that forbids some of them.
@@ -41,7 +43,7 @@ func Run(t *testing.T, s Suite) {
 	if s.Names == nil {
 		s.Names = AwkwardNames
 	}
-	for _, group := range [][]check{sessionChecks, expressionChecks, relationChecks, alterChecks, mergeChecks, indexChecks, repeatChecks} {
+	for _, group := range [][]check{sessionChecks, expressionChecks, relationChecks, alterChecks, mergeChecks, indexChecks, repeatChecks, accessChecks} {
 		for _, c := range group {
 			t.Run(c.name, func(t *testing.T) {
 				if reason, skipped := s.Skip[c.name]; skipped {

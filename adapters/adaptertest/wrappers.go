@@ -36,7 +36,7 @@ func Wrapped(a adapters.Adapter, wrap func(adapters.Warehouse) adapters.Warehous
 func restrict(w adapters.Warehouse, transactions bool) adapters.Warehouse {
 	can := w.Dialect.Capabilities()
 	can.TransactionalDDL, can.Transactions = false, transactions
-	d := &restrictedDialect{Expressions: w.Dialect}
+	d := &restrictedDialect{Expressions: w.Dialect, AccessControl: w.Dialect}
 	d.restrictedOperations = restrictedOperations{standard.Dialect{Self: d, Grammar: w.Dialect.Syntax(), Can: can}, w.Dialect}
 	wrap := func(c adapters.Conn) adapters.Conn { return &restrictedConn{Conn: c, transactions: transactions} }
 	return adapters.Warehouse{Pool: wrappedPool{w.Pool, wrap}, Dialect: d}
@@ -45,6 +45,7 @@ func restrict(w adapters.Warehouse, transactions bool) adapters.Warehouse {
 // restrictedDialect has the real expressions, which hide the standard ones.
 type restrictedDialect struct {
 	adapters.Expressions
+	adapters.AccessControl
 	restrictedOperations
 }
 

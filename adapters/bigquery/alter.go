@@ -58,6 +58,15 @@ func (d *dialect) Refusal(ctx context.Context, c adapters.Conn, name schema.Rela
 
 // Alter implements adapters.Operations.
 func (d *dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alteration) error {
+	if closed, err := d.isClosed(ctx, c, a.Table); err != nil {
+		return err
+	} else if closed && slices.ContainsFunc(a.Changes, func(c adapters.Change) bool { return c.Kind != adapters.Add }) {
+		t, err := d.table(ctx, c, a.Table)
+		if err != nil {
+			return err
+		}
+		return t.alterClosed(ctx, a.Changes)
+	}
 	alter := func() error { return d.reader().Alter(ctx, c, d.Dialect, a) }
 	if !slices.ContainsFunc(a.Changes, func(c adapters.Change) bool { return c.Kind == adapters.Retype }) {
 		return alter()

@@ -109,7 +109,12 @@ func (s *session) checkSeen(ctx context.Context, table schema.Relation) error {
 	return diag.ObjectInTheWay.Errorf("%s cannot be written or copied: %s", table, hidden.Reason).WithHint("Nothing was changed. %s", hidden.Remedy)
 }
 
-// CopyRefusal serves adapters.CheckCopy.
+// DeltaRefusal implements adapters.AccessControl. Inspect has made the stricter check.
+func (*dialect) DeltaRefusal(context.Context, adapters.Conn, schema.Relation, []string) (*adapters.Refusal, error) {
+	return nil, nil
+}
+
+// CopyRefusal implements adapters.AccessControl.
 func (*dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema.Relation) (*adapters.Refusal, error) {
 	s, err := adapters.Session[*session](c)
 	if err != nil {
@@ -120,25 +125,37 @@ func (*dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema.R
 
 // refill rebuilds a guarded table by replacing its rows, since CREATE OR REPLACE would drop its guards.
 func (t *table) refill(ctx context.Context, r adapters.Replacement, columns []schema.Column) (int64, error) {
-	d, source := t.d, "(\n"+r.Query+"\n)"
-	if !r.From.IsZero() {
-		source = d.Name(r.From)
-	}
 	err := t.s.checkSeen(ctx, t.name)
 	if err == nil && !r.Archive.IsZero() {
-		err = d.Copy(ctx, t.c, t.name, r.Archive)
+		err = t.d.Copy(ctx, t.c, t.name, r.Archive)
 	}
-	if names := schema.Names(columns); err == nil {
-		err = standard.Run(ctx, t.c, "MERGE INTO "+d.Name(t.name)+" AS t USING "+source+" AS s ON FALSE\n"+
-			"WHEN NOT MATCHED THEN INSERT ("+d.List("", names)+") VALUES ("+d.List("s.", names)+")\nWHEN NOT MATCHED BY SOURCE THEN DELETE")
-	}
-	if err == nil && !r.From.IsZero() {
-		err = d.Drop(ctx, t.c, adapters.Table{Relation: r.From})
+	if err == nil {
+		err = standard.Run(ctx, t.c, t.refilling(r, columns))
 	}
 	if err != nil {
 		return 0, err
 	}
-	return d.Count(ctx, t.c, t.name)
+	return t.refilled(ctx, r)
+}
+
+// refilling is the statement that exchanges a table's rows for a replacement's.
+func (t *table) refilling(r adapters.Replacement, columns []schema.Column) string {
+	d, source, names := t.d, "(\n"+r.Query+"\n)", schema.Names(columns)
+	if !r.From.IsZero() {
+		source = d.Name(r.From)
+	}
+	return "MERGE INTO " + d.Name(t.name) + " AS t USING " + source + " AS s ON FALSE\n" +
+		"WHEN NOT MATCHED THEN INSERT (" + d.List("", names) + ") VALUES (" + d.List("s.", names) + ")\nWHEN NOT MATCHED BY SOURCE THEN DELETE"
+}
+
+// refilled drops the table that the rows came from, and counts them.
+func (t *table) refilled(ctx context.Context, r adapters.Replacement) (int64, error) {
+	if !r.From.IsZero() {
+		if err := t.d.Drop(ctx, t.c, adapters.Table{Relation: r.From}); err != nil {
+			return 0, err
+		}
+	}
+	return t.d.Count(ctx, t.c, t.name)
 }
 
 func rebuildWouldLose(table schema.Relation, guards []string) error {

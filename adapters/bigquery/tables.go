@@ -1,6 +1,7 @@
 package bigquery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -57,14 +58,7 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 	}
 	why := "rows are streaming into it"
 	if t.StreamingBuffer == nil {
-		lasting, taken := place.defaults.overridden(expiry{}, layoutOf(t.TableMetadata)), expiryOf(t.TableMetadata)
-		if !taken.table.IsZero() {
-			lasting.table = distant.table
-		}
-		if taken.partitions > 0 {
-			lasting.partitions = distant.partitions
-		}
-		err := standard.Run(ctx, c, "CREATE TABLE "+d.Name(to)+" CLONE "+d.Name(from)+optionList(lasting.options()))
+		err := standard.Run(ctx, c, place.cloning(from, t.TableMetadata))
 		if adapters.Rejection(ctx, err) == nil {
 			return err
 		}
@@ -82,20 +76,46 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 		" AS SELECT * FROM "+d.Name(from))
 }
 
+// cloning is the statement that makes a clone in t's place, with no expiry.
+func (t *table) cloning(from schema.Relation, original *bigquery.TableMetadata) string {
+	lasting, taken := t.defaults.overridden(expiry{}, layoutOf(original)), expiryOf(original)
+	if !taken.table.IsZero() {
+		lasting.table = distant.table
+	}
+	if taken.partitions > 0 {
+		lasting.partitions = distant.partitions
+	}
+	return "CREATE TABLE " + t.d.Name(t.name) + " CLONE " + t.d.Name(from) + optionList(lasting.options())
+}
+
 // Replace implements adapters.Operations.
 func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
 	old, err := d.place(ctx, c, r.Relation)
 	if err != nil {
 		return 0, err
 	}
+	grantsOf := cmp.Or(r.AccessFrom, r.Relation)
 	if old.TableMetadata == nil {
-		old.TableMetadata = &bigquery.TableMetadata{}
-		return old.replace(ctx, r)
+		old.TableMetadata, grantsOf = &bigquery.TableMetadata{}, cmp.Or(r.AccessFrom, r.Shows)
 	}
-	err = d.keepingGrants(ctx, c, r.Relation, adapters.Table{Relation: r.Relation, View: r.View}, func() error {
-		rows, err = old.replace(ctx, r)
+	original, _, err := d.guarded(ctx, c, cmp.Or(r.AccessFrom, r.CopyOf))
+	replace := func() error {
+		if original != nil {
+			rows, err = old.inherit(ctx, r, original)
+		} else {
+			rows, err = old.replace(ctx, r)
+		}
 		return err
-	})
+	}
+	switch {
+	case err != nil:
+	case r.Private && (original != nil || r.CopyOf.IsZero()):
+		return old.replaceClosed(ctx, r)
+	case r.Private || grantsOf.IsZero():
+		err = replace()
+	default:
+		err = d.keepingGrants(ctx, c, grantsOf, adapters.Table{Relation: r.Relation, View: r.View}, replace)
+	}
 	return rows, err
 }
 

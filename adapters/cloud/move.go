@@ -20,6 +20,8 @@ type Mover struct {
 	MarkOf func(copied schema.Relation) (string, error)
 	// Copy is the statement that makes or replaces the copy, with its mark.
 	Copy string
+	// Grants are the statements that give the copy the original's.
+	Grants []string
 }
 
 // Move does the job of adapters.Operations' Move, for an original that exists.
@@ -37,7 +39,7 @@ func (m Mover) Move(ctx context.Context, c adapters.Conn, d standard.Dialect, fr
 			return &adapters.Error{Message: fmt.Sprintf("cannot move %s to %s, which exists", from.Relation, to), Offset: -1}
 		}
 	}
-	if err := standard.Run(ctx, c, m.Copy); err != nil {
+	if err := standard.Run(ctx, c, append([]string{m.Copy}, m.Grants...)...); err != nil {
 		return err
 	}
 	return d.Self.Drop(ctx, c, from)

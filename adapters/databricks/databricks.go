@@ -19,7 +19,7 @@ import (
 var Adapter = adapters.Adapter{
 	Name:    "databricks",
 	Dialect: newDialect(),
-	Keys:    []string{"dsn", "host", "http_path", "token", "client_id", "client_secret", "auth", cloud.ExemptKey},
+	Keys:    []string{"dsn", "host", "http_path", "token", "client_id", "client_secret", "auth", cloud.ExemptKey, cloud.ViewGrantsKey},
 	Open:    open,
 }
 

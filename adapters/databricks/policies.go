@@ -12,6 +12,7 @@ import (
 	"github.com/moult/moult/adapters/standard"
 	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sqlparse"
 )
 
 // unexempted gives those of the names that the session's target does not list.
@@ -26,15 +27,15 @@ func unexempted(c adapters.Conn, names []string) []string {
 type screen struct {
 	// masked is empty for the row filter.
 	masked string
-	// function is a name, and arguments the rest of the call.
-	function, arguments string
+	// function is a name, spelled the same with its quotes, and arguments the rest of the call.
+	function, spelled, arguments string
 }
 
 var screenCall = regexp.MustCompile("(?s)^((?:`[^`]*`|[^\\s`(])*)(.*)$")
 
 func newScreen(masked, call string) screen {
 	parts := screenCall.FindStringSubmatch(call)
-	return screen{masked, strings.ReplaceAll(parts[1], "`", ""), parts[2]}
+	return screen{masked, strings.ReplaceAll(parts[1], "`", ""), parts[1], parts[2]}
 }
 
 // screens reads DESCRIBE TABLE EXTENDED. The information schema has them too, but
@@ -56,9 +57,19 @@ func (s screen) String() string {
 	return "the mask " + s.function + " on " + s.masked
 }
 
-// needs reports whether a screen is lost or broken without a column of this name.
+// uses names the columns without which a screen is lost or broken.
+func (s screen) uses(d *dialect) (columns []string) {
+	if lead, _, _ := d.Items(s.arguments); strings.Contains(s.arguments, "(") {
+		columns = standard.Map(d.ColumnsIn(s.arguments[len(lead):]), func(id sqlparse.Ident) string { return id.Name })
+	}
+	if s.masked != "" {
+		columns = append(columns, s.masked)
+	}
+	return columns
+}
+
 func (s screen) needs(d *dialect, column string) bool {
-	return d.SameName(s.masked, column) || d.Mentions(s.arguments, column)
+	return slices.ContainsFunc(s.uses(d), func(used string) bool { return d.SameName(used, column) })
 }
 
 func (s screen) remedy(d *dialect, table schema.Relation) string {
@@ -71,8 +82,12 @@ func (s screen) remedy(d *dialect, table schema.Relation) string {
 
 // policies names the filter and mask policies of a table, its schema, its catalog and
 // the metastore, whoever and whichever tags they are for.
-func (d *dialect) policies(ctx context.Context, c adapters.Conn, table schema.Relation) (names []string, err error) {
-	rows, err := standard.Texts(ctx, c, "SHOW EFFECTIVE POLICIES ON TABLE "+d.Name(table))
+func (d *dialect) policies(ctx context.Context, c adapters.Conn, table schema.Relation) ([]string, error) {
+	return listPolicies(ctx, c, "SHOW EFFECTIVE POLICIES ON TABLE "+d.Name(table))
+}
+
+func listPolicies(ctx context.Context, c adapters.Conn, show string) (names []string, err error) {
+	rows, err := standard.Texts(ctx, c, show)
 	for _, row := range rows {
 		if row[1] != "GRANT" && row[1] != "DENY" {
 			names = append(names, row[0])
@@ -98,59 +113,56 @@ func (d *dialect) policyApplies(ctx context.Context, c adapters.Conn, table sche
 
 const exemptPrincipal = "Put the principal that moult signs in as in the policy's EXCEPT clause."
 
-// CopyRefusal serves adapters.CheckCopy. It is nil for a table that is missing.
+// CopyRefusal implements adapters.AccessControl. It is nil for a table that is missing.
 func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema.Relation) (*adapters.Refusal, error) {
+	return d.readRefusal(ctx, c, table, "the copy would hold", func(screen) bool { return true })
+}
+
+// DeltaRefusal implements adapters.AccessControl.
+func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schema.Relation, compared []string) (*adapters.Refusal, error) {
+	return d.readRefusal(ctx, c, table, "it would be compared with", func(s screen) bool {
+		return s.masked == "" || slices.ContainsFunc(compared, func(column string) bool { return d.SameName(column, s.masked) })
+	})
+}
+
+// readRefusal refuses for a table's own screens that matter, and for every policy over it,
+// unless the target names them. Their list does not say whom or which columns they apply to.
+func (d *dialect) readRefusal(ctx context.Context, c adapters.Conn, table schema.Relation, effect string, matters func(screen) bool) (*adapters.Refusal, error) {
 	described, err := d.describe(ctx, c, table)
 	if described == nil {
 		return nil, err
 	}
-	own := standard.Map(screens(described), func(s screen) string { return s.function })
 	policies, err := d.policies(ctx, c, table)
 	switch failure := adapters.Rejection(ctx, err); {
 	case failure == nil && err != nil:
 		return nil, err
-	case failure != nil && !cannotHavePolicies(described, failure) && len(unexempted(c, []string{cloud.ExemptFromAll})) > 0:
+	case failure != nil && !outsideUnityCatalog(described, failure) && len(unexempted(c, []string{cloud.ExemptFromAll})) > 0:
 		return &adapters.Refusal{
-			Reason: "its policies, which may hide rows or values from the copy, cannot be listed: " + failure.Message,
+			Reason: "its policies, which may hide rows or values from moult, cannot be listed: " + failure.Message,
 			Remedy: "Grant READ METADATA or MANAGE on the table. If no row filter or column mask hides anything from moult, set `" + cloud.ExemptKey + ": all` in the target.",
 		}, nil
 	}
-	if refusal := unlessExempt(c, "the copy would hold", slices.Concat(own, policies)); refusal != nil {
-		refusal.Remedy += " A copy has no filter, mask or tag of its own, so check who may read the schema."
-		return refusal, nil
+	own, names := screens(described), slices.Clone(policies)
+	for _, s := range standard.Filter(own, matters) {
+		if !s.isOwnerFilter() {
+			names = append(names, s.function)
+		} else if mine, _, err := ownerFilter(ctx, c); err != nil {
+			return nil, err
+		} else if !strings.HasSuffix(s.function, mine) {
+			return &adapters.Refusal{
+				Reason: "moult closed it for another principal, with " + s.String(),
+				Remedy: "Sign in as that principal, or take the filter off: ALTER TABLE " + d.Name(table) + " DROP ROW FILTER;",
+			}, nil
+		}
 	}
-	if len(own) > 0 {
-		return nil, nil
+	if refusal := unlessExempt(c, effect, names); refusal != nil || len(own) > 0 {
+		return refusal, nil
 	}
 	refusal, err := d.ifApplied(ctx, c, table, policies)
 	if refusal != nil {
 		refusal.Reason = "despite " + cloud.ExemptKey + ", " + refusal.Reason
 	}
 	return refusal, err
-}
-
-// DeltaRefusal serves adapters.CheckDelta. To be under a policy is not enough where
-// time travel tells whether it applies, as one policy may cover a whole catalog.
-func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schema.Relation, compared []string) (*adapters.Refusal, error) {
-	described, err := d.describe(ctx, c, table)
-	if described == nil {
-		return nil, err
-	}
-	policies, err := d.policies(ctx, c, table)
-	if err != nil && adapters.Rejection(ctx, err) == nil {
-		return nil, err
-	}
-	own := screens(described)
-	if len(own) == 0 {
-		return d.ifApplied(ctx, c, table, policies)
-	}
-	names := policies
-	for _, s := range own {
-		if s.masked == "" || slices.ContainsFunc(compared, func(column string) bool { return d.SameName(column, s.masked) }) {
-			names = append(names, s.function)
-		}
-	}
-	return unlessExempt(c, "it would be compared with", names), nil
 }
 
 // unlessExempt refuses if the target does not list all of these filters, masks and policies.
@@ -179,27 +191,26 @@ func (d *dialect) ifApplied(ctx context.Context, c adapters.Conn, table schema.R
 	return &adapters.Refusal{Reason: "Databricks applies one of these policies to moult: " + strings.Join(policies, ", "), Remedy: exemptPrincipal}, nil
 }
 
-// cannotHavePolicies recognises a table outside Unity Catalog, and compute that does not
+// outsideUnityCatalog recognises a table outside Unity Catalog, and compute that does not
 // know the statement. Such compute cannot read a table that a policy guards against it.
-func cannotHavePolicies(described [][]string, failure *adapters.Error) bool {
-	return classOf(failure) == "PARSE_SYNTAX_ERROR" || slices.Contains([]string{"hive_metastore", "spark_catalog"}, tableFact(described, "Catalog"))
+func outsideUnityCatalog(described [][]string, failure *adapters.Error) bool {
+	return classOf(failure) == "PARSE_SYNTAX_ERROR" || inHiveMetastore(described)
 }
 
-// checkStage fails for a table that moult has just filled, if a policy on all new tables
-// is known to screen it. To be under a policy is not enough, or no delta could be written.
+func inHiveMetastore(described [][]string) bool {
+	return slices.Contains([]string{"hive_metastore", "spark_catalog"}, tableFact(described, "Catalog"))
+}
+
+// checkStage fails for a table that moult has just filled, if a policy on all new tables may screen it.
 func (d *dialect) checkStage(ctx context.Context, c adapters.Conn, stage schema.Relation) error {
-	policies, err := d.policies(ctx, c, stage)
-	if adapters.Rejection(ctx, err) != nil {
+	if policies, err := d.policies(ctx, c, stage); err == nil && len(policies) == 0 || classOf(err) == "PARSE_SYNTAX_ERROR" {
 		return nil
 	}
-	if err != nil {
+	refusal, err := d.CopyRefusal(ctx, c, stage)
+	if refusal == nil {
 		return err
 	}
-	if refusal, err := d.ifApplied(ctx, c, stage, policies); refusal == nil {
-		return err
-	}
-	return diag.ObjectInTheWay.Errorf("moult cannot read back the rows that it staged in %s, since one of these policies filters or masks new tables there: %s",
-		stage.Schema, strings.Join(policies, ", ")).WithHint(exemptPrincipal)
+	return diag.ObjectInTheWay.Errorf("moult cannot read back the rows that it staged in %s: %s", stage.Schema, refusal.Reason).WithHint("%s", refusal.Remedy)
 }
 
 // checkScreensKept fails if a rebuild would lose or break the table's own filter or masks.

@@ -16,6 +16,7 @@ import (
 
 const (
 	showPolicies = "SHOW EFFECTIVE POLICIES"
+	showTags     = "SELECT tag_name"
 	timeTravel   = "SELECT * FROM `main`.`shop`.`orders` VERSION AS OF 7"
 	noTimeTravel = "[COLUMN_MASKS_FEATURE_NOT_SUPPORTED.TIME_TRAVEL] Column mask policies are not supported"
 )
@@ -33,6 +34,7 @@ func governed(exempt string, policies adapters.Rows, lines ...[]any) *cloudtest.
 	described.Values = append(append(described.Values, []any{"", ""}, []any{"# Detailed Table Information", ""}), lines...)
 	c.Replies["DESCRIBE TABLE"], c.Replies[showPolicies] = described, policies
 	c.Replies["DESCRIBE HISTORY"], c.Replies[timeTravel] = cloudtest.Reply("version", []any{int64(7)}), adapters.Rows{}
+	c.Replies[showTags], c.Replies["SHOW POLICIES"] = adapters.Rows{}, adapters.Rows{}
 	c.Conn, c.Rejections = &session{exempt: cloud.Exemptions(exempt)}, map[string]string{}
 	return c
 }
@@ -77,17 +79,17 @@ func TestDeltaRefusal(t *testing.T) {
 		conn           *cloudtest.Recorder
 		compared, want string
 	}{
-		"open":                    {governed("", none), "id", ""},
-		"own filter":              {governed("", none, ownFilter...), "amount", "`exempt_from: main.gov.by region`"},
-		"exempt from the filter":  {governed("main.gov.by region", none, ownFilter...), "id", ""},
-		"mask on another column":  {governed("", none, ownMask...), "id", ""},
-		"mask on the key":         {governed("", none, ownMask...), "NOTE", "`exempt_from: main.gov.stars`"},
-		"policy for others":       {governed("", inherited), "id", ""},
-		"policy for moult":        {rejecting(governed("all", inherited), timeTravel, noTimeTravel), "id", "EXCEPT"},
-		"policy behind a mask":    {governed("", inherited, ownMask...), "id", "`exempt_from: hide_pii`"},
-		"exempt behind a mask":    {rejecting(governed("hide_pii", inherited, ownMask...), timeTravel, noTimeTravel), "id", ""},
-		"no right to list":        {rejecting(governed("", none), showPolicies, "PERMISSION_DENIED"), "id", ""},
-		"no list, and own filter": {rejecting(governed("", none, ownFilter...), showPolicies, "PERMISSION_DENIED"), "id", "by region"},
+		"open":                        {governed("", none), "id", ""},
+		"own filter":                  {governed("", none, ownFilter...), "amount", "`exempt_from: main.gov.by region`"},
+		"exempt from the filter":      {governed("main.gov.by region", none, ownFilter...), "id", ""},
+		"mask on another column":      {governed("", none, ownMask...), "id", ""},
+		"mask on the key":             {governed("", none, ownMask...), "NOTE", "`exempt_from: main.gov.stars`"},
+		"policy, time travel allowed": {governed("", inherited), "id", "`exempt_from: hide_pii`"},
+		"exempt from the policy":      {governed("hide_pii", inherited), "id", ""},
+		"policy for moult":            {rejecting(governed("all", inherited), timeTravel, noTimeTravel), "id", "EXCEPT"},
+		"policy behind a mask":        {governed("", inherited, ownMask...), "id", "`exempt_from: hide_pii`"},
+		"exempt behind a mask":        {rejecting(governed("hide_pii", inherited, ownMask...), timeTravel, noTimeTravel), "id", ""},
+		"no right to list":            {rejecting(governed("", none), showPolicies, "PERMISSION_DENIED"), "id", "READ METADATA"},
 	} {
 		refusal, err := newDialect().DeltaRefusal(t.Context(), c.conn, orders, []string{c.compared})
 		if err != nil || (refusal == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(refusal), c.want) {
@@ -128,12 +130,14 @@ func TestNoCopyIsMadeUnderAFilterOrMask(t *testing.T) {
 }
 
 func TestStagedRowsMustBeReadable(t *testing.T) {
-	d, c := newDialect(), governed("", inherited)
+	d, c := newDialect(), governed("hide_pii", inherited)
 	if _, _, err := d.Stage(t.Context(), c, orders, orders, "SELECT 1"); err != nil {
 		t.Errorf("under a policy that does not apply: %v", err)
 	}
+	_, _, err := d.Stage(t.Context(), governed("", inherited), orders, orders, "SELECT 1")
+	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "hide_pii")
 	rejecting(c, timeTravel, noTimeTravel)
-	_, _, err := d.Stage(t.Context(), c, orders, orders, "SELECT 1")
+	_, _, err = d.Stage(t.Context(), c, orders, orders, "SELECT 1")
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "hide_pii")
 	_, err = d.Replace(t.Context(), c, adapters.Replacement{Relation: orders.Sibling("model"), From: orders})
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "hide_pii")
@@ -181,6 +185,9 @@ func (c policyConn) Query(ctx context.Context, query string) (adapters.Rows, err
 	if strings.HasPrefix(query, showPolicies) {
 		return inherited, nil
 	}
+	if strings.HasPrefix(query, showTags) || strings.HasPrefix(query, "SHOW POLICIES") {
+		return adapters.Rows{}, nil
+	}
 	return c.Conn.Query(ctx, query)
 }
 
@@ -193,11 +200,9 @@ func TestBuildsUnderAPolicy(t *testing.T) {
 	p.Build()
 
 	p.Source([3]int{2, 2, 20})
-	p.Model("orders", cloudtest.Incremental, "id, on_day, CAST(amount AS INT) AS revenue")
-	p.Build()
-	p.WantRows("SELECT id, revenue FROM {orders}", "1,10;2,20")
+	adaptertest.WantDiagnostic(t, p.Try(p.Plan()), diag.ObjectInTheWay, "hide_pii")
 
-	p.Model("orders", cloudtest.Incremental, "id, on_day, amount AS revenue")
+	p.Model("orders", cloudtest.Incremental, "id, on_day, amount")
 	refused := p.Reported(p.Plan(), diag.ChangeUnsupported, diag.Error)
 	p.Want("the hint has the key", strings.Contains(refused.Hint, "`exempt_from: hide_pii`"), true)
 
@@ -205,5 +210,5 @@ func TestBuildsUnderAPolicy(t *testing.T) {
 	settings.Values[cloud.ExemptKey] = "hide_pii"
 	p.Pool = underPolicy{adaptertest.Open(t, Adapter, settings).Pool}
 	p.Build()
-	p.WantRows("SELECT id, revenue, typeof(revenue) FROM {orders}", "1,10,bigint;2,20,bigint")
+	p.WantRows("SELECT id, amount, typeof(amount) FROM {orders}", "1,10,bigint;2,20,bigint")
 }

@@ -41,9 +41,10 @@ var quietDriver = sync.OnceFunc(func() {
 })
 
 type pool struct {
-	db     *sql.DB
-	target target
-	exempt cloud.Exemptions
+	db                 *sql.DB
+	target             target
+	exempt             cloud.Exemptions
+	separateViewGrants bool
 }
 
 func open(ctx context.Context, settings adapters.Settings) (adapters.Pool, error) {
@@ -73,7 +74,14 @@ func open(ctx context.Context, settings adapters.Settings) (adapters.Pool, error
 	if err != nil {
 		return nil, err
 	}
-	p := &pool{db: cloud.OpenDB(inUTC{connector}), target: t, exempt: cloud.Exemptions(settings.Values[cloud.ExemptKey])}
+	separate, err := cloud.SeparateViewGrants(settings)
+	if err != nil {
+		return nil, err
+	}
+	p := &pool{
+		db: cloud.OpenDB(inUTC{connector}), target: t,
+		exempt: cloud.Exemptions(settings.Values[cloud.ExemptKey]), separateViewGrants: separate,
+	}
 	return cloud.Tried(ctx, cloud.Leased(p.db, p.session, tickets{cloud.Tickets(newDialect(), p.session)}))
 }
 
@@ -103,7 +111,7 @@ func servicePrincipal(t target) oauth2.TokenSource {
 
 // session waits for compute that is starting, and for nothing else.
 func (p *pool) session(ctx context.Context) (*session, error) {
-	s := &session{id: lease.NewID(), exempt: p.exempt}
+	s := &session{id: lease.NewID(), exempt: p.exempt, separateViewGrants: p.separateViewGrants}
 	sessions := &standard.Driver{Classify: classify, Value: plainValue, Reset: s.reset}
 	for deadline := time.Now().Add(startTimeout); ; {
 		var err error

@@ -20,9 +20,10 @@ const loadBytes = 1 << 20
 
 type session struct {
 	*standard.Conn
-	id     string
-	exempt cloud.Exemptions
-	broken bool
+	id                 string
+	exempt             cloud.Exemptions
+	separateViewGrants bool
+	broken             bool
 }
 
 // ID implements lease.Session.

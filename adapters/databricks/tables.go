@@ -31,23 +31,6 @@ func (d *dialect) createAs(verb string, table schema.Relation, l layout, query s
 	return verb + " " + d.Name(table) + l.clauses(d) + " AS\n" + query
 }
 
-// Stage implements adapters.Operations.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
-	rows, err := d.Fill(ctx, c, name, d.createAs("CREATE OR REPLACE TABLE", name, newLayout(), query))
-	if err != nil {
-		return name, 0, err
-	}
-	return name, rows, d.checkStage(ctx, c, name)
-}
-
-// Copy implements adapters.Operations. A shallow clone would lose its files to the original's VACUUM.
-func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Relation) error {
-	if err := adapters.CheckCopy(ctx, c, d, from); err != nil {
-		return err
-	}
-	return standard.Run(ctx, c, d.createAs("CREATE TABLE IF NOT EXISTS", to, newLayout(), "SELECT * FROM "+d.Name(from)))
-}
-
 // CreateOrReplace implements standard.Creator for views. Replacing one would drop its grants.
 func (d *dialect) CreateOrReplace(r adapters.Replacement) string {
 	if r.View && r.Old != nil {
@@ -59,14 +42,24 @@ func (d *dialect) CreateOrReplace(r adapters.Replacement) string {
 // Replace implements adapters.Operations. A table keeps its comment and
 // properties, and so its protocol; its layout is the model's.
 func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (int64, error) {
+	if !r.AccessFrom.IsZero() && r.View && r.Old != nil {
+		// ALTER VIEW would keep the old one's grants.
+		if err := cloud.Clear(ctx, c, d, r.Relation); err != nil {
+			return 0, err
+		}
+		r.Old = nil
+	}
+	derived := r.Private || !r.AccessFrom.IsZero() || !r.Shows.IsZero() && r.Old == nil
 	replacesTable := r.Old != nil && !r.Old.View
-	if replacesTable {
+	if replacesTable && !derived {
 		if err := d.checkScreensKept(ctx, c, r); err != nil {
 			return 0, err
 		}
 	}
-	if r.View {
-		return d.Dialect.Replace(ctx, c, r)
+	if view := func() (int64, error) { return d.Dialect.Replace(ctx, c, r) }; r.View && derived {
+		return d.replaceDerived(ctx, c, r, layout{}, view)
+	} else if r.View {
+		return view()
 	}
 	if !r.From.IsZero() {
 		if err := d.checkStage(ctx, c, r.From); err != nil {
@@ -98,9 +91,15 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 			l.properties[key] = d.Renamed(value, r.Renamed)
 		}
 	}
-	rows, err := cloud.Replace(ctx, c, d.Dialect, r, func(r adapters.Replacement) string {
-		return d.createAs("CREATE OR REPLACE TABLE", r.Relation, l, r.Query)
-	})
+	plain := func() (int64, error) {
+		return cloud.Replace(ctx, c, d.Dialect, r, func(r adapters.Replacement) string {
+			return d.createAs("CREATE OR REPLACE TABLE", r.Relation, l, r.Query)
+		})
+	}
+	if derived {
+		return d.replaceDerived(ctx, c, r, l, plain)
+	}
+	rows, err := plain()
 	if replacesTable && classOf(err) == "DELTA_BLOCK_COLUMN_MAPPING_AND_CDC_OPERATION" {
 		return 0, diag.ObjectInTheWay.Errorf("%s has a change data feed, so Delta lets no rebuild rename, drop or retype a column", r.Relation).
 			WithHint("%s", d.pauseFeed(r.Relation))
@@ -112,7 +111,7 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 // the Hive metastore within a schema.
 func (d *dialect) Move(ctx context.Context, c adapters.Conn, from adapters.Table, to schema.Relation) error {
 	err := d.Dialect.Move(ctx, c, from, to)
-	if adapters.Rejection(ctx, err) == nil || isMissing(err) || d.SameName(d.SchemaName(from.Relation), d.SchemaName(to)) {
+	if adapters.Rejection(ctx, err) == nil || isMissing(err) || d.sameSchema(from.Relation, to) {
 		return err
 	}
 	mover := cloud.Mover{MarkOf: func(copied schema.Relation) (string, error) {
@@ -130,6 +129,11 @@ func (d *dialect) Move(ctx context.Context, c adapters.Conn, from adapters.Table
 	if err != nil {
 		return err
 	}
+	grants, err := d.grants(ctx, c, from.Relation)
+	if err != nil {
+		return err
+	}
+	mover.Grants = d.granting(adapters.Table{Relation: to, View: from.View}, grants)
 	return mover.Move(ctx, c, d.Dialect, from, to)
 }
 

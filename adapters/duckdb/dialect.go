@@ -10,7 +10,10 @@ import (
 )
 
 // Dialect is DuckDB's SQL.
-type Dialect struct{ standard.Dialect }
+type Dialect struct {
+	standard.Dialect
+	standard.NoAccessControl
+}
 
 var (
 	quote    = sqlparse.DuckDB.Quote
@@ -20,7 +23,7 @@ var (
 
 // Embedded is the Dialect for self to embed.
 func Embedded(self adapters.Dialect) Dialect {
-	return Dialect{standard.Dialect{
+	return Dialect{Dialect: standard.Dialect{
 		Self:    self,
 		Grammar: sqlparse.DuckDB,
 		Can:     adapters.Capabilities{TransactionalDDL: true, Transactions: true, MaxDecimalDigits: 38},

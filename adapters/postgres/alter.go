@@ -21,6 +21,9 @@ func (d *dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alterat
 			return err
 		}
 	}
+	if err := d.holdForAlter(ctx, c, a); err != nil {
+		return err
+	}
 	for rest := a.Changes; len(rest) > 0; {
 		a.Changes, rest = cutAtRename(rest)
 		if err := d.alter(ctx, c, a); err != nil {
@@ -28,6 +31,25 @@ func (d *dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alterat
 		}
 	}
 	return nil
+}
+
+// holdForAlter locks the views that will be made again after the first change has locked the table.
+func (d *dialect) holdForAlter(ctx context.Context, c adapters.Conn, a adapters.Alteration) error {
+	if len(a.Changes) == 0 {
+		return nil
+	}
+	all, err := d.dependents(ctx, c, a.Table, nil)
+	if len(all) == 0 {
+		return err
+	}
+	var remade []object
+	if slices.ContainsFunc(a.Changes, func(c adapters.Change) bool { return c.Kind == adapters.Drop || c.Kind == adapters.Retype }) {
+		columns := standard.Map(a.Changes, func(c adapters.Change) string { return c.Column.Name })
+		if remade, err = d.dependents(ctx, c, a.Table, columns); err != nil {
+			return err
+		}
+	}
+	return d.holdViews(ctx, c, all, remade)
 }
 
 // cutAtRename takes off the front either one rename or all the changes before the next.

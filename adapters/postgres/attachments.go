@@ -34,6 +34,7 @@ const (
 	trigger     = "trigger"
 	notNull     = "not null"
 	defaultsTo  = "default"
+	publication = "publication"
 )
 
 //go:embed attachments.sql
@@ -41,12 +42,7 @@ var attachmentsQuery string
 
 // attachments lists a relation's, in the order in which they can be created.
 func (d *dialect) attachments(ctx context.Context, c adapters.Conn, r schema.Relation) ([]attachment, error) {
-	return d.attachmentsFor(ctx, c, r, r)
-}
-
-// attachmentsFor spells the grants of one relation for another.
-func (d *dialect) attachmentsFor(ctx context.Context, c adapters.Conn, of, to schema.Relation) ([]attachment, error) {
-	rows, err := c.Query(ctx, strings.NewReplacer(":relation", d.oid(of), ":target", text(d.Name(to))).Replace(attachmentsQuery))
+	rows, err := c.Query(ctx, strings.NewReplacer(":relation", d.oid(r), ":target", text(d.Name(r))).Replace(attachmentsQuery))
 	return standard.Map(rows.Values, func(row []any) attachment {
 		return attachment{adapters.Text(row[0]), adapters.Text(row[1]), adapters.Text(row[2]), adapters.Text(row[3]), texts(row[4])}
 	}), err

@@ -56,6 +56,9 @@ WITH r AS MATERIALIZED (
     CASE WHEN d.objsubid = 0 THEN r.kind || ' ' || r.name ELSE format('COLUMN %s.%I', r.name, a.attname) END, d.description), NULL, NULL, NULL, a.attname
   FROM r JOIN pg_description AS d ON d.objoid = r.oid AND d.classoid = 'pg_class'::regclass LEFT JOIN columns AS a ON a.attnum = d.objsubid
 
+  UNION ALL SELECT 4, 'publication', p.pubname, NULL, NULL, NULL, NULL, NULL
+  FROM r JOIN pg_publication_rel AS m ON m.prrelid = r.oid JOIN pg_publication AS p ON p.oid = m.prpubid
+
   -- Default privileges would give back what was revoked from the old relation.
   UNION ALL SELECT DISTINCT 6, 'grant', 'by default', format('REVOKE ALL ON %s FROM %s', r.name, CASE g.grantee WHEN 0 THEN 'PUBLIC' ELSE g.grantee::regrole::text END),
     NULL, NULL::regclass, NULL::oid, NULL::name

@@ -213,7 +213,7 @@ func TestViewAtTheNameThatATableHasLeft(t *testing.T) {
 		f.Exec("GRANT SELECT (id) ON orders TO "+reader, "CREATE POLICY first ON orders USING (id = 1)",
 			"ALTER TABLE orders ENABLE ROW LEVEL SECURITY", "CREATE VIEW theirs AS SELECT id FROM orders")
 		f.Must(f.Dialect.Move(f.Ctx, f.Conn, *f.Find(orders), moved))
-		f.MustReplace(adapters.Replacement{Relation: orders, View: true, Query: "SELECT id FROM moved", MovedTo: moved, KeepsReaders: keepsReaders})
+		f.MustReplace(adapters.Replacement{Relation: orders, View: true, Query: "SELECT id FROM moved", Shows: moved, KeepsReaders: keepsReaders})
 		f.WantRows("SELECT table_name FROM information_schema.view_table_usage WHERE view_name = 'theirs'", read)
 		f.Exec("SET ROLE " + reader)
 		f.WantRows("SELECT id FROM orders", "1")

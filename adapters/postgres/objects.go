@@ -20,14 +20,17 @@ type object struct {
 	// options is the WITH clause, with a space before it, or empty.
 	options   string
 	populated bool
+	// ownedBy is empty unless moult may act as the owner.
+	ownedBy string
 }
 
-const objectColumns = `n.nspname, c.relname, ` + kindOf + `, ' WITH (' || array_to_string(c.reloptions, ', ') || ')', c.relispopulated`
+const objectColumns = `n.nspname, c.relname, ` + kindOf + `, ' WITH (' || array_to_string(c.reloptions, ', ') || ')', c.relispopulated,
+  CASE WHEN pg_has_role(c.relowner, 'USAGE') THEN pg_get_userbyid(c.relowner) END`
 
 func readObject(row []any, database string) object {
 	return object{
 		relation: schema.Relation{Database: database, Schema: adapters.Text(row[0]), Name: adapters.Text(row[1])},
-		kind:     adapters.Text(row[2]), options: adapters.Text(row[3]), populated: row[4] == true,
+		kind:     adapters.Text(row[2]), options: adapters.Text(row[3]), populated: row[4] == true, ownedBy: adapters.Text(row[5]),
 	}
 }
 

@@ -41,17 +41,14 @@ func (d *dialect) Inspect(ctx context.Context, c adapters.Conn, r schema.Relatio
 	return table, nil
 }
 
-// CopyRefusal serves adapters.CheckCopy.
+// CopyRefusal implements adapters.AccessControl.
 func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema.Relation) (*adapters.Refusal, error) {
 	return nil, d.requireAllRows(ctx, c, table)
 }
 
-// Copy implements adapters.Operations.
-func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Relation) error {
-	if err := d.requireAllRows(ctx, c, from); err != nil {
-		return err
-	}
-	return d.Dialect.Copy(ctx, c, from, to)
+// DeltaRefusal implements adapters.AccessControl. Inspect and Merge make the check, as there are no masks.
+func (*dialect) DeltaRefusal(context.Context, adapters.Conn, schema.Relation, []string) (*adapters.Refusal, error) {
+	return nil, nil
 }
 
 // Merge implements adapters.Operations.

@@ -77,7 +77,11 @@ func TestTryConvertNeverFails(t *testing.T) {
 	}
 }
 
-func TestSuite(t *testing.T) { adaptertest.Run(t, suite(newFixture(t).Warehouse)) }
+func TestSuite(t *testing.T) {
+	s := suite(newFixture(t).Warehouse)
+	s.Reader = reader
+	adaptertest.Run(t, s)
+}
 
 func TestLive(t *testing.T) {
 	adaptertest.Run(t, suite(adaptertest.Open(t, Adapter, adaptertest.Live(t, Adapter, "dsn"))))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/schema"
 )
 
@@ -24,28 +25,54 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	switch {
 	case r.View:
 	case !r.From.IsZero():
-		rows, err = d.Count(ctx, c, r.From)
+		if err = d.reopen(ctx, c, r.From, r.Relation); err == nil {
+			rows, err = d.Count(ctx, c, r.From)
+		}
 	case old == nil:
 		rows, err = c.Exec(ctx, "CREATE TABLE "+d.Name(r.Relation)+" AS\n"+r.Query)
 	default:
 		r.From = d.Side(r.Relation)
 		rows, err = c.Exec(ctx, "CREATE TABLE "+d.Name(r.From)+" AS\n"+r.Query)
 	}
-	if err != nil {
-		return 0, err
-	}
-	switch {
-	case old != nil:
-		err = d.supplant(ctx, c, r, *old)
-	case !r.MovedTo.IsZero():
-		err = d.succeed(ctx, c, r)
-	default:
-		err = d.putInPlace(ctx, c, r, "")
+	if err == nil {
+		err = d.install(ctx, c, r, old)
 	}
 	if err != nil || r.View {
 		return 0, err
 	}
 	return rows, d.Index(ctx, c, r.Relation, r.Storage.Indexes)
+}
+
+// install gives the new relation its name and its access.
+func (d *dialect) install(ctx context.Context, c adapters.Conn, r adapters.Replacement, old *object) error {
+	inherited, err := d.inheritance(ctx, c, r)
+	if err != nil {
+		return err
+	}
+	var viewOptions string
+	switch {
+	case !r.Shows.IsZero():
+		viewOptions = pointerOptions
+	case inherited != nil:
+		viewOptions = inherited.viewOptions()
+	case old != nil && old.kind == "VIEW":
+		viewOptions = old.options
+	}
+	switch {
+	case old != nil:
+		err = d.supplant(ctx, c, r, *old, viewOptions)
+	case !r.Shows.IsZero():
+		err = d.newPointer(ctx, c, r)
+	default:
+		err = d.putInPlace(ctx, c, r, viewOptions)
+	}
+	switch {
+	case err == nil && r.Private:
+		return d.makePrivate(ctx, c, r.Relation, access{})
+	case err == nil && inherited != nil:
+		return d.setAccess(ctx, c, r.Relation, *inherited, r.Renamed)
+	}
+	return err
 }
 
 func (d *dialect) putInPlace(ctx context.Context, c adapters.Conn, r adapters.Replacement, viewOptions string) error {
@@ -54,28 +81,41 @@ func (d *dialect) putInPlace(ctx context.Context, c adapters.Conn, r adapters.Re
 		return standard.Run(ctx, c, "CREATE OR REPLACE VIEW "+d.Name(r.Relation)+viewOptions+" AS\n"+r.Query)
 	case r.From.IsZero():
 		return nil
+	case r.From == r.AccessFrom:
+		// A model that moves back has readers.
+		return d.Move(ctx, c, adapters.Table{Relation: r.From}, r.Relation)
 	}
-	return d.Move(ctx, c, adapters.Table{Relation: r.From}, r.Relation)
+	return d.move(ctx, c, r.From, r.Relation)
 }
 
-func (d *dialect) supplant(ctx context.Context, c adapters.Conn, r adapters.Replacement, old object) error {
+func (d *dialect) supplant(ctx context.Context, c adapters.Conn, r adapters.Replacement, old object, viewOptions string) error {
 	views, err := d.dependents(ctx, c, r.Relation, nil)
 	if err != nil {
 		return err
 	}
+	reserved := views
 	if old.kind == "VIEW" {
-		r.Archive, views = schema.Relation{}, append(views, old)
+		r.Archive, reserved = schema.Relation{}, append(slices.Clip(views), old)
 	}
-	if err := reserve(ctx, c, views); err != nil {
+	if !r.AccessFrom.IsZero() {
+		r.Renamed = nil // they are another relation's
+	}
+	if err := reserve(ctx, c, reserved); err != nil {
 		return err
 	}
+	if err := d.holdForSwap(ctx, c, r, views); err != nil {
+		return err
+	}
+	var had access
 	if !r.Archive.IsZero() {
 		archived, err := d.find(ctx, c, r.Archive)
-		if err != nil {
-			return err
-		}
 		if archived != nil {
 			r.Archive = schema.Relation{}
+		} else if err == nil {
+			had, err = d.accessOf(ctx, c, r.Relation)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	// With the old columns renamed, the server itself rewrites all that uses them.
@@ -86,28 +126,44 @@ func (d *dialect) supplant(ctx context.Context, c adapters.Conn, r adapters.Repl
 	if err := standard.Run(ctx, c, rename(r.Relation)...); err != nil {
 		return err
 	}
+	swap := func() error { return d.swap(ctx, c, r, old, viewOptions, len(reserved) > 0) }
 	switch {
 	case r.View && old.kind == "VIEW":
 		// The server replaces a view that keeps its columns without a word to its readers.
 		const otherColumns = "42P16"
-		if err = attempt(ctx, c, func() error { return d.putInPlace(ctx, c, r, old.options) }); sqlState(err) == otherColumns {
-			err = d.swap(ctx, c, r, old, len(views) > 0)
+		if err = attempt(ctx, c, func() error { return d.putInPlace(ctx, c, r, viewOptions) }); sqlState(err) == otherColumns {
+			err = swap()
 		}
 	case r.View || old.kind != "TABLE":
-		err = d.swap(ctx, c, r, old, len(views) > 0)
+		err = swap()
 	default:
-		if err = attempt(ctx, c, func() error { return d.swap(ctx, c, r, old, len(views) > 0) }); isObstacle(err) {
+		if err = attempt(ctx, c, swap); isObstacle(err) {
 			err = d.refill(ctx, c, r, err)
 		}
 	}
 	if err != nil || r.Archive.IsZero() {
 		return err
 	}
-	return standard.Run(ctx, c, restore(r.Archive)...)
+	if err := standard.Run(ctx, c, restore(r.Archive)...); err != nil {
+		return err
+	}
+	return d.makePrivate(ctx, c, r.Archive, had)
+}
+
+// holdForSwap locks the views that will be made again after the relation under them is locked.
+func (d *dialect) holdForSwap(ctx context.Context, c adapters.Conn, r adapters.Replacement, views []object) (err error) {
+	if len(r.Renamed) == 0 && !slices.ContainsFunc(views, object.mayPoint) {
+		return nil
+	}
+	// Another build may have changed them while this one waited to reserve them.
+	if views, err = d.dependents(ctx, c, r.Relation, nil); err != nil {
+		return err
+	}
+	return d.holdViews(ctx, c, views, views)
 }
 
 // swap drops or archives the old relation, and gives the new one all that it had.
-func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacement, old object, isRead bool) (err error) {
+func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacement, old object, viewOptions string, isRead bool) (err error) {
 	var views []object
 	if isRead {
 		if views, err = d.dependents(ctx, c, r.Relation, nil); err != nil {
@@ -118,14 +174,21 @@ func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacem
 	if err != nil {
 		return err
 	}
+	if at := slices.IndexFunc(attachments, func(a attachment) bool { return a.is(publication) }); at >= 0 {
+		return diag.ObjectInTheWay.Errorf("%s is in the publication %s, whose subscribers would not follow a new table", r.Relation, attachments[at].name).
+			WithHint("Nothing was changed. Take it out of the publication, build, and add it again.")
+	}
 	return d.withoutViews(ctx, c, r.Relation, views, r.Views, func() error {
 		if err := d.vacate(ctx, c, old, r.Archive, attachments); err != nil {
 			return err
 		}
-		if old.kind != standard.Kind(r.View) {
-			old.options, attachments = "", standard.Filter(attachments, func(a attachment) bool { return a.is(grant, owner, policy, incomingKey) })
-		}
-		if err := d.putInPlace(ctx, c, r, old.options); err != nil {
+		attachments = standard.Filter(attachments, func(a attachment) bool {
+			if a.is(grant, owner, policy) {
+				return r.AccessFrom.IsZero()
+			}
+			return old.kind == standard.Kind(r.View) || a.is(incomingKey)
+		})
+		if err := d.putInPlace(ctx, c, r, viewOptions); err != nil {
 			return err
 		}
 		if err := d.attach(ctx, c, r.Relation, attachments); err != nil {
@@ -150,13 +213,7 @@ func (d *dialect) vacate(ctx context.Context, c adapters.Conn, old object, archi
 			if err := detach(ctx, c, old.relation, lifted); err != nil {
 				return err
 			}
-			if slices.ContainsFunc(attachments, func(a attachment) bool { return a.is(policy) }) {
-				// The policies go on guarding the archive from its readers, but a restore needs all rows.
-				if err := standard.Run(ctx, c, "ALTER TABLE "+d.Name(old.relation)+" NO FORCE ROW LEVEL SECURITY"); err != nil {
-					return err
-				}
-			}
-			return d.Move(ctx, c, adapters.Table{Relation: old.relation}, archive)
+			return d.move(ctx, c, old.relation, archive)
 		}
 	}
 	if !archive.IsZero() {
@@ -172,11 +229,13 @@ func (d *dialect) vacate(ctx context.Context, c adapters.Conn, old object, archi
 
 // isBoundElsewhere reports whether a function or another table's policy reads a
 // table. It would follow the table into its archive, where a DROP names it instead.
+// So would partitions, which can be read by their own names.
 func (d *dialect) isBoundElsewhere(ctx context.Context, c adapters.Conn, table schema.Relation) (bool, error) {
 	rows, err := c.Query(ctx, `SELECT 1 FROM pg_depend AS d
 WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = `+d.oid(table)+` AND d.deptype = 'n'
   AND (d.classid = 'pg_proc'::regclass
-    OR d.classid = 'pg_policy'::regclass AND d.refobjid <> (SELECT polrelid FROM pg_policy WHERE oid = d.objid)) LIMIT 1`)
+    OR d.classid = 'pg_policy'::regclass AND d.refobjid <> (SELECT polrelid FROM pg_policy WHERE oid = d.objid))
+UNION ALL SELECT 1 FROM pg_class WHERE oid = `+d.oid(table)+` AND (relkind = 'p' OR relispartition) LIMIT 1`)
 	return len(rows.Values) > 0, err
 }
 

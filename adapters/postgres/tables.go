@@ -75,19 +75,18 @@ func (d *dialect) Index(ctx context.Context, c adapters.Conn, table schema.Relat
 	return standard.Run(ctx, c, append(statements, "ANALYZE "+d.Name(table))...)
 }
 
-// Move implements adapters.Operations. Views, indexes and grants go along.
-func (d *dialect) Move(ctx context.Context, c adapters.Conn, from adapters.Table, to schema.Relation) error {
+func (d *dialect) move(ctx context.Context, c adapters.Conn, from, to schema.Relation) error {
 	if err := d.fit(to.Name); err != nil {
 		return err
 	}
-	if from.Relation.Schema == to.Schema {
-		return standard.Run(ctx, c, d.rename(from.Relation, to.Name))
+	if from.Schema == to.Schema {
+		return standard.Run(ctx, c, d.rename(from, to.Name))
 	}
 	// Either name may be taken in the other's schema.
 	travelling := d.Fit("_moult_moving_" + to.Name)
 	return standard.Run(ctx, c,
-		d.rename(from.Relation, travelling),
-		"ALTER TABLE "+d.Name(from.Relation.Sibling(travelling))+" SET SCHEMA "+quote(to.Schema),
+		d.rename(from, travelling),
+		"ALTER TABLE "+d.Name(from.Sibling(travelling))+" SET SCHEMA "+quote(to.Schema),
 		d.rename(to.Sibling(travelling), to.Name))
 }
 

@@ -6,12 +6,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/adapters/cloud/cloudtest"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/config"
 	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/observe"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/project"
 )
 
 // refusedUnderATag has a step fail and leave a query's rows as they were, and then work without the tag.
@@ -34,19 +29,7 @@ func TestRemovedRowsAreNotArchivedOrRestoredMasked(t *testing.T) {
 	const rows = "SELECT id, amount FROM {orders}"
 	refusedUnderATag(p, replies, func() error { return p.Try(p.Plan()) }, rows, "1,10;2,20", "2,21")
 
-	cfg, found := config.Load(config.Request{Dir: p.Plan().Root, Adapters: []adapters.Adapter{Adapter}})
-	p.Must(found.Err())
-	compiled, found := project.Load(cfg)
-	p.Must(found.Err())
-	seen, err := observe.Read(p.Ctx, p.Warehouse, compiled)
-	p.Must(err)
-	seen.Close()
-	past, err := plan.PastOf(seen, compiled, "orders")
-	p.Must(err)
-	refusedUnderATag(p, replies, func() error {
-		_, err := apply.Restore(p.Ctx, p.Warehouse, seen, observe.Owner(cfg), past, past.Archives[0])
-		return err
-	}, rows, "2,21", "1,10;2,20")
+	refusedUnderATag(p, replies, func() error { return p.Restore("orders") }, rows, "2,21", "1,10;2,20;2,21")
 }
 
 func TestHistoryIsNotInheritedMasked(t *testing.T) {

@@ -3,6 +3,7 @@ package snowflake
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/schema"
@@ -16,6 +17,8 @@ type guards struct {
 	filtered bool
 	// masked and tagged name the columns that have masking policies, and tags.
 	masked, tagged []string
+	// clauses is all that may hide something.
+	clauses []clause
 }
 
 var policyKinds = []string{"MASKING", "ACCESS", "AGGREGATION", "PROJECTION", "JOIN", "PRIVACY", "LIFECYCLE"}
@@ -34,7 +37,11 @@ func guardsIn(definition string) (g guards) {
 	tokens, _ := sqlparse.Lex(definition, syntax)
 	var depth int
 	var column, previous string
-	for _, token := range tokens {
+	for i, token := range tokens {
+		on := clause{column: column}
+		if depth == 0 {
+			on.column = ""
+		}
 		switch key := token.Key; {
 		case key == "(":
 			depth++
@@ -49,12 +56,17 @@ func guardsIn(definition string) (g guards) {
 			if previous == "MASKING" {
 				g.masked = append(g.masked, column)
 			}
+			if on.kind = strings.Replace(previous, "ACCESS", "ROW ACCESS", 1); previous != "LIFECYCLE" {
+				g.clauses = append(g.clauses, readClause(definition, tokens, i+1, on))
+			}
 		case key == "VIEW" && previous == "SECURE":
 			g.secure = true
 		case key == "TAG" && previous == "WITH":
 			if g.tags = true; depth > 0 {
 				g.tagged = append(g.tagged, column)
 			}
+			on.kind = key
+			g.clauses = append(g.clauses, readClause(definition, tokens, i+1, on))
 		}
 		previous = token.Key
 	}

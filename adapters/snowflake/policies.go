@@ -8,6 +8,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/cloud"
 	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/schema"
 )
 
@@ -54,8 +55,28 @@ func exemptions(c adapters.Conn) cloud.Exemptions {
 	return ""
 }
 
-// CopyRefusal says why the rows that this role reads from a table may not be stored
-// as the real ones, or is nil. Snowflake does not tell whether a policy spares a role.
+// schemaTags lists those that a new table in in's schema would inherit.
+func (d *dialect) schemaTags(ctx context.Context, c adapters.Conn, in schema.Relation) ([]map[string]string, error) {
+	return d.references(ctx, c, in, "TAG_REFERENCES", syntax.QuoteString(d.SchemaName(in))+", 'SCHEMA'")
+}
+
+// checkStage fails if a table that moult is about to fill and read back may inherit a mask.
+func (d *dialect) checkStage(ctx context.Context, c adapters.Conn, stage schema.Relation) error {
+	if exemptions(c).Cover(cloud.ExemptFromAll) {
+		return nil
+	}
+	tags, err := d.schemaTags(ctx, c, stage)
+	if isMissing(err) {
+		return nil // for `plan --sql`, the schema may be there only on paper
+	}
+	refusal := unlessExempt(c, "they would be read back as", standard.Map(tags, screenOf), false)
+	if refusal == nil {
+		return err
+	}
+	return diag.ObjectInTheWay.Errorf("cannot stage rows in %s: %s", stage.Schema, refusal.Reason).WithHint("%s", refusal.Remedy)
+}
+
+// CopyRefusal implements adapters.AccessControl. Snowflake does not tell whether a policy spares a role.
 func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema.Relation) (*adapters.Refusal, error) {
 	if exemptions(c).Cover(cloud.ExemptFromAll) {
 		return nil, nil
@@ -77,16 +98,15 @@ func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema
 	return unlessExempt(c, "a copy would hold", screens, g.policies && !listsOwn || g.tags && len(tags) == 0), nil
 }
 
-// DeltaRefusal serves adapters.CheckDelta. A tag counts only where it is set on a compared
-// column or is seen to mask one: most tags of a table are labels, and would stop every build.
+// DeltaRefusal implements adapters.AccessControl. Every tag that a compared column has
+// or inherits counts, as a role without APPLY cannot see whether it carries a policy.
 func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schema.Relation, compared []string) (*adapters.Refusal, error) {
 	if exemptions(c).Cover(cloud.ExemptFromAll) {
 		return nil, nil
 	}
-	definition, err := d.definition(ctx, c, table)
-	g := guardsIn(definition)
+	g, err := d.guards(ctx, c, table)
 	if err != nil || !g.policies && !g.tags {
-		return nil, err
+		return nil, err // checkStage answers for the tags of its schema
 	}
 	isCompared := func(column string) bool { return slices.Contains(compared, column) }
 	lines, err := d.listedPolicies(ctx, c, table)
@@ -97,15 +117,13 @@ func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schem
 		return line["POLICY_KIND"] == "ROW_ACCESS_POLICY" || line["POLICY_KIND"] == "MASKING_POLICY" && isCompared(line["REF_COLUMN_NAME"])
 	})
 	tagged := standard.Filter(g.tagged, isCompared)
-	if len(tagged) > 0 {
-		tags, err := d.listedTags(ctx, c, table)
-		if err != nil {
-			return nil, err
-		}
-		lines = append(lines, standard.Filter(tags, func(line map[string]string) bool {
-			return line["LEVEL"] == "COLUMN" && isCompared(line["COLUMN_NAME"])
-		})...)
+	tags, err := d.listedTags(ctx, c, table)
+	if err != nil {
+		return nil, err
 	}
+	tags = standard.Filter(tags, func(line map[string]string) bool { return line["LEVEL"] != "COLUMN" || isCompared(line["COLUMN_NAME"]) })
+	lines = append(lines, tags...)
+	tableTagged := slices.ContainsFunc(g.clauses, func(c clause) bool { return c.kind == "TAG" && c.column == "" })
 
 	screens := standard.Map(lines, screenOf)
 	hasPolicy, hasTag := map[string]bool{}, map[string]bool{}
@@ -116,7 +134,7 @@ func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schem
 			hasPolicy[s.column] = true
 		}
 	}
-	unnamed := g.filtered && !hasPolicy[""] ||
+	unnamed := g.filtered && !hasPolicy[""] || tableTagged && len(hasTag) == 0 ||
 		slices.ContainsFunc(g.masked, func(column string) bool { return isCompared(column) && !hasPolicy[column] }) ||
 		slices.ContainsFunc(tagged, func(column string) bool { return !hasTag[column] })
 	return unlessExempt(c, "it would be compared with", screens, unnamed), nil

@@ -92,7 +92,7 @@ func TestADeltaNeedsTheRowsAndWhatItCompares(t *testing.T) {
 			[]any{"GOV", "RULES", "P", kind, column, "GOV", "TAGS", tag})
 	}
 	tags := cloudtest.Reply("TAG_DATABASE TAG_SCHEMA TAG_NAME LEVEL COLUMN_NAME",
-		[]any{"GOV", "TAGS", "PII", "COLUMN", "note"}, []any{"GOV", "TAGS", "TEAM", "SCHEMA", "note"})
+		[]any{"GOV", "TAGS", "PII", "COLUMN", "note"})
 	for test, c := range map[string]struct {
 		definition, compared, want string
 		policies, tags             adapters.Rows
@@ -103,7 +103,8 @@ func TestADeltaNeedsTheRowsAndWhatItCompares(t *testing.T) {
 		"mask on another column": {definition: maskedTable, compared: "DAY", policies: policy("MASKING_POLICY", "AMOUNT", nil)},
 		"mask on the key":        {definition: maskedTable, compared: "AMOUNT", policies: policy("MASKING_POLICY", "AMOUNT", nil), want: "GOV.RULES.P"},
 		"unlisted mask":          {definition: maskedTable, compared: "AMOUNT", policies: policy("ROW_ACCESS_POLICY", nil, nil), want: "all"},
-		"label on the table":     {definition: taggedTable, compared: "AMOUNT"},
+		"tag on the table":       {definition: taggedTable, compared: "AMOUNT", tags: piiTag, want: "GOV.TAGS.PII"},
+		"unlisted tag, table":    {definition: taggedTable, compared: "AMOUNT", want: "all"},
 		"masking tag, table":     {definition: taggedTable, compared: "AMOUNT", policies: policy("MASKING_POLICY", "AMOUNT", "PII"), want: "GOV.TAGS.PII"},
 		"tag on another column":  {definition: taggedNote, compared: "DAY", tags: tags},
 		"tag on the key":         {definition: taggedNote, compared: "note", tags: tags, want: "GOV.TAGS.PII"},
@@ -162,7 +163,7 @@ func TestARebuildKeepsGuards(t *testing.T) {
 				r.Archive, want = orders.Sibling("KEPT"), nil
 			}
 			if _, err := newDialect().Replace(t.Context(), conn, r); c.loses != "" {
-				adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "without losing its "+c.loses)
+				adaptertest.WantDiagnostic(t, err, diag.EasierToRead, "without losing its "+c.loses)
 			} else {
 				must(t, err)
 			}
@@ -261,7 +262,9 @@ func TestBuildsOfAMaskedTable(t *testing.T) {
 	p.Must(build(audited, "id, amount", 1))
 	replies["GET_DDL('TABLE', "+syntax.QuoteString(p.Dialect.Name(p.Relation("orders")))] = cloudtest.Reply("ddl", []any{maskedTable})
 	p.Must(build(audited, "id, amount", 2))
-	adaptertest.WantDiagnostic(t, build("materialized table", "id, amount AS revenue", 3), diag.ObjectInTheWay, "its policies")
+	p.Source([3]int{3, 3, 30})
+	p.Model("orders", "materialized table", "id, amount AS revenue")
+	adaptertest.WantDiagnostic(t, p.Reported(p.Plan(), diag.EasierToRead, diag.Error), diag.EasierToRead, "its policies")
 	p.WantRows("SELECT id, amount FROM {orders}", "2,20")
 
 	p.Exec("ALTER TABLE {orders} RENAME COLUMN amount TO revenue")
@@ -285,8 +288,12 @@ func TestDeltasUnderAMask(t *testing.T) {
 				return p.Try(p.Plan())
 			}
 			p.Model("orders", header, "id, on_day, amount, 1 AS other")
-			p.Must(build(1, "OTHER"))
-			p.Must(build(2, "OTHER"))
+			passes := "OTHER"
+			if strings.Contains(header, "append") {
+				passes = "NONE" // it compares whole rows
+			}
+			p.Must(build(1, passes))
+			p.Must(build(2, passes))
 			adaptertest.WantDiagnostic(t, build(3, masked), diag.ObjectInTheWay, "wrong rows")
 			p.WantRows("SELECT id, amount FROM {orders}", "1,10;2,20")
 		})

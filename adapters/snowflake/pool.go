@@ -29,9 +29,10 @@ var quietDriver = sync.OnceValue(func() error {
 })
 
 type pool struct {
-	db     *sql.DB
-	config *gosnowflake.Config
-	exempt cloud.Exemptions
+	db                 *sql.DB
+	config             *gosnowflake.Config
+	exempt             cloud.Exemptions
+	separateViewGrants bool
 }
 
 func open(ctx context.Context, settings adapters.Settings) (adapters.Pool, error) {
@@ -43,13 +44,20 @@ func open(ctx context.Context, settings adapters.Settings) (adapters.Pool, error
 		return nil, err
 	}
 	config.Transporter = transport{cloud.Transport()}
-	p := &pool{db: cloud.OpenDB(gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, *config)), config: config, exempt: cloud.Exemptions(settings.Values[cloud.ExemptKey])}
+	separate, err := cloud.SeparateViewGrants(settings)
+	if err != nil {
+		return nil, err
+	}
+	p := &pool{
+		db: cloud.OpenDB(gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, *config)), config: config,
+		exempt: cloud.Exemptions(settings.Values[cloud.ExemptKey]), separateViewGrants: separate,
+	}
 	store := &tickets{Views: cloud.Tickets(newDialect(), p.session)}
 	return cloud.Tried(ctx, cloud.Leased(p.db, p.session, store))
 }
 
 func (p *pool) session(ctx context.Context) (*session, error) {
-	s := &session{exempt: p.exempt}
+	s := &session{exempt: p.exempt, separateViewGrants: p.separateViewGrants}
 	s.driver = &standard.Driver{Classify: classify, Type: resultType, Value: plainValue, Reset: s.reset}
 	var err error
 	cause := cloud.Opening(ctx, func(ctx context.Context) { s.Conn, err = s.driver.Connect(ctx, p.db) })

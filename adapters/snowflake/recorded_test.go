@@ -23,6 +23,7 @@ func clustered(definition string) *cloudtest.Recorder {
 			"SHOW OBJECTS LIKE 'SALES'":  {},
 			"SHOW TABLES":                cloudtest.Reply("name kind cluster_by comment retention_time", []any{"ORDERS", "TRANSIENT", "LINEAR(to_date(day))", "it's", "1"}),
 			"SHOW COLUMNS":               cloudtest.Reply("column_name null? comment", []any{"DAY", "false", "sold"}, []any{"AMOUNT", "true", ""}),
+			"SHOW GRANTS":                {},
 			askTags:                      {},
 			"SELECT GET_DDL":             cloudtest.Reply("ddl", []any{definition}),
 		},
@@ -77,7 +78,7 @@ func TestReplaceAndMove(t *testing.T) {
 	})
 	must(t, err)
 	must(t, newDialect().Move(t.Context(), c, adapters.Table{Relation: orders}, schema.Relation{Database: "DB", Schema: "MARTS", Name: "SALES"}))
-	c.Want(t, syntax, `CREATE TRANSIENT TABLE IF NOT EXISTS "DB"."SHOP"."KEPT" CLONE "DB"."SHOP"."ORDERS"`,
+	c.Want(t, syntax, `CREATE TRANSIENT TABLE IF NOT EXISTS "DB"."SHOP"."KEPT" CLONE "DB"."SHOP"."ORDERS" COPY GRANTS`,
 		`CREATE OR REPLACE TABLE "DB"."SHOP"."ORDERS" COPY GRANTS AS`+"\nSELECT 1 AS id",
 		`ALTER TABLE "DB"."SHOP"."ORDERS" CLUSTER BY ("DAY", "ID")`,
 		`ALTER TABLE "DB"."SHOP"."ORDERS" RENAME TO "DB"."MARTS"."SALES"`)

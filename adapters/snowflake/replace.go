@@ -7,18 +7,13 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/cloud"
 	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
 	"github.com/moult/moult/internal/schema"
 )
 
 // Replace implements adapters.Operations. Snowflake partitions every table itself,
 // so the partition columns lead the clustering key.
 func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (int64, error) {
-	create, err := d.successor(ctx, c, r)
-	if err != nil {
-		return 0, err
-	}
-	rows, err := cloud.Replace(ctx, c, d.Dialect, r, create)
+	rows, err := d.replace(ctx, c, r)
 	key := slices.Clone(r.Storage.PartitionBy)
 	for _, name := range r.Storage.ClusterBy {
 		if !slices.Contains(key, name) {
@@ -31,59 +26,95 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	return rows, standard.Run(ctx, c, "ALTER TABLE "+d.Name(r.Relation)+" CLUSTER BY ("+d.List("", key)+")")
 }
 
+func (d *dialect) replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
+	switch {
+	case r.Private && cloud.IsStage(r.Relation) && r.From.IsZero():
+		_, rows, err = d.Stage(ctx, c, r.Relation, r.CopyOf, r.Query)
+		return rows, err
+	case r.Private:
+		if err := d.checkStage(ctx, c, r.Relation); err != nil {
+			return 0, err
+		}
+		return d.secured(ctx, c, r)
+	case !r.AccessFrom.IsZero() || !r.Shows.IsZero() && r.Old == nil:
+		return d.secured(ctx, c, r)
+	}
+	create, err := d.successor(ctx, c, r)
+	if err != nil {
+		return 0, err
+	}
+	if r.Old != nil && r.Old.View != r.View {
+		// COPY GRANTS does not reach from a table to a view or back, and future grants would take their place.
+		r.AccessFrom = r.Relation
+		return d.secured(ctx, c, r)
+	}
+	return cloud.Replace(ctx, c, d.Dialect, r, create)
+}
+
 // successor chooses a statement that keeps the old relation's guards, or fails.
 func (d *dialect) successor(ctx context.Context, c adapters.Conn, r adapters.Replacement) (func(adapters.Replacement) string, error) {
 	var g guards
+	var err error
 	if r.Old != nil {
-		definition, err := d.definition(ctx, c, r.Relation)
-		if err != nil {
+		if g, err = d.guards(ctx, c, r.Relation); err != nil {
 			return nil, err
 		}
-		g = guardsIn(definition)
 	}
 	anew := func(r adapters.Replacement) string { return d.createOrReplace(r, g) }
 	if !g.policies && !g.tags {
 		return anew, nil
 	}
-	columns, err := d.columnsAfter(ctx, c, r)
-	if columns == nil {
-		return anew, err
+	rebuilt, err := cloud.HeirOf(ctx, c, d, r)
+	if rebuilt.Columns == nil {
+		return anew, err // an earlier try has used r.From up
 	}
+	switch overwrite, refusal := d.keepGuards(g, *r.Old, rebuilt); {
+	case refusal != nil:
+		return nil, refusal.Exposure(r.Relation, r.Relation)
+	case overwrite:
+		return func(r adapters.Replacement) string {
+			return "INSERT OVERWRITE INTO " + d.Name(r.Relation) + " (" + d.List("", schema.Names(rebuilt.Columns)) + ")\n" + r.Query
+		}, nil
+	}
+	return anew, nil
+}
+
+// keepGuards says whether a guarded relation is rebuilt by overwriting its rows, or why it cannot be at all.
+func (d *dialect) keepGuards(g guards, old adapters.Table, rebuilt adapters.Derived) (overwrite bool, refusal *adapters.Refusal) {
+	columns := rebuilt.Columns
 	// Policies and tags go by a column's name, and a tag is copied only to the same type.
 	changes := func(name string) bool {
-		old, had := d.Find(r.Old.Columns, name)
-		_, renamed := r.Renamed[name]
-		return !had || renamed || !slices.Contains(columns, old)
+		column, had := d.Find(old.Columns, name)
+		_, renamed := rebuilt.Renamed[name]
+		return !had || renamed || !slices.Contains(columns, column)
 	}
-	tables := !r.View && !r.Old.View
-	switch names := schema.Names(columns); {
-	case tables && slices.Equal(columns, r.Old.Columns) && !slices.ContainsFunc(names, changes):
-		return func(r adapters.Replacement) string {
-			return "INSERT OVERWRITE INTO " + d.Name(r.Relation) + " (" + d.List("", names) + ")\n" + r.Query
-		}, nil
-	case !g.policies && r.View == r.Old.View && !slices.ContainsFunc(g.tagged, changes):
-		return anew, nil
+	tables := !rebuilt.View && !old.View
+	switch {
+	case tables && slices.Equal(columns, old.Columns) && !slices.ContainsFunc(schema.Names(columns), changes):
+		return true, nil
+	case !g.policies && rebuilt.View == old.View && !slices.ContainsFunc(g.tagged, changes):
+		return false, nil
 	}
-	lost, hint := "tags, which may carry policies", "Take them off, build, and set them again."
+	lost, remedy := "tags, which may carry policies", "Take them off, build, and set them again."
 	if g.policies {
 		lost = "policies"
 	}
 	if tables {
-		hint += "\nTo keep them on throughout, first give the table these columns with ALTER TABLE: " + d.Definitions(columns)
+		remedy += "\nTo keep them on throughout, first give the table these columns with ALTER TABLE: " + d.Definitions(columns)
 	}
-	return nil, diag.ObjectInTheWay.Errorf("%s cannot be rebuilt without losing its %s", r.Relation, lost).WithHint("%s", hint)
+	return false, &adapters.Refusal{Reason: "it cannot be rebuilt without losing its " + lost, Remedy: remedy}
 }
 
-// columnsAfter gives the new relation's columns, or nil if an earlier try has used r.From up.
-func (d *dialect) columnsAfter(ctx context.Context, c adapters.Conn, r adapters.Replacement) ([]schema.Column, error) {
-	if r.From.IsZero() {
-		return c.Describe(ctx, r.Query)
+func (d *dialect) rebuildRefusal(ctx context.Context, c adapters.Conn, g guards, rebuilt adapters.Derived) (*adapters.Refusal, error) {
+	if !g.policies && !g.tags || rebuilt.Columns == nil {
+		return nil, nil
 	}
-	from, err := d.Inspect(ctx, c, r.From)
-	if from == nil {
+	old, err := d.Inspect(ctx, c, rebuilt.Original)
+	if old == nil {
 		return nil, err
 	}
-	return from.Columns, err
+	_, refusal := d.keepGuards(g, *old, rebuilt)
+	return refusal, nil
 }
 
 func (d *dialect) createOrReplace(r adapters.Replacement, old guards) string {

@@ -25,6 +25,7 @@ type session struct {
 	driver                *standard.Driver
 	inTransaction, broken bool
 	exempt                cloud.Exemptions
+	separateViewGrants    bool
 }
 
 // ID implements lease.Session.

@@ -27,7 +27,7 @@ var Adapter = adapters.Adapter{
 	Keys: []string{
 		"dsn", "account", "user", "password", "warehouse", "role", "authenticator", "token",
 		"private_key", "private_key_file", "private_key_passphrase", "client_id", "client_secret", "token_url", "workload_identity_provider",
-		cloud.ExemptKey,
+		cloud.ExemptKey, cloud.ViewGrantsKey,
 	},
 	DefaultSchema: "PUBLIC",
 	Open:          open,

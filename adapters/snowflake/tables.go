@@ -23,19 +23,30 @@ func (d *dialect) CreateSchema(ctx context.Context, c adapters.Conn, in schema.R
 	return d.Dialect.CreateSchema(ctx, c, in)
 }
 
-// Stage implements adapters.Operations with a table that Snowflake does not retain once it is dropped.
+// Stage implements adapters.Operations with a temporary table, which no other session can read.
 func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
-	rows, err := d.Fill(ctx, c, name, "CREATE OR REPLACE TRANSIENT TABLE "+d.Name(name)+" DATA_RETENTION_TIME_IN_DAYS = 0 AS\n"+query)
+	if err := d.checkStage(ctx, c, name); err != nil {
+		return name, 0, err
+	}
+	rows, err := d.Fill(ctx, c, name, "CREATE OR REPLACE TEMPORARY TABLE "+d.Name(name)+" DATA_RETENTION_TIME_IN_DAYS = 0 AS\n"+query)
 	return name, rows, err
 }
 
-// Copy implements adapters.Operations. The clone of a transient table has to be one too.
+// Copy implements adapters.Operations. A clone has its original's policies and tags, and
+// that of a transient table has to be one too. COPY GRANTS keeps future grants off it.
 func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Relation) error {
 	shown, err := d.show(ctx, c, "TABLES", from)
 	if err != nil {
 		return err
 	}
-	return standard.Run(ctx, c, "CREATE "+tableKind(shown)+" IF NOT EXISTS "+d.Name(to)+" CLONE "+d.Name(from))
+	grants, err := d.grants(ctx, c, from)
+	if err != nil {
+		return err
+	}
+	if err := standard.Run(ctx, c, "CREATE "+tableKind(shown)+" IF NOT EXISTS "+d.Name(to)+" CLONE "+d.Name(from)+" COPY GRANTS"); err != nil {
+		return err
+	}
+	return d.setGrants(ctx, c, adapters.Table{Relation: to}, nil, grants)
 }
 
 func tableKind(shown map[string]string) string {

@@ -32,6 +32,8 @@ const (
 	predicate    = "security policy"
 )
 
+func (a attachment) String() string { return "the " + a.kind + " " + a.name }
+
 func (a attachment) isGuard() bool { return a.kind == mask || a.kind == predicate }
 
 // isIndispensable marks what is never given up with its column: putting it back fails instead.
@@ -187,26 +189,4 @@ func (a attachment) notKept(ctx context.Context, table schema.Relation, err erro
 		remedy = "Keep its columns in the model, or remove it. Putting it back takes the right ALTER ANY " + strings.ToUpper(a.kind) + "."
 	}
 	return diag.ObjectInTheWay.Errorf("the %s %s of %s cannot be kept: %v", a.kind, a.name, table, err).WithHint("Nothing was changed. %s", remedy)
-}
-
-// grants gives the statements that repeat on to what has been granted or denied on from.
-// newName says what has become of a column.
-func (d *dialect) grants(ctx context.Context, c adapters.Conn, from, to schema.Relation, newName func(string) (string, bool)) (statements []string, err error) {
-	rows, err := standard.Texts(ctx, c, `SELECT state_desc, permission_name, COL_NAME(major_id, minor_id), USER_NAME(grantee_principal_id)
-FROM sys.database_permissions WHERE class = 1 AND major_id = `+d.id(from)+` ORDER BY minor_id`)
-	for _, row := range rows {
-		verb, right, option := row[0], row[1], ""
-		if verb == "GRANT_WITH_GRANT_OPTION" {
-			verb, option = "GRANT", " WITH GRANT OPTION"
-		}
-		if row[2] != "" {
-			column, kept := newName(row[2])
-			if !kept {
-				continue
-			}
-			right += " (" + quote(column) + ")"
-		}
-		statements = append(statements, verb+" "+right+" ON "+d.local(to)+" TO "+quote(row[3])+option)
-	}
-	return statements, err
 }

@@ -19,28 +19,44 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	switch {
 	case r.View:
 	case !r.From.IsZero():
-		rows, err = d.Count(ctx, c, r.From)
+		if err = d.reopen(ctx, c, r.From); err == nil {
+			rows, err = d.Count(ctx, c, r.From)
+		}
 	case r.Old == nil:
 		rows, err = d.fill(ctx, c, r.Relation, r.Query)
 	default:
 		r.From = d.Side(r.Relation)
 		rows, err = d.fill(ctx, c, r.From, r.Query)
 	}
-	if err != nil {
+	if err == nil {
+		err = d.install(ctx, c, r)
+	}
+	if err != nil || r.View {
 		return 0, err
+	}
+	return rows, d.Index(ctx, c, r.Relation, r.Storage.Indexes)
+}
+
+// install gives the new relation its name and its access.
+func (d *dialect) install(ctx context.Context, c adapters.Conn, r adapters.Replacement) (err error) {
+	if !r.Shows.IsZero() {
+		r.Query += "\nWHERE " + d.readersOnly(r.Shows)
 	}
 	if r.Old == nil {
 		err = d.putInPlace(ctx, c, r)
 	} else {
 		err = d.swap(ctx, c, r)
 	}
-	if err == nil && !r.MovedTo.IsZero() {
-		err = d.inherit(ctx, c, r)
+	switch {
+	case err != nil:
+	case r.Private:
+		return d.makePrivate(ctx, c, r.Relation, nil)
+	case !r.AccessFrom.IsZero():
+		return d.inherit(ctx, c, r, r.AccessFrom)
+	case !r.Shows.IsZero() && r.Old == nil:
+		return d.inherit(ctx, c, r, r.Shows)
 	}
-	if err != nil || r.View {
-		return 0, err
-	}
-	return rows, d.Index(ctx, c, r.Relation, r.Storage.Indexes)
+	return err
 }
 
 func (d *dialect) putInPlace(ctx context.Context, c adapters.Conn, r adapters.Replacement) error {
@@ -52,17 +68,6 @@ func (d *dialect) putInPlace(ctx context.Context, c adapters.Conn, r adapters.Re
 	}
 	return d.Move(ctx, c, adapters.Table{Relation: r.From}, r.Relation)
 }
-
-// inherit gives a view the grants of the table that had its name.
-func (d *dialect) inherit(ctx context.Context, c adapters.Conn, r adapters.Replacement) error {
-	grants, err := d.grants(ctx, c, r.MovedTo, r.Relation, sameColumn)
-	if err != nil {
-		return err
-	}
-	return standard.Run(ctx, c, grants...)
-}
-
-func sameColumn(name string) (string, bool) { return name, true }
 
 // swap drops or archives the old relation, and gives the new one all that it had.
 func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacement) error {
@@ -96,6 +101,9 @@ func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacem
 	if err := d.vacate(ctx, c, r, attachments); err != nil {
 		return err
 	}
+	if !r.AccessFrom.IsZero() {
+		grants, attachments = nil, standard.Filter(attachments, func(a attachment) bool { return !a.isGuard() })
+	}
 	if err := d.putInPlace(ctx, c, r); err != nil {
 		return err
 	}
@@ -119,7 +127,7 @@ func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacem
 // vacate frees the old relation's name, and those of its constraints, which belong to the schema.
 // An archive keeps its masks and predicates.
 func (d *dialect) vacate(ctx context.Context, c adapters.Conn, r adapters.Replacement, attachments []attachment) error {
-	if r.Old.View && r.View {
+	if r.Old.View && r.View && r.AccessFrom.IsZero() {
 		return detach(ctx, c, attachments)
 	}
 	if !r.Old.View && !r.Archive.IsZero() {
@@ -131,7 +139,14 @@ func (d *dialect) vacate(ctx context.Context, c adapters.Conn, r adapters.Replac
 			if err := detach(ctx, c, standard.Filter(attachments, func(a attachment) bool { return !a.isGuard() })); err != nil {
 				return err
 			}
-			return d.Move(ctx, c, *r.Old, r.Archive)
+			permissions, err := d.permissions(ctx, c, r.Relation)
+			if err == nil {
+				err = d.Move(ctx, c, *r.Old, r.Archive)
+			}
+			if err != nil {
+				return err
+			}
+			return d.makePrivate(ctx, c, r.Archive, permissions)
 		}
 	}
 	if err := detach(ctx, c, standard.Filter(attachments, func(a attachment) bool { return a.kind == referringKey })); err != nil {

@@ -62,8 +62,16 @@ func (d *dialect) guards(ctx context.Context, c adapters.Conn, from, to schema.R
 	return append(masks, predicates...), err
 }
 
-// CopyRefusal says what a table keeps from moult's user, or is nil. The server gives no
-// error for it, so a copy would hold the masks and lack the rows.
+// policiesUnseen is a condition: the catalog may keep security policies from moult's user.
+const policiesUnseen = "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION') = 0"
+
+// DeltaRefusal implements adapters.AccessControl. Inspect has made the stricter check.
+func (*dialect) DeltaRefusal(context.Context, adapters.Conn, schema.Relation, []string) (*adapters.Refusal, error) {
+	return nil, nil
+}
+
+// CopyRefusal implements adapters.AccessControl. The server gives no error for what it
+// hides, so a copy would hold the masks and lack the rows.
 func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema.Relation) (*adapters.Refusal, error) {
 	// Before SQL Server 2022, UNMASK is no right on a column, and asking for it gives NULL.
 	masked, err := standard.Column(ctx, c, "SELECT name FROM sys.masked_columns WHERE is_masked = 1 AND object_id = "+d.id(table)+
@@ -78,7 +86,8 @@ func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema
 			Remedy: "Grant UNMASK to that user.",
 		}, nil
 	}
-	policies, err := standard.Column(ctx, c, "SELECT OBJECT_NAME(object_id) FROM sys.security_predicates WHERE predicate_type = 0 AND target_object_id = "+d.id(table))
+	policies, err := standard.Column(ctx, c, "SELECT OBJECT_NAME(object_id) FROM sys.security_predicates WHERE predicate_type = 0 AND target_object_id = "+d.id(table)+
+		" UNION ALL SELECT 'that it may not see' WHERE "+policiesUnseen)
 	if err != nil || len(policies) == 0 {
 		return nil, err
 	}

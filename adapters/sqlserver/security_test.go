@@ -9,6 +9,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/schema"
 )
 
 const ordersID = "[dbo].[orders]')"
@@ -73,4 +74,19 @@ func TestGuardIsNotGivenUpWithItsColumn(t *testing.T) {
 	onLostColumn := slices.Concat([]reply{{[]string{"masking_function", ordersID}, [][]any{{"code", "email()"}}}}, guarded)
 	err := rebuild(&recorder{replies: onLostColumn, failing: "ALTER TABLE [dbo].[orders] ALTER COLUMN [code] ADD MASKED"})
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "the mask code")
+}
+
+func TestAccessRefusals(t *testing.T) {
+	blind := []reply{{[]string{"AS blind"}, [][]any{{int64(1)}}}}
+	for want, c := range map[string]struct {
+		derived adapters.Derived
+		replies []reply
+	}{
+		"a view cannot have the mask id":                         {adapters.Derived{Kind: adapters.Heir, View: true}, guarded},
+		"the security policy id.tenants needs the column amount": {adapters.Derived{Kind: adapters.Rebuilt, Columns: []schema.Column{{Name: "id"}}}, guarded},
+		"cannot see whether a security policy":                   {adapters.Derived{Kind: adapters.Heir}, blind},
+	} {
+		c.derived.Original = orders
+		adaptertest.WantDiagnostic(t, adapters.CheckAccess(t.Context(), &recorder{replies: c.replies}, newDialect(), c.derived), diag.EasierToRead, want)
+	}
 }

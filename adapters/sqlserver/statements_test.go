@@ -45,6 +45,7 @@ var catalog = []struct {
 	rows  [][]any
 }{
 	{"kept", nil},
+	{"SELECT USER_NAME()", [][]any{{"moult"}}},
 	{"sys.objects", [][]any{{"orders", "USER_TABLE", "id", "int"}, {"orders", "USER_TABLE", "code", "varchar(5)"}, {"orders", "USER_TABLE", "amount", "int"}}},
 	{"sys.indexes", [][]any{
 		{"orders", "pk", "CLUSTERED", "PRIMARY KEY", nil, "id", "ASC"},
@@ -115,6 +116,15 @@ func rebuild(c adapters.Conn) error {
 	return err
 }
 
+func replace(r adapters.Replacement) func(adapters.Conn) error {
+	return func(c adapters.Conn) error {
+		_, err := newDialect().Replace(context.Background(), c, r)
+		return err
+	}
+}
+
+var side = orders.Sibling("_moult_side")
+
 var operations = []struct {
 	name string
 	run  func(adapters.Conn) error
@@ -129,7 +139,7 @@ var operations = []struct {
 	{"a zone that goes", alter(orders, change(adapters.Retype, "at", "datetimeoffset(7)", "datetime2(7)"))},
 	{"a rebuild that renames two columns and loses one", rebuild},
 	{"a view where the table was", func(c adapters.Conn) error {
-		r := adapters.Replacement{Relation: orders.Sibling("old"), View: true, Query: "SELECT id, code FROM dbo.orders", MovedTo: orders}
+		r := adapters.Replacement{Relation: orders.Sibling("old"), View: true, Query: "SELECT id, code FROM dbo.orders", Shows: orders}
 		_, err := newDialect().Replace(context.Background(), c, r)
 		return err
 	}},
@@ -143,6 +153,13 @@ var operations = []struct {
 	{"a guarded table: a rebuild", given(rebuild, guarded...)},
 	{"a guarded table: a rename and a wider type", given(
 		alter(orders, change(adapters.Rename, "id", "int", "n"), change(adapters.Retype, "n", "int", "bigint")), guarded...)},
+	{"a guarded table: a new version", given(replace(adapters.Replacement{
+		Relation: orders.Sibling("kept"), Query: "SELECT 1 AS n, 2 AS amount", AccessFrom: orders, Renamed: map[string]string{"id": "n"},
+	}), append([]reply{{[]string{"sys.objects", "kept"}, [][]any{{"kept", "USER_TABLE", "n", "int"}, {"kept", "USER_TABLE", "amount", "int"}}}}, guarded...)...)},
+	{"a private table", given(replace(adapters.Replacement{Relation: side, Query: "SELECT 1 AS n", Private: true}),
+		reply{[]string{"sys.database_permissions"}, [][]any{{"GRANT", "SELECT", "n", "guest"}}})},
+	{"a private table takes a place", given(replace(adapters.Replacement{Relation: orders, From: side}),
+		reply{[]string{"sys.database_permissions"}, [][]any{{"DENY", "SELECT", nil, "public"}}})},
 	{"a guarded table: a copy and a drop", given(func(c adapters.Conn) error {
 		return errors.Join(archive(c), newDialect().Drop(context.Background(), c, adapters.Table{Relation: orders}))
 	}, guarded...)},

@@ -85,7 +85,7 @@ func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Rel
 	return stage, rows, err
 }
 
-// Copy implements adapters.Operations. The copy is guarded as its original is.
+// Copy implements adapters.Operations. The copy also has its original's masks and predicates.
 func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Relation) error {
 	if err := d.checkSeen(ctx, c, from); err != nil {
 		return err
@@ -97,7 +97,14 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 	if _, err := d.fill(ctx, c, to, "SELECT * FROM "+d.Name(from)); err != nil {
 		return err
 	}
-	return d.attach(ctx, c, to, guards)
+	if err := d.attach(ctx, c, to, guards); err != nil {
+		return err
+	}
+	permissions, _, err := d.accessOf(ctx, c, from)
+	if err != nil {
+		return err
+	}
+	return d.makePrivate(ctx, c, to, permissions)
 }
 
 // Tidy implements adapters.Operations. Nothing outlives its transaction or session.

@@ -14,7 +14,7 @@ import (
 	"github.com/moult/moult/internal/sqlparse"
 )
 
-// Dialect is all of adapters.Dialect but Lock, for which there is no standard.
+// Dialect is all of adapters.Dialect but Lock and AccessControl, for which there is no standard.
 // Its operations are safe to repeat where DDL is not transactional.
 type Dialect struct {
 	// Self is the dialect that embeds this one. Methods call each other through

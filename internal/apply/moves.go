@@ -59,7 +59,7 @@ func (w *writer) move(ctx context.Context, move plan.Move) error {
 	}
 	if left.Role != state.Gone {
 		// Who read the name of a model's versions goes on to each latest one.
-		heir := adapters.Replacement{MovedTo: move.To, KeepsReaders: left.Role == state.Alias}
+		heir := adapters.Replacement{KeepsReaders: left.Role == state.Alias}
 		if _, err := w.point(ctx, left, built.Columns, heir); err != nil {
 			return err
 		}
@@ -111,7 +111,8 @@ func (w *writer) moveTable(ctx context.Context, move plan.Move, from, to *state.
 	case there != nil:
 		return there, nil
 	case swap:
-		_, err = w.d.Replace(ctx, w.conn, adapters.Replacement{Relation: move.To, From: move.From, Old: pointer, Views: w.selectedViews})
+		r := adapters.Replacement{Relation: move.To, From: move.From, AccessFrom: move.From, Old: pointer, Views: w.selectedViews}
+		_, err = w.d.Replace(ctx, w.conn, r)
 		return source, err
 	}
 	return source, w.d.Move(ctx, w.conn, *source, move.To)

@@ -91,6 +91,7 @@ func (s *session) point(ctx context.Context, pointer state.Record, columns state
 		return false, err
 	}
 	r.Relation, r.View, r.Query, r.Old = pointer.Relation, true, s.pointerQuery(pointer, columns), old
+	r.Shows = pointer.Of
 	_, err = s.d.Replace(ctx, s.conn, r)
 	return err == nil, err
 }

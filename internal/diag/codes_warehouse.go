@@ -21,4 +21,8 @@ var (
 		"SQL Server renames a column with sp_rename, which does not update the stored procedures, functions, triggers and views that use the old name. moult rebuilds its own models; look for the others in sys.sql_modules.")
 	ExtensionMissing = define("M408", "A DuckDB extension cannot be loaded",
 		"The adapters ducklake and motherduck need the extension of that name, built for the DuckDB version inside moult. It is downloaded on first use. On a machine without internet, copy it to <extension_directory>/v<version>/<platform>/. MotherDuck may also refuse that version of DuckDB; the hint then says how to build moult on an older one.")
+	EasierToRead = define("M409", "A copy would be easier to read than its original",
+		"A new version, an archive, an old-name view or a rebuilt table must not show a reader what the grants, row policies or masks of the original keep from them. Here the warehouse has no way to see to that, or moult lacks a right for it. No row was shown, and the hint says what would let the build go on.")
+	ReadersLockedOut = define("M410", "Some readers will lose a name",
+		"On PostgreSQL an alias or an old-name view checks each reader's own rights on the table behind it, so that it follows a later policy or REVOKE. A role that was granted only some columns, or only a view, is then refused. Grant it the table, or have it read the table by its new name.")
 )

@@ -129,7 +129,7 @@ func materializations(p *Project) {
 
 	p.WantRows("SELECT * FROM {rates}", "b,NULL,NULL;it's ${x},1.25,2026-01-01")
 	for model, want := range map[string]string{
-		"seen": "2,21;3,30", "whole": "2,21;3,30", "appended": "1,10;2,20;3,30;5,50", "merged": "1,10;2,21;3,30;5,50",
+		"seen": "2,21;3,30", "whole": "2,21;3,30", "appended": "1,10;2,20;2,21;3,30;5,50", "merged": "1,10;2,21;3,30;5,50",
 		"windowed": "1,10;2,21;3,30", "grouped": "1,10;2,21;3,30", "batched": "1,10;2,21;3,30", "versions": "1,10;2,20;2,21;3,30;5,50",
 	} {
 		p.WantRows("SELECT id, amount FROM {"+model+"}", want)

@@ -4,6 +4,7 @@
 package cloudtest
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/moult/moult/internal/apply"
 	"github.com/moult/moult/internal/config"
 	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/observe"
 	"github.com/moult/moult/internal/plan"
 	"github.com/moult/moult/internal/project"
 )
@@ -63,14 +65,19 @@ func (p *Project) Source(rows ...[3]int) {
 	p.MustReplace(adapters.Replacement{Relation: p.Relation("raw"), View: true, Query: strings.Join(selects, " UNION ALL ")})
 }
 
-// Plan plans a build of the files as they are.
-func (p *Project) Plan() *plan.Plan {
+func (p *Project) load() *project.Project {
 	p.T.Helper()
 	cfg, found := config.Load(config.Request{Dir: p.root, Adapters: []adapters.Adapter{p.adapter}})
 	p.Must(found.Err())
 	compiled, found := project.Load(cfg)
 	p.Must(found.Err())
-	made, err := plan.Make(p.Ctx, p.Warehouse, compiled, plan.Options{})
+	return compiled
+}
+
+// Plan plans a build of the files as they are.
+func (p *Project) Plan() *plan.Plan {
+	p.T.Helper()
+	made, err := plan.Make(p.Ctx, p.Warehouse, p.load(), plan.Options{})
 	p.Must(err)
 	return made
 }
@@ -83,26 +90,45 @@ func (p *Project) Start(made *plan.Plan) *apply.Build {
 	return b
 }
 
-// Try runs a plan's steps in the workflow's order, up to the first that fails.
-func (p *Project) Try(made *plan.Plan) (err error) {
+// Try runs a plan, up to the first step that fails.
+func (p *Project) Try(made *plan.Plan) error {
 	p.T.Helper()
 	b := p.Start(made)
 	defer func() { p.Must(b.Finish(p.Ctx)) }()
+	return Steps(p.Ctx, b, made)
+}
+
+// Steps runs a build's steps in the workflow's order, up to the first that fails.
+func Steps(ctx context.Context, b *apply.Build, made *plan.Plan) (err error) {
 	for _, m := range made.Models {
 		step := apply.Step{Model: m.Name, Attempt: 1}
-		if len(m.Moves) > 0 {
-			p.Must(b.MoveModel(p.Ctx, step))
+		if err == nil && len(m.Moves) > 0 {
+			err = b.MoveModel(ctx, step)
 		}
-		if m.RenamesFirst() {
-			p.Must(b.RenameColumns(p.Ctx, step))
-			p.Must(b.RecordRenames(p.Ctx, step))
+		if err == nil && m.RenamesFirst() {
+			if err = b.RenameColumns(ctx, step); err == nil {
+				err = b.RecordRenames(ctx, step)
+			}
 		}
 	}
 	for _, m := range made.Models {
 		if err == nil && m.NeedsActivity() {
-			_, err = b.BuildModel(p.Ctx, apply.Step{Model: m.Name, Attempt: 1}, func(int, int) {})
+			_, err = b.BuildModel(ctx, apply.Step{Model: m.Name, Attempt: 1}, func(int, int) {})
 		}
 	}
+	return err
+}
+
+// Restore puts a model's newest archive back.
+func (p *Project) Restore(model string) error {
+	p.T.Helper()
+	compiled := p.load()
+	seen, err := observe.Read(p.Ctx, p.Warehouse, compiled)
+	p.Must(err)
+	seen.Close()
+	past, err := plan.PastOf(seen, compiled, model)
+	p.Must(err)
+	_, err = apply.Restore(p.Ctx, p.Warehouse, seen, observe.Owner(compiled.Config), past, past.Archives[0])
 	return err
 }
 

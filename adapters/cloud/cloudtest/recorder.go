@@ -70,15 +70,21 @@ func Reply(header string, rows ...[]any) adapters.Rows {
 	return reply
 }
 
+// WantUnparsed is Want for statements on grants and policies, which the independent parser does not know.
+func (r *Recorder) WantUnparsed(t *testing.T, want ...string) {
+	t.Helper()
+	if !slices.Equal(r.sent, want) {
+		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(r.sent, ";\n"), strings.Join(want, ";\n"))
+	}
+	r.sent = nil
+}
+
 // Want checks the statements since its last call. If MOULT_TEST_STATEMENTS names a
 // folder, they are kept there for an independent parser to read.
 func (r *Recorder) Want(t *testing.T, syntax sqlparse.Dialect, want ...string) {
 	t.Helper()
 	sent := r.sent
-	r.sent = nil
-	if !slices.Equal(sent, want) {
-		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(sent, ";\n"), strings.Join(want, ";\n"))
-	}
+	r.WantUnparsed(t, want...)
 	folder := os.Getenv("MOULT_TEST_STATEMENTS")
 	if folder == "" {
 		return

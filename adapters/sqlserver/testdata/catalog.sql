@@ -31,3 +31,8 @@ CREATE MACRO object_id(full_name) AS (SELECT min(found.object_id) FROM sys.objec
 CREATE MACRO object_definition(id) AS (SELECT min(comment) FROM sys.objects WHERE object_id = id);
 CREATE MACRO schema_id(wanted) AS (SELECT min(name) FROM sys.schemas WHERE name = lower(wanted));
 CREATE MACRO switchoffset(moment, zone) AS moment;
+
+-- There is one user, who may do everything.
+CREATE MACRO db_name() AS 'shop';
+CREATE MACRO quotename(name) AS name;
+CREATE MACRO has_perms_by_name(securable, class, permission) AS 1, (securable, class, permission, part, part_class) AS 1;

@@ -178,9 +178,13 @@ class Session:
         self.db.execute(f"CREATE OR REPLACE VIEW {duck(view)} AS {tsql.translate(tree.expression)}")
         self.db.execute(f"COMMENT ON VIEW {duck(view)} IS {exp.Literal.string(definition).sql('duckdb')}")
 
-    @handles(r"CREATE INDEX .*")
+    @handles(r"(?:CREATE INDEX|ALTER AUTHORIZATION|DENY) .*")
     def _(self):
         pass
+
+    @handles(r"SELECT USER_NAME\(\)")
+    def _(self):
+        return [("", "VARCHAR")], [("moult",)], 0
 
     @handles(r"SELECT .*FROM (?:tempdb\.sys\.columns|sys\.(?:" + "|".join(EMPTY_VIEWS) + r"))\b.*")
     def _(self):

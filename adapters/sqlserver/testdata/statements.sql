@@ -76,6 +76,11 @@ DROP INDEX [store] ON [dbo].[orders]
 DROP INDEX [by_code] ON [dbo].[orders]
 ALTER TABLE [dbo].[orders] DROP CONSTRAINT [pk]
 EXEC sp_rename N'[dbo].[orders]', N'kept', N'OBJECT'
+ALTER AUTHORIZATION ON OBJECT::[dbo].[kept] TO [moult]
+GRANT SELECT ON [dbo].[kept] TO [bi team] WITH GRANT OPTION
+DENY SELECT ([amount]) ON [dbo].[kept] TO [bi team]
+DENY SELECT ([code]) ON [dbo].[kept] TO [guest]
+DENY SELECT ON [dbo].[kept] TO [public]
 EXEC sp_rename N'[dbo].[_moult_new_orders]', N'orders', N'OBJECT'
 ALTER TABLE [dbo].[orders] ALTER COLUMN [n] int NOT NULL
 ALTER TABLE [dbo].[orders] ADD CONSTRAINT [pk] PRIMARY KEY CLUSTERED ([n])
@@ -91,6 +96,9 @@ CREATE INDEX [orders_revenue_idx] ON [dbo].[orders] ([revenue])
 -- a view where the table was
 CREATE OR ALTER VIEW [dbo].[old] AS
 SELECT id, code FROM dbo.orders
+WHERE CAST(CASE WHEN HAS_PERMS_BY_NAME(N'[dbo].[orders]', 'OBJECT', 'SELECT') = 1 AND NOT EXISTS (
+  SELECT 1 FROM sys.columns AS c WHERE c.object_id = OBJECT_ID(N'[dbo].[orders]') AND HAS_PERMS_BY_NAME(N'[dbo].[orders]', 'OBJECT', 'SELECT', c.name, 'COLUMN') = 0)
+  THEN N'1' ELSE N'this view needs SELECT on all of shop.dbo.orders' END AS int) = 1
 GRANT SELECT ON [dbo].[old] TO [bi team] WITH GRANT OPTION
 DENY SELECT ([amount]) ON [dbo].[old] TO [bi team]
 DENY SELECT ([code]) ON [dbo].[old] TO [guest]
@@ -131,6 +139,11 @@ ALTER SECURITY POLICY [id].[tenants] DROP FILTER PREDICATE ON [dbo].[orders]
 EXEC sp_rename N'[dbo].[orders]', N'kept', N'OBJECT'
 ALTER SECURITY POLICY [id].[tenants] ADD FILTER PREDICATE [id].[may]([id], (1)) ON [dbo].[kept]
 ALTER SECURITY POLICY [id].[tenants] ADD BLOCK PREDICATE [id].[may]([amount]) ON [dbo].[kept] AFTER INSERT
+ALTER AUTHORIZATION ON OBJECT::[dbo].[kept] TO [moult]
+GRANT SELECT ON [dbo].[kept] TO [bi team] WITH GRANT OPTION
+DENY SELECT ([amount]) ON [dbo].[kept] TO [bi team]
+DENY SELECT ([code]) ON [dbo].[kept] TO [guest]
+DENY SELECT ON [dbo].[kept] TO [public]
 EXEC sp_rename N'[dbo].[_moult_new_orders]', N'orders', N'OBJECT'
 ALTER TABLE [dbo].[orders] ALTER COLUMN [n] int NOT NULL
 ALTER TABLE [dbo].[orders] ALTER COLUMN [n] ADD MASKED WITH (FUNCTION = N'partial(1, "it''s", 0)')
@@ -159,6 +172,35 @@ ALTER TABLE [dbo].[lines] WITH CHECK ADD CONSTRAINT [of_line] FOREIGN KEY ([id])
 EXEC sp_refreshview N'[dbo].[near]'
 EXEC sp_refreshview N'[dbo].[far]'
 
+-- a guarded table: a new version
+SELECT TOP (0) q.* INTO [shop].[dbo].[kept] FROM (SELECT 1 AS one) AS o LEFT JOIN (
+SELECT 1 AS n, 2 AS amount
+) AS q ON 1 = 0
+INSERT INTO [shop].[dbo].[kept] WITH (TABLOCK) SELECT * FROM (
+SELECT 1 AS n, 2 AS amount
+) AS q
+ALTER TABLE [dbo].[kept] ALTER COLUMN [n] ADD MASKED WITH (FUNCTION = N'partial(1, "it''s", 0)')
+ALTER SECURITY POLICY [id].[tenants] ADD FILTER PREDICATE [id].[may]([n], (1)) ON [dbo].[kept]
+ALTER SECURITY POLICY [id].[tenants] ADD BLOCK PREDICATE [id].[may]([amount]) ON [dbo].[kept] AFTER INSERT
+GRANT SELECT ON [dbo].[kept] TO [bi team] WITH GRANT OPTION
+DENY SELECT ([amount]) ON [dbo].[kept] TO [bi team]
+
+-- a private table
+SELECT TOP (0) q.* INTO [shop].[dbo].[_moult_side] FROM (SELECT 1 AS one) AS o LEFT JOIN (
+SELECT 1 AS n
+) AS q ON 1 = 0
+INSERT INTO [shop].[dbo].[_moult_side] WITH (TABLOCK) SELECT * FROM (
+SELECT 1 AS n
+) AS q
+REVOKE SELECT ([n]) ON [dbo].[_moult_side] FROM [guest] CASCADE
+ALTER AUTHORIZATION ON OBJECT::[dbo].[_moult_side] TO [moult]
+DENY SELECT ON [dbo].[_moult_side] TO [public]
+
+-- a private table takes a place
+REVOKE SELECT ON [dbo].[_moult_side] FROM [public]
+ALTER AUTHORIZATION ON OBJECT::[dbo].[_moult_side] TO SCHEMA OWNER
+EXEC sp_rename N'[dbo].[_moult_side]', N'orders', N'OBJECT'
+
 -- a guarded table: a copy and a drop
 SELECT TOP (0) q.* INTO [shop].[dbo].[kept] FROM (SELECT 1 AS one) AS o LEFT JOIN (
 SELECT * FROM [shop].[dbo].[orders]
@@ -169,6 +211,11 @@ SELECT * FROM [shop].[dbo].[orders]
 ALTER TABLE [dbo].[kept] ALTER COLUMN [id] ADD MASKED WITH (FUNCTION = N'partial(1, "it''s", 0)')
 ALTER SECURITY POLICY [id].[tenants] ADD FILTER PREDICATE [id].[may]([id], (1)) ON [dbo].[kept]
 ALTER SECURITY POLICY [id].[tenants] ADD BLOCK PREDICATE [id].[may]([amount]) ON [dbo].[kept] AFTER INSERT
+ALTER AUTHORIZATION ON OBJECT::[dbo].[kept] TO [moult]
+GRANT SELECT ON [dbo].[kept] TO [bi team] WITH GRANT OPTION
+DENY SELECT ([amount]) ON [dbo].[kept] TO [bi team]
+DENY SELECT ([code]) ON [dbo].[kept] TO [guest]
+DENY SELECT ON [dbo].[kept] TO [public]
 ALTER SECURITY POLICY [id].[tenants] DROP BLOCK PREDICATE ON [dbo].[orders] AFTER INSERT
 ALTER SECURITY POLICY [id].[tenants] DROP FILTER PREDICATE ON [dbo].[orders]
 DROP TABLE IF EXISTS [dbo].[orders]

@@ -98,6 +98,9 @@ def translate(tree):
         if kind.is_type("nvarchar", "varchar", "varbinary", "datetime2", "timestamptz", "bit"):
             name = "datetimeoffset" if kind.is_type("timestamptz") else kind.this.name.lower()
             kind.replace(exp.DataType.build(duck_type(name), dialect="duckdb"))
+    for plus in list(tree.find_all(exp.Add)):
+        if isinstance(plus.expression, exp.National):
+            plus.replace(exp.DPipe(this=plus.this, expression=plus.expression))
     for national in list(tree.find_all(exp.National)):
         national.replace(exp.Literal.string(national.name))
     for table in tree.find_all(exp.Table):

@@ -1,0 +1,119 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/internal/schema"
+)
+
+// pointerOptions has the server check each reader's own rights and policies on the table under a view.
+const pointerOptions = " WITH (" + invoker + ")"
+
+// newPointer makes a view that shows a table under a name which is free, with the table's grants.
+func (d *dialect) newPointer(ctx context.Context, c adapters.Conn, r adapters.Replacement) error {
+	shown, err := d.accessOf(ctx, c, r.Shows)
+	if err != nil {
+		return err
+	}
+	create := func() error {
+		if err := d.putInPlace(ctx, c, r, pointerOptions); err != nil {
+			return err
+		}
+		return d.setAccess(ctx, c, r.Relation, access{Grants: shown.Grants}, nil)
+	}
+	var readers []object
+	if r.KeepsReaders {
+		if readers, err = d.reserveDependents(ctx, c, r.Shows, nil); err != nil {
+			return err
+		}
+	}
+	if len(readers) == 0 {
+		return create()
+	}
+	// While the table has its old name again, the server spells its readers' queries with that.
+	if err := d.move(ctx, c, r.Shows, r.Relation); err != nil {
+		return err
+	}
+	return d.withoutViews(ctx, c, r.Relation, readers, r.Views, func() error {
+		if err := d.move(ctx, c, r.Relation, r.Shows); err != nil {
+			return err
+		}
+		return create()
+	})
+}
+
+// lockedOut names the roles that read by a name now, and that a pointer there will refuse.
+func (d *dialect) lockedOut(ctx context.Context, c adapters.Conn, pointer adapters.Derived) (*adapters.Refusal, error) {
+	now, err := d.find(ctx, c, pointer.Relation)
+	if now == nil || now.mayPoint() {
+		return nil, err
+	}
+	read := []object{*now}
+	if pointer.KeepsReaders {
+		views, err := d.dependents(ctx, c, pointer.Relation, nil)
+		if err != nil {
+			return nil, err
+		}
+		// A materialized view's readers read only its own rows.
+		read = append(read, standard.Filter(views, func(v object) bool { return v.kind == "VIEW" && !v.mayPoint() })...)
+	}
+	roles, err := standard.Column(ctx, c, `SELECT DISTINCT role FROM pg_class AS c,
+  LATERAL (SELECT c.relacl UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = c.oid) AS acls (acl), aclexplode(acls.acl) AS g,
+  LATERAL (SELECT CASE g.grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(g.grantee) END) AS named (role)
+WHERE c.oid IN (`+strings.Join(standard.Map(read, func(o object) string { return d.oid(o.relation) }), ", ")+`)
+  AND g.privilege_type = 'SELECT' AND NOT has_table_privilege(role, `+d.oid(pointer.Original)+`, 'SELECT') ORDER BY role`)
+	if len(roles) == 0 {
+		return nil, err
+	}
+	return &adapters.Refusal{
+		LocksOut: true,
+		Reason:   "it becomes a view that needs SELECT on all of " + pointer.Shows.String() + ", which these roles lack: " + strings.Join(roles, ", "),
+		Remedy:   "Grant them the table, or have them and the views that they read use its own name.",
+	}, nil
+}
+
+// holdViews locks some of the views over a relation, before the relation itself is locked.
+// A reader locks a view and then what is under it, so the other order would deadlock.
+// all lists them as dependents does. Those that may be pointers, which follow a change in
+// the same transaction, are always locked, with the views over them.
+func (d *dialect) holdViews(ctx context.Context, c adapters.Conn, all, wanted []object) error {
+	for _, view := range all {
+		if view.mayPoint() && !slices.Contains(wanted, view) {
+			readers, err := d.dependents(ctx, c, view.relation, nil)
+			if err != nil {
+				return err
+			}
+			wanted = slices.Concat(wanted, readers, []object{view})
+		}
+	}
+	if err := reserve(ctx, c, wanted); err != nil {
+		return err
+	}
+	for _, view := range slices.Backward(all) {
+		if view.kind == "VIEW" && view.ownedBy != "" && slices.Contains(wanted, view) {
+			// This changes nothing. LOCK would take every table that the view reads.
+			if err := standard.Run(ctx, c, "ALTER VIEW "+d.Name(view.relation)+" OWNER TO "+quote(view.ownedBy)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (o object) mayPoint() bool { return strings.Contains(o.options, invoker) }
+
+// Move implements adapters.Operations. Views, indexes and grants go along.
+func (d *dialect) Move(ctx context.Context, c adapters.Conn, from adapters.Table, to schema.Relation) error {
+	views, err := d.reserveDependents(ctx, c, from.Relation, nil)
+	if err != nil {
+		return err
+	}
+	if err := d.holdViews(ctx, c, views, views); err != nil {
+		return err
+	}
+	return d.move(ctx, c, from.Relation, to)
+}
