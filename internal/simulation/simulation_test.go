@@ -1,0 +1,160 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/adapters/adaptertest"
+	"github.com/moult/moult/adapters/duckdb"
+	"github.com/moult/moult/adapters/postgres"
+	"github.com/moult/moult/adapters/postgres/postgrestest"
+)
+
+const homeSchema = "shop"
+
+// engine is a kind of warehouse, and how many histories it runs by default.
+type engine struct {
+	name      string
+	adapter   adapters.Adapter
+	histories uint64
+}
+
+var engines = []engine{
+	{"duckdb", duckdb.Adapter, 24},
+	{"postgres", postgres.Adapter, 6},
+	{"no_transactional_ddl", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactionalDDL), 5},
+	{"no_transactions", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactions), 5},
+}
+
+// database is an open warehouse and a project's folder, which one history after another uses.
+type database struct {
+	engine
+	root      string
+	warehouse adapters.Warehouse
+	// conn is the test's own session, and listTables its query for the tables' names.
+	conn       adapters.Conn
+	listTables string
+}
+
+func (e engine) open(t *testing.T) *database {
+	db := &database{engine: e, root: filepath.Join(t.TempDir(), "shop")}
+	settings := adapters.Settings{Schema: homeSchema}
+	if e.adapter.Name == postgres.Adapter.Name {
+		settings.Values = map[string]string{"dsn": postgrestest.Shared(t).Database(t)}
+		db.listTables = "SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = '" + homeSchema + "'"
+	} else {
+		settings.Values = map[string]string{"path": filepath.Join(t.TempDir(), "warehouse.duckdb"), "threads": "1"}
+		db.listTables = "SELECT table_name FROM duckdb_tables() WHERE schema_name = '" + homeSchema + "'"
+	}
+	db.warehouse = adaptertest.Open(t, e.adapter, settings)
+	var err error
+	if db.conn, err = db.warehouse.Connect(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.conn.Close() })
+	return db
+}
+
+func numberFrom(t *testing.T, variable string, unset uint64) uint64 {
+	n, err := strconv.ParseUint(cmp.Or(os.Getenv(variable), fmt.Sprint(unset)), 10, 63)
+	if err != nil {
+		t.Fatalf("%s: %v", variable, err)
+	}
+	return n
+}
+
+func TestHistories(t *testing.T) {
+	for stream, e := range engines {
+		t.Run(e.name, func(t *testing.T) {
+			t.Parallel()
+			first, histories := numberFrom(t, "MOULT_TEST_SEED", 1), numberFrom(t, "MOULT_TEST_HISTORIES", e.histories)
+			db, counts, reported := e.open(t), newTally(), map[string]bool{}
+			// The first engine goes on until it has met every action, so that no seed is unlucky.
+			thorough := stream == 0 && histories >= e.histories
+			for seed := first; seed < first+histories || (thorough && counts.unmet() != nil && seed < first+histories+200); seed++ {
+				counts.histories++
+				w, ran := play(t, db, newHistory(seed, uint64(stream)), counts)
+				if w.broken == nil {
+					continue
+				}
+				if t.Errorf("seed %d: %s", seed, w.broken.rule); !reported[w.broken.rule] {
+					reported[w.broken.rule] = true
+					t.Logf("seed %d, shrunk:\n%s", seed, shortScript(t, db, w, ran))
+				}
+			}
+			t.Log(counts)
+			if unmet := counts.unmet(); thorough && unmet != nil {
+				t.Errorf("no history had these actions: %q", unmet)
+			}
+			if thorough && 2*counts.through <= counts.builds {
+				t.Errorf("only %d of %d builds went through", counts.through, counts.builds)
+			}
+		})
+	}
+}
+
+func shortScript(t *testing.T, db *database, failed *world, steps []step) string {
+	shrink(steps, func(fewer []step) ([]step, bool) {
+		w, ran := play(t, db, fewer, newTally())
+		same := w.broken != nil && w.broken.rule == failed.broken.rule
+		if same {
+			failed = w
+		}
+		return ran, same
+	})
+	return failed.script.text(failed.broken)
+}
+
+// tally shows that the histories test something.
+type tally struct {
+	histories, commands      int
+	builds, through, stopped int
+	// done counts the steps that did anything, by action, and errors the first errors of commands, by code.
+	done, errors map[string]int
+}
+
+func newTally() *tally { return &tally{done: map[string]int{}, errors: map[string]int{}} }
+
+func (t *tally) count(o outcome) {
+	if t.commands++; o.errors != nil {
+		t.errors[o.errors[0].code]++
+	}
+	if o.verb != "build" {
+		return
+	}
+	if t.builds++; o.ok() {
+		t.through++
+	} else if o.stopped && !o.crashed {
+		t.stopped++
+	}
+}
+
+func (t *tally) unmet() (names []string) {
+	for _, a := range slices.Concat(shapes, sourceChanges, columnEdits, keyEdits, modelEdits, checkouts, commands,
+		[]*action{buildAgain, goOn, loseConnection}) {
+		if t.done[a.name] == 0 {
+			names = append(names, a.name)
+		}
+	}
+	return names
+}
+
+func (t *tally) String() string {
+	list := func(counts map[string]int) string {
+		var parts []string
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			parts = append(parts, fmt.Sprint(name, " ", counts[name]))
+		}
+		return strings.Join(parts, ", ")
+	}
+	return fmt.Sprintf("%d histories, %d commands; of %d builds, %d went through and %d stopped\nerrors: %s\nsteps: %s",
+		t.histories, t.commands, t.builds, t.through, t.stopped, list(t.errors), list(t.done))
+}
