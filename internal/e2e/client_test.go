@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +21,29 @@ type client interface {
 	exec(statements string) error
 	// rows has commas between cells and semicolons between rows.
 	rows(query string) (string, error)
+}
+
+// allArchives is a query for the rows of all a model's archives, in the columns that they share.
+func allArchives(c client, model string) (string, error) {
+	names, err := c.rows("SELECT table_name FROM duckdb_tables() WHERE starts_with(table_name, '_moult_archive__" + model + "__')")
+	if err != nil || names == "" {
+		return "", cmp.Or(err, fmt.Errorf("%s has no archive", model))
+	}
+	tables := strings.Split(names, ";")
+	var shared []string
+	for i, table := range tables {
+		described, err := c.rows("SELECT column_name FROM (DESCRIBE " + table + ")")
+		if err != nil {
+			return "", err
+		}
+		columns := strings.Split(described, ";")
+		if i == 0 {
+			shared = columns
+		}
+		shared = slices.DeleteFunc(slices.Clone(shared), func(name string) bool { return !slices.Contains(columns, name) })
+	}
+	from := `SELECT "` + strings.Join(shared, `", "`) + `" FROM `
+	return from + strings.Join(tables, " UNION ALL "+from), nil
 }
 
 // duckClient opens its file for each call, as only one process may hold it.

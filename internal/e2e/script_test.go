@@ -33,7 +33,7 @@ func TestScriptsOnPostgres(t *testing.T) {
 
 var (
 	alsoPostgres = regexp.MustCompile(`(?m)^# also: postgres$`)
-	duckTarget   = regexp.MustCompile(`adapter: duckdb, path: warehouse\.duckdb`)
+	duckTarget   = regexp.MustCompile(`adapter: duckdb, path: (\.\./)*warehouse\.duckdb`)
 	// testscript's own "!" would accept a crash or an unknown flag.
 	mustFail = regexp.MustCompile(`(?m)^((?:\[\S+\] )*)! exec (moult\b)`)
 )
@@ -41,7 +41,7 @@ var (
 // retarget points a script's project at PostgreSQL, if it is one that runs there.
 func retarget(script *txtar.Archive) bool {
 	for i, file := range script.Files {
-		if file.Name != "moult.yaml" {
+		if filepath.Base(file.Name) != "moult.yaml" {
 			continue
 		}
 		settings := string(file.Data)
@@ -112,12 +112,11 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"sql": command(1, func(ts *testscript.TestScript, args []string) {
 		ts.Check(ts.Value(clientKey{}).(client).exec(args[0]))
 	}),
-	"rows": command(2, func(ts *testscript.TestScript, args []string) {
-		got, err := ts.Value(clientKey{}).(client).rows(args[0])
+	"rows": command(2, func(ts *testscript.TestScript, args []string) { wantRows(ts, args[0], args[1]) }),
+	"archived": command(3, func(ts *testscript.TestScript, args []string) {
+		archives, err := allArchives(ts.Value(clientKey{}).(client), args[0])
 		ts.Check(err)
-		if got != args[1] {
-			ts.Fatalf("got %q", got)
-		}
+		wantRows(ts, "WITH archives AS ("+archives+") "+args[1], args[2])
 	}),
 	"edit": command(3, func(ts *testscript.TestScript, args []string) {
 		text := ts.ReadFile(args[0])
@@ -139,6 +138,14 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 			ts.Fatalf("exit status %d", status)
 		}
 	},
+}
+
+func wantRows(ts *testscript.TestScript, query, want string) {
+	got, err := ts.Value(clientKey{}).(client).rows(query)
+	ts.Check(err)
+	if got != want {
+		ts.Fatalf("got %q", got)
+	}
 }
 
 func command(arguments int, run func(*testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
