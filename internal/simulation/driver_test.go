@@ -177,7 +177,11 @@ func (d *driver) restore(seen *observe.Warehouse, p *moult.Project) error {
 	if err != nil {
 		return err
 	}
-	archive, err := past.Archive("")
+	name := ""
+	if d.oldest && past.Archives != nil {
+		name = past.Archives[len(past.Archives)-1].Relation.Name
+	}
+	archive, err := past.Archive(name)
 	if err != nil {
 		return err
 	}

@@ -189,6 +189,13 @@ var columnEdits = []*action{
 			m.columns = append(m.columns, c)
 		}
 	}),
+	onModel("column of NULLs added or filled", 2, func(m *model, _ *world, _ step) {
+		if i := m.index("d"); i >= 0 {
+			m.columns[i].blank = false
+		} else if _, taken := m.named(columnNames["d"][0]); !taken {
+			m.columns = append(m.columns, column{meaning: "d", name: columnNames["d"][0], blank: true})
+		}
+	}),
 	onMeasure("column dropped", 4, func(m *model, c *column, _ step) {
 		if i := m.index(c.meaning); len(m.measures()) > 1 {
 			m.columns = slices.Delete(m.columns, i, i+1)

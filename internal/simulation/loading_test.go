@@ -15,6 +15,8 @@ type debts struct {
 	// spoiled holds the cursor values of batches that a failed build wrote, and sound the query from before that.
 	spoiled []value
 	sound   []column
+	// starColumns is what the * of the last ordinary build stood for.
+	starColumns []string
 }
 
 // watermark is the greatest cursor value, which under any strategy but append is not in the future.
@@ -96,6 +98,7 @@ func (c *change) checkLoading() {
 	if !c.built {
 		return
 	}
+	c.checkRefills()
 	due := where(c.given, func(e entry) bool { return c.whyDue(e) != "" })
 	for _, e := range due {
 		if c.m.uniqueKey != nil {
@@ -107,6 +110,25 @@ func (c *change) checkLoading() {
 	for _, e := range c.given {
 		if group := []meaning{c.m.replaceKey}; c.m.replaceKey != "" && len(withKey(due, group, e)) > 0 {
 			c.checkRowLoaded(e, "of a replaced group")
+		}
+	}
+}
+
+// checkRefills checks that a column which an unchanged query gains, or gets back, is set in all rows by their key.
+func (c *change) checkRefills() {
+	key := c.m.uniqueKey
+	unchanged := c.always(func(old model) bool { return old.filtered == c.m.filtered && slices.Equal(old.uniqueKey, key) })
+	left := slices.ContainsFunc(c.starColumns, func(name string) bool { return !c.query.has(name) })
+	if key == nil || c.starColumns == nil || !unchanged || left || !c.last.ordinary() {
+		return
+	}
+	gained := slices.DeleteFunc(slices.Clone(c.query.columns), func(name string) bool { return slices.Contains(c.starColumns, name) })
+	for _, e := range c.given {
+		stored := withKey(c.stored, key, e)
+		for _, column := range gained {
+			if v := e.row[column]; !v.null() && len(withKey(c.given, key, e)) == 1 && len(stored) == 1 && stored[0].row[column] != v {
+				c.fail("a gained column was not refilled", assertRows(c.m.name, holding(v), ">= 1"), "%s lacks %s", stored[0], v)
+			}
 		}
 	}
 }
@@ -202,8 +224,11 @@ func (c *change) rememberDebts() {
 		if c.m.cursor == "" {
 			c.loadedTo = value{}
 		}
+		if c.starColumns = nil; c.m.role == child && c.m.star && c.m.materialized == incremental {
+			c.starColumns = c.query.columns
+		}
 	case c.built:
-		c.sound = nil
+		c.sound, c.starColumns = nil, nil
 	case o.verb == "build" && c.m.batchSize > 0 && c.wrote() && !slices.Equal(c.sound, c.m.columns):
 		for _, e := range c.stored {
 			if !slices.ContainsFunc(c.old, func(old entry) bool { return maps.Equal(countValues(tableOf(old)), countValues(tableOf(e))) }) {

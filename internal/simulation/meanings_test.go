@@ -75,7 +75,7 @@ func (c *change) checkSplit(column string, given meaning) {
 		if c.query.has(old) || !slices.Contains(c.after.meanings(old), given) {
 			continue
 		}
-		if declared.migrateFrom == old && c.built && c.hasValuesOfItsOwn(old, column) && !c.before.has(column) {
+		if declared.migrateFrom == old && c.built && c.hasValuesOfItsOwn(old, column) {
 			c.fail("a declared rename was not made", assertRows("(DESCRIBE "+c.m.name+")", "column_name = '"+old+"'", "= 0"),
 				"%s has values that %s lacks", old, column)
 		}
@@ -85,10 +85,6 @@ func (c *change) checkSplit(column string, given meaning) {
 			c.fail("a column was split", assertRows("(DESCRIBE "+c.m.name+")", "column_name = '"+old+"'", "= 0"),
 				"%s was in %s, and goes on in %s", given, old, column)
 		}
-	}
-	if declared.migrateFrom != "" && c.built && c.before.has(column) && !c.query.has(declared.migrateFrom) &&
-		slices.Contains(c.before.meanings(declared.migrateFrom), given) && c.hasValuesOfItsOwn(declared.migrateFrom, column) {
-		c.tally.done["declaration left undone"]++
 	}
 }
 

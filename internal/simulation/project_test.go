@@ -52,6 +52,8 @@ type column struct {
 	// offset is added to the value, and cast is the type that it then gets.
 	offset int
 	cast   string
+	// blank gives NULLs of another type in place of the value.
+	blank bool
 }
 
 // model is what the user means a model to be. Its file is rendered from that.
@@ -249,6 +251,9 @@ func (m model) query(input string, p project) string {
 }
 
 func (m model) item(c column) string {
+	if c.blank {
+		return "CAST(NULL AS TEXT) AS " + c.name
+	}
 	text := c.input
 	if m.period == "week" && c.meaning == day {
 		text = "CAST(date_trunc('week', " + text + ") AS DATE)"

@@ -50,6 +50,9 @@ func (s *script) command(o outcome) {
 	flag(o.fullRefresh, "--full-refresh")
 	flag(o.snapshotRefresh, "--allow-snapshot-full-refresh")
 	flag(o.allowLoss, "--allow-history-loss")
+	if o.oldest {
+		line = "exec sh -c " + quoted(fmt.Sprintf(`moult restore %[1]s --from $(moult restore %[1]s --list | tail -1 | cut -d" " -f1)`, o.selector))
+	}
 	if o.errors != nil {
 		line = "! " + line
 	}

@@ -136,7 +136,15 @@ type entry struct {
 type place struct{ id, day, shipped value }
 
 func (p place) get(of meaning) value {
-	return map[meaning]value{id: p.id, day: p.day, shipped: p.shipped}[of]
+	switch of {
+	case id:
+		return p.id
+	case day:
+		return p.day
+	case shipped:
+		return p.shipped
+	}
+	return value{}
 }
 
 func (p place) key(of []meaning) (key [2]value) {
@@ -146,15 +154,11 @@ func (p place) key(of []meaning) (key [2]value) {
 	return key
 }
 
-// entries reads a table as a model's: by the model's names where the table has them.
+// entries reads a table as a model's: by the model's names where a row has a value under them.
 func (t *table) entries(m model) (all []entry) {
-	column := func(of meaning) string {
-		names := append([]string{m.nameOf(of)}, columnNames[of]...)
-		return names[max(slices.IndexFunc(names, t.has), 0)]
-	}
-	idColumn, dayColumn, shippedColumn := column(id), column(day), column(shipped)
 	for _, r := range t.all() {
-		e := entry{row: r, place: place{r[idColumn], r[dayColumn], r[shippedColumn]}}
+		get := func(of meaning) value { return cmp.Or(r[m.nameOf(of)], r[columnNames[of][0]], r[columnNames[of][1]]) }
+		e := entry{row: r, place: place{get(id), get(day), get(shipped)}}
 		for _, v := range r {
 			e.version = max(e.version, v.version())
 		}

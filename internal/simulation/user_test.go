@@ -39,7 +39,8 @@ var commands = []*action{
 	{"--allow-history-loss", 1, func(w *world, _ step) bool { return w.run(command{verb: "build", allowLoss: true}) }},
 	{"restore", 6, func(w *world, st step) bool {
 		r := w.someModel(st)
-		return len(w.stored.archives(r)) > 0 && w.run(command{verb: "restore", selector: w.project[r].name})
+		archives := len(w.stored.archives(r))
+		return archives > 0 && w.run(command{verb: "restore", selector: w.project[r].name, oldest: archives > 1 && st.chance("oldest", 30)})
 	}},
 	{"janitor", 3, func(w *world, st step) bool {
 		return w.run(command{verb: "janitor", allowLoss: st.chance("allowed", 15)})

@@ -15,7 +15,9 @@ type command struct {
 	verb, selector                          string
 	start, end                              value
 	fullRefresh, snapshotRefresh, allowLoss bool
-	fault                                   fault
+	// oldest restores the oldest archive, and not the newest.
+	oldest bool
+	fault  fault
 }
 
 // fault is a connection that is lost at a write. The step is tried again, unless the process crashes.
