@@ -193,7 +193,11 @@ func (d *driver) restore(seen *observe.Warehouse, p *moult.Project) error {
 }
 
 func (d *driver) janitor(seen *observe.Warehouse, p *moult.Project) error {
-	done, err := apply.DoChores(d.ctx, d.faulty, plan.Chores(seen, p))
+	chores, _, err := apply.ReviewChores(d.ctx, d.faulty, plan.Chores(seen, p), d.allowLoss)
+	if err != nil {
+		return err
+	}
+	done, err := apply.DoChores(d.ctx, d.faulty, chores)
 	d.say(done)
 	return err
 }

@@ -33,7 +33,7 @@ func (c *change) checkRemovals() {
 			c.fail("a row that the query gives was removed", stays, "%s is gone", e)
 		case slices.ContainsFunc(c.restored, func(r entry) bool { return r.place == e.place && r.version == e.version }):
 			c.fail("a restored row was removed unasked", stays, "%s is gone", e)
-		case (o.backfills() || replays) && !o.allowLoss && c.built && (m.uniqueKey != nil || c.periodIsEmpty(e)):
+		case (o.backfills() || replays) && !o.allowLoss && c.built && c.leavesNothingLike(e):
 			c.fail("a backfill or replay removed a row unasked", stays, "%s is gone", e)
 		}
 	}
@@ -47,8 +47,12 @@ func (c *change) stillHas(e entry, key []meaning) bool {
 	return slices.ContainsFunc(c.stored, func(stored entry) bool { return stored.place == e.place })
 }
 
-func (c *change) periodIsEmpty(e entry) bool {
+// leavesNothingLike reports whether no row is left of a removed row's key, or without one of its cursor's period.
+func (c *change) leavesNothingLike(e entry) bool {
 	m := c.m
+	if m.uniqueKey != nil || m.replaceKey != "" {
+		return m.uniqueKey != nil || !c.stillHas(e, []meaning{m.replaceKey})
+	}
 	return m.cursor != "" && !slices.ContainsFunc(c.stored, func(stored entry) bool {
 		return m.periodOf(stored.get(m.cursor)) == m.periodOf(e.get(m.cursor))
 	})

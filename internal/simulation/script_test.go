@@ -51,7 +51,7 @@ func (s *script) command(o outcome) {
 	flag(o.snapshotRefresh, "--allow-snapshot-full-refresh")
 	flag(o.allowLoss, "--allow-history-loss")
 	if o.oldest {
-		line = "exec sh -c " + quoted(fmt.Sprintf(`moult restore %[1]s --from $(moult restore %[1]s --list | tail -1 | cut -d" " -f1)`, o.selector))
+		line = "exec sh -c " + quoted(fmt.Sprintf(`moult restore %[1]s --from $(moult restore %[1]s --list | grep ^_moult | tail -1 | cut -d" " -f1)`, o.selector))
 	}
 	if o.errors != nil {
 		line = "! " + line

@@ -34,7 +34,7 @@ type table struct {
 func readTable(name string, result adapters.Rows) (*table, error) {
 	t := &table{name: name}
 	for _, c := range result.Columns {
-		if c.Name != stampColumn && c.Name != buildColumn {
+		if c.Name != stampColumn && !strings.HasPrefix(c.Name, "_moult_") {
 			t.columns = append(t.columns, c.Name)
 		}
 	}
