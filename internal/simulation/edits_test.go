@@ -289,5 +289,7 @@ var checkouts = []*action{
 		}
 		return w.checkOut(slices.Index(serials, pick(st, "commit", serials...)))
 	}},
-	onModel("late declaration", 2, func(m *model, w *world, _ step) { w.declareRenames(m, false) }),
 }
+
+// lateDeclaration has something to do only where a column has been split.
+var lateDeclaration = onModel("late declaration", 1, func(m *model, w *world, _ step) { w.declareRenames(m, false) })

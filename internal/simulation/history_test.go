@@ -71,6 +71,7 @@ func newHistory(seed, stream uint64) []step {
 	for range rounds {
 		g.today += g.IntN(4)
 		g.add(someChanges, g.IntN(4))
+		g.add([]*action{lateDeclaration}, g.IntN(2))
 		g.add(checkouts, g.IntN(6)/5)
 		g.add(someEdits, g.IntN(3))
 		g.command(someCommands)

@@ -91,7 +91,7 @@ func (m model) differsFrom(other model) bool {
 
 // checkLoading is the third promise: each row that the window reaches is stored, and none more often than it is given.
 func (c *change) checkLoading() {
-	if c.m.materialized != incremental || c.query == nil {
+	if c.m.materialized != incremental || c.query == nil || (c.nameless && c.m.appends()) {
 		return
 	}
 	c.checkRepeats()

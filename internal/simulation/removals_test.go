@@ -11,7 +11,7 @@ func (c *change) checkRemovals() {
 	if o.allowLoss && o.tried[m.name] {
 		c.restored = nil
 	}
-	if c.query == nil || o.fullRefresh || !c.always(model.keepsHistory) {
+	if c.query == nil || c.nameless || o.fullRefresh || !c.always(model.keepsHistory) {
 		return
 	}
 	leaves := c.built && !c.ever(func(old model) bool { return old.materialized == m.materialized })

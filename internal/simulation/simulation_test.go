@@ -139,7 +139,7 @@ func (t *tally) count(o outcome) {
 
 func (t *tally) unmet() (names []string) {
 	for _, a := range slices.Concat(shapes, sourceChanges, columnEdits, keyEdits, modelEdits, checkouts, commands,
-		[]*action{buildAgain, goOn, loseConnection}) {
+		[]*action{lateDeclaration, buildAgain, goOn, loseConnection}) {
 		if t.done[a.name] == 0 {
 			names = append(names, a.name)
 		}
