@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -147,7 +148,7 @@ func (c command) ordinary() bool { return c.verb == "build" && !c.backfills() &&
 // checkUntouched covers the commands that must write nothing: a stop, and a build with nothing new to load.
 func (c *change) checkUntouched() {
 	r, o := c.m.role, c.last
-	if c.was.describe(r) == c.now.describe(r) || o.verb == "janitor" {
+	if o.verb == "janitor" || c.was.describe(r) == c.now.describe(r) {
 		return
 	}
 	switch rows := assertRows(c.m.name, "TRUE", fmt.Sprint("= ", len(c.old))); {
@@ -155,6 +156,7 @@ func (c *change) checkUntouched() {
 		c.fail("a stop wrote", rows, "the build stopped, and the tables have changed")
 	case !o.tried[c.m.name] && c.m.keepsHistory():
 		c.fail("a model that was not run has changed", rows, "the command had no step for it")
+	case !c.wrote() && maps.Equal(countValues(c.was.archives(r)...), countValues(c.now.archives(r)...)):
 	case c.settled && o.ordinary() && !c.m.addsAllRows() && !c.project.resolved(parent).addsAllRows():
 		c.fail("a repeated build wrote", rows, "neither the files nor the source have changed")
 	}

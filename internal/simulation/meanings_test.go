@@ -42,7 +42,7 @@ func (c *change) checkMeanings() {
 
 // inUse reports whether the query that last wrote the table had a meaning.
 func (c *change) inUse(of meaning) bool {
-	return c.always(func(m model) bool { return m.index(of) >= 0 })
+	return c.always(func(m model) bool { return m.index(of) >= 0 && !m.columns[m.index(of)].blank })
 }
 
 func (c *change) checkMix(column string, given meaning) {
@@ -57,7 +57,7 @@ func (c *change) checkMix(column string, given meaning) {
 		}
 		wasThere := slices.Contains(c.before.meanings(column), stored)
 		// To point a column at another input is the user's right, unless that moves an expression between names.
-		moves := (c.inUse(stored) && c.query.holders(stored) != nil) || (c.inUse(given) && c.before.holders(given) != nil)
+		moves := c.inUse(given) || (c.inUse(stored) && c.m.index(stored) >= 0)
 		if c.m.onSchemaChange != "" || (wasThere && !moves) || slices.Contains(c.before.meanings(declared.migrateFrom), stored) ||
 			!c.always(model.keepsHistory) {
 			c.mixed = true

@@ -83,11 +83,16 @@ func (t *table) meanings(column string) (found []meaning) {
 }
 
 // holders lists the columns that have values of a meaning.
-func (t *table) holders(of meaning) []string {
+func (t *table) holders(of meaning) (found []string) {
 	if t == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(t.columns), func(column string) bool { return !slices.Contains(t.meanings(column), of) })
+	for _, column := range t.columns {
+		if slices.Contains(t.meanings(column), of) {
+			found = append(found, column)
+		}
+	}
+	return found
 }
 
 // countValues counts the values of some tables, without the bounds of versions.
