@@ -27,7 +27,7 @@ type track struct {
 	// mixed is set once the user has chosen to give a column a second meaning, and unsteady once a child cannot tell
 	// what became of the columns.
 	mixed, unsteady bool
-	// nameless is set once sync_all_columns may have dropped a column by which the test tells rows apart.
+	// nameless is set once sync_all_columns may have dropped or replaced a column by which the test tells rows apart.
 	nameless bool
 	debts
 	// displacedBy is the last build that displaced rows, and restored holds those that a restore has put back.
@@ -114,10 +114,13 @@ func (w *world) changeOf(r role, was warehouse) *change {
 	if c.built && c.m.materialized == view {
 		c.after = c.query
 	}
-	for _, name := range slices.Concat(c.before.holders(id), c.before.holders(day), c.before.holders(shipped)) {
-		c.nameless = c.nameless || (c.m.onSchemaChange == "sync_all_columns" && !c.after.has(name))
-	}
 	c.old, c.stored, c.given = c.before.entries(c.m), c.after.entries(c.m), c.query.entries(c.m)
+	if c.m.onSchemaChange == "sync_all_columns" {
+		for _, name := range slices.Concat(c.before.holders(id), c.before.holders(day), c.before.holders(shipped)) {
+			c.nameless = c.nameless || !c.after.has(name)
+		}
+		c.nameless = c.nameless || (c.m.period == "" && slices.ContainsFunc(c.stored, func(e entry) bool { return e.id.null() }))
+	}
 	return c
 }
 

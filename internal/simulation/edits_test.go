@@ -101,11 +101,14 @@ var settings = []*action{
 		m.onSchemaChange = other(st, m.onSchemaChange, "", "append_new_columns", "sync_all_columns")
 	}),
 	onModel("column of now()", 1, func(m *model, _ *world, _ step) { m.stamped = !m.stamped }),
-	onModel("snapshot strategy", 3, func(m *model, _ *world, st step) {
+}
+
+var snapshotEdits = []*action{
+	onModel("snapshot strategy", 6, func(m *model, _ *world, st step) {
 		m.byTimestamp, m.checked = !m.byTimestamp, pick(st, "checked", meaning(""), "a")
 	}),
-	onModel("snapshot's deletes", 2, func(m *model, _ *world, _ step) { m.hardDeletes = !m.hardDeletes }),
-	onModel("valid_to_current", 1, func(m *model, _ *world, _ step) { m.farEnd = !m.farEnd }),
+	onModel("snapshot's deletes", 4, func(m *model, _ *world, _ step) { m.hardDeletes = !m.hardDeletes }),
+	onModel("valid_to_current", 3, func(m *model, _ *world, _ step) { m.farEnd = !m.farEnd }),
 }
 
 var keyEdits = append([]*action{
@@ -253,11 +256,6 @@ var modelEdits = []*action{
 		}
 		m.materialized = other(st, m.materialized, kinds...)
 	}),
-	{"middle materialized", 2, func(w *world, st step) bool {
-		m := &w.project[middle]
-		m.materialized = other(st, m.materialized, view, plainTable)
-		return m.exists()
-	}},
 	onModel("file renamed", 3, func(m *model, _ *world, st step) {
 		if name := other(st, m.name, modelNames[m.role]...); name != "" {
 			m.name, m.migrateFrom = name, ""
@@ -276,8 +274,14 @@ var modelEdits = []*action{
 			}
 		}
 	}),
-	onModel("rejected query", 1, func(m *model, _ *world, _ step) { m.rejected = true }),
+	onModel("rejected query", 2, func(m *model, _ *world, _ step) { m.rejected = true }),
 }
+
+var middleEdit = &action{"middle materialized", 3, func(w *world, st step) bool {
+	m := &w.project[middle]
+	m.materialized = other(st, m.materialized, view, plainTable)
+	return m.exists()
+}}
 
 // checkouts are what the user does with the project's past.
 var checkouts = []*action{

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // action is a kind of step. do reports whether it changed or ran anything.
@@ -56,11 +57,16 @@ type generator struct {
 // newHistory draws from a random part of the actions, so that a few of them meet each other often.
 func newHistory(seed, stream uint64) []step {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, stream))}
-	someEdits, someCommands := g.some(slices.Concat(columnEdits, keyEdits, modelEdits), 35), g.some(commands, 60)
-	someChanges := append(g.some(sourceChanges, 60), newRow)
-	someCommands = append(someCommands, build)
+	someEdits := g.some(slices.Concat(columnEdits, keyEdits, modelEdits), 35)
+	someChanges, someCommands := append(g.some(sourceChanges, 60), newRow), append(g.some(commands, 60), build)
 
 	g.add(shapes, 1)
+	if shape := g.steps[0].name; strings.Contains(shape, "snapshot") {
+		someEdits = append(someEdits, snapshotEdits...)
+		g.add(snapshotEdits, g.IntN(3))
+	} else if strings.Contains(shape, "child") {
+		someEdits, someCommands = append(someEdits, middleEdit), append(someCommands, selection)
+	}
 	g.add(settings, g.IntN(5))
 	for range 3 {
 		g.today += g.IntN(3)
@@ -84,6 +90,7 @@ func (g *generator) command(from []*action) {
 	g.add(from, 1)
 	g.add([]*action{goOn}, 2)
 	g.add([]*action{buildAgain}, g.IntN(6)/5)
+	g.add([]*action{regret}, g.IntN(4)/3)
 }
 
 func (g *generator) some(actions []*action, percent int) []*action {

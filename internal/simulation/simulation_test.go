@@ -28,7 +28,7 @@ type engine struct {
 }
 
 var engines = []engine{
-	{"duckdb", duckdb.Adapter, 24},
+	{"duckdb", duckdb.Adapter, 20},
 	{"postgres", postgres.Adapter, 6},
 	{"no_transactional_ddl", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactionalDDL), 5},
 	{"no_transactions", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactions), 5},
@@ -77,11 +77,15 @@ func TestHistories(t *testing.T) {
 			t.Parallel()
 			first, histories := numberFrom(t, "MOULT_TEST_SEED", 1), numberFrom(t, "MOULT_TEST_HISTORIES", e.histories)
 			db, counts, reported := e.open(t), newTally(), map[string]bool{}
-			// The first engine goes on until it has met every action, so that no seed is unlucky.
+			// So that no first seed is unlucky, one engine goes on with the histories that have an action not yet met.
 			thorough := stream == 0 && histories >= e.histories
-			for seed := first; seed < first+histories || (thorough && counts.unmet() != nil && seed < first+histories+200); seed++ {
+			for seed := first; seed < first+histories || (thorough && seed < first+histories+1000); seed++ {
+				steps, unmet := newHistory(seed, uint64(stream)), counts.unmet()
+				if seed >= first+histories && !slices.ContainsFunc(steps, func(st step) bool { return slices.Contains(unmet, st.name) }) {
+					continue
+				}
 				counts.histories++
-				w, ran := play(t, db, newHistory(seed, uint64(stream)), counts)
+				w, ran := play(t, db, steps, counts)
 				if w.broken == nil {
 					continue
 				}
@@ -138,8 +142,8 @@ func (t *tally) count(o outcome) {
 }
 
 func (t *tally) unmet() (names []string) {
-	for _, a := range slices.Concat(shapes, sourceChanges, columnEdits, keyEdits, modelEdits, checkouts, commands,
-		[]*action{lateDeclaration, buildAgain, goOn, loseConnection}) {
+	for _, a := range slices.Concat(shapes, sourceChanges, columnEdits, keyEdits, modelEdits, snapshotEdits, checkouts, commands,
+		[]*action{middleEdit, lateDeclaration, selection, regret, buildAgain, goOn, loseConnection}) {
 		if t.done[a.name] == 0 {
 			names = append(names, a.name)
 		}

@@ -13,12 +13,26 @@ var buildAgain = &action{"repeated build", 1, func(w *world, _ step) bool {
 	return w.last.ok() && w.run(command{verb: "build"})
 }}
 
+var selection = &action{"selection", 6, func(w *world, st step) bool {
+	m := w.project[pick(st, "model", parent, middle, child)]
+	return w.project[child].exists() && w.run(command{verb: "build", selector: m.name + pick(st, "descendants", "", "+")})
+}}
+
+// regret restores a model at once when a build has named an archive of it, and may revert the edit as well.
+var regret = &action{"restore after a build", 1, func(w *world, st step) bool {
+	r := w.someModel(st)
+	if w.last.verb != "build" || !strings.Contains(w.last.said, archivePrefix+w.project[r].name+"__") {
+		return false
+	}
+	w.run(command{verb: "restore", selector: w.project[r].name})
+	if st.chance("revert", 50) {
+		w.checkOut(len(w.commits) - 2)
+	}
+	return true
+}}
+
 var commands = []*action{
 	build,
-	{"selection", 5, func(w *world, st step) bool {
-		m := w.project[pick(st, "model", parent, middle, child)]
-		return w.project[child].exists() && w.run(command{verb: "build", selector: m.name + pick(st, "descendants", "", "+")})
-	}},
 	{"backfill", 6, func(w *world, st step) bool {
 		m := w.project.resolved(w.someModel(st))
 		c := command{verb: "build", selector: m.name, allowLoss: st.chance("allowed", 15)}
@@ -37,7 +51,7 @@ var commands = []*action{
 		return w.run(c)
 	}},
 	{"--allow-history-loss", 1, func(w *world, _ step) bool { return w.run(command{verb: "build", allowLoss: true}) }},
-	{"restore", 6, func(w *world, st step) bool {
+	{"restore", 4, func(w *world, st step) bool {
 		r := w.someModel(st)
 		archives := len(w.stored.archives(r))
 		return archives > 0 && w.run(command{verb: "restore", selector: w.project[r].name, oldest: archives > 1 && st.chance("oldest", 30)})
