@@ -15,6 +15,7 @@ from bqemulator.api.routes import jobs, tables
 from bqemulator.catalog import ddl_sync, models
 from bqemulator.config import Settings
 from bqemulator.domain.errors import DomainError
+from bqemulator.sql.rewriter import session_user
 from bqemulator.storage.engine import DuckDBEngine
 from bqemulator.storage.sql_identifiers import quoted_table_ref
 from sqlglot import exp
@@ -27,7 +28,9 @@ def parse(sql):
 
 
 def as_documented(node):
-    """bqemulator rounds UNIX_SECONDS to the nearest, and gives NULL for the JSON of NULL."""
+    """bqemulator rounds UNIX_SECONDS to the nearest, gives NULL for the JSON of NULL, and casts only ASCII to BYTES."""
+    if isinstance(node, exp.Cast) and node.to.is_type("binary", "varbinary") and isinstance(node.this, exp.Column):
+        return node.this
     if isinstance(node, exp.UnixSeconds):
         return parse(f"CAST(FLOOR(UNIX_MICROS({node.this.sql('bigquery')}) / 1000000) AS INT64)")
     if isinstance(node, exp.JSONFormat):
@@ -123,7 +126,7 @@ def parse_ddl(sql):
 
 
 async def execute_more(project, job, sql, parameters, context, **options):
-    if "UNIX_SECONDS" in sql or "TO_JSON_STRING" in sql:
+    if "UNIX_SECONDS" in sql or "TO_JSON_STRING" in sql or " AS BYTES)" in sql:
         sql = ";\n".join(part.transform(as_documented).sql("bigquery") for part in sqlglot.parse(sql, read="bigquery"))
     written = sql
     if re.fullmatch(r"CREATE TABLE \S+ CLONE .*", sql):
@@ -177,6 +180,8 @@ def in_full(table):
 
 server.create_app, jobs.execute_query_job = create_patched_app, execute_more
 tables._table_to_rest = tables._table_to_list_item = in_full
+# SESSION_USER() names whom a row access policy takes the caller for.
+session_user.ANONYMOUS_CALLER = "anonymous@bqemulator.local"
 # In the place of a download of the extension for GEOGRAPHY, which no test uses.
 DuckDBEngine._load_spatial = lambda self: self._connection.execute("SET autoinstall_known_extensions = false")
 

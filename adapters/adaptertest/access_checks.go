@@ -74,7 +74,7 @@ func checkPrivateCopies(s Suite, f *Fixture) {
 	f.Must(err)
 	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT id FROM {orders}", Archive: archive})
 
-	f.Must(f.Alter(displaced, f.Retype("amount", "INTEGER", "DECIMAL(38,2)"), f.Add("note", "VARCHAR")))
+	f.Must(f.Alter(displaced, f.Retype("amount", "INTEGER", "DECIMAL(22,2)"), f.Add("note", "VARCHAR")))
 	f.ddl(func(c adapters.Conn) error { return f.Dialect.Conceal(f.Ctx, c, displaced, orders) })
 	f.Must(f.DML(f.Conn, func() error {
 		return f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: displaced, Source: stage, Insert: f.Names("id")})

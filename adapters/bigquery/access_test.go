@@ -1,6 +1,8 @@
 package bigquery
 
 import (
+	"context"
+	"strings"
 	"testing"
 
 	"github.com/moult/moult/adapters"
@@ -72,6 +74,23 @@ func TestTheHeirOfAGuardedTableIsItsClone(t *testing.T) {
 		} {
 			derived.Relation, derived.Original = sales, orders
 			adaptertest.WantDiagnostic(t, adapters.CheckAccess(t.Context(), c, d, derived), diag.EasierToRead, guard)
+		}
+	})
+}
+
+// writing claims a row for each statement.
+type writing struct{ *cloudtest.Recorder }
+
+func (w writing) Exec(ctx context.Context, statement string) (int64, error) {
+	_, err := w.Recorder.Exec(ctx, statement)
+	return 1, err
+}
+
+func TestAStageThatIsClosedToMoultIsNotTakenForEmpty(t *testing.T) {
+	eachGuard(t, func(t *testing.T, _ string, replies map[string][]string) {
+		_, _, err := newDialect().Stage(t.Context(), writing{recording(t, replies)}, orders.Sibling("stage"), orders, "SELECT 1")
+		if !adapters.Transient(err) || !strings.Contains(err.Error(), "0 of the 1 rows") {
+			t.Errorf("got %v", err)
 		}
 	})
 }

@@ -93,8 +93,24 @@ func TestRebuildKeepsARowAccessPolicy(t *testing.T) {
 	p.Source([3]int{2, 2, 20})
 	p.Build()
 	p.Model("orders", "materialized table", "id, amount, on_day")
-	adaptertest.WantDiagnostic(t, p.Try(p.Plan()), diag.ObjectInTheWay, rowPolicies)
+	adaptertest.WantDiagnostic(t, p.Reported(p.Plan(), diag.EasierToRead, diag.Error), diag.EasierToRead, rowPolicies)
 	p.WantRows("SELECT * FROM {orders}", "2,20")
+}
+
+func TestDisplacedRowsOfAGuardedTableAreClosed(t *testing.T) {
+	w, _ := warehouse(t)
+	p := cloudtest.NewProject(t, Adapter, w)
+	p.Source([3]int{1, 1, 10}, [3]int{2, 1, 20})
+	p.Model("orders", "materialized incremental, cursor on_day", "id, on_day, amount")
+	p.Build()
+	p.Exec("CREATE ROW ACCESS POLICY everyone ON {orders} GRANT TO ('allUsers') FILTER USING (TRUE)")
+	p.Source([3]int{2, 1, 21})
+	p.Build()
+	p.WantRows("SELECT id, amount FROM {orders}", "2,21")
+	p.WantRows("SELECT id, amount FROM {_moult_archive__orders__removed}", "1,10;2,20")
+	guards, err := p.Dialect.AccessPolicies(p.Ctx, p.Conn, p.Relation("_moult_archive__orders__removed"))
+	p.Must(err)
+	p.Want("guards", guards, []string{rowPolicies})
 }
 
 func TestFailedTransactionWritesNothing(t *testing.T) {

@@ -42,11 +42,24 @@ func (d *dialect) close(ctx context.Context, c adapters.Conn, table schema.Relat
 func (d *dialect) fillClosed(ctx context.Context, c adapters.Conn, r adapters.Replacement, create func(adapters.Replacement) string) (int64, error) {
 	closed := cloud.Secured{Create: create, Secure: func(empty adapters.Table) error { return d.close(ctx, c, empty.Relation) }}
 	rows, err := closed.Fill(ctx, c, d.Dialect, r)
+	if err == nil && rows > 0 {
+		err = d.checkReadBack(ctx, c, r.Relation, rows)
+	}
 	if err != nil {
 		// Whoever finds the table takes it for closed.
 		_ = standard.Cleanup(ctx, c, "DROP TABLE IF EXISTS "+d.Name(r.Relation))
 	}
 	return rows, err
+}
+
+// checkReadBack fails if a closed table is closed to moult too, who would take it for empty.
+func (d *dialect) checkReadBack(ctx context.Context, c adapters.Conn, table schema.Relation, written int64) error {
+	seen, err := d.Count(ctx, c, table)
+	if err != nil || seen == written {
+		return err
+	}
+	// A new policy may take a moment to hold.
+	return standard.Transient("moult is shown %d of the %d rows that it wrote to %s, whose row access policy names its SESSION_USER()", seen, written, table)
 }
 
 // Stage implements adapters.Operations.
