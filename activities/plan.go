@@ -35,6 +35,7 @@ func (a *Activities) plan(ctx context.Context, request wire.Request) (planned wi
 		err = a.withSession(ctx, request.Build, settings, func(s *session) error {
 			connected = true
 			s.attached.Store(request.Attached)
+			s.planFrom(p)
 			planned, err = start(ctx, s, p, request)
 			planned.Outline.Diagnostics = a.withhold(ctx, s, planned.Outline.Diagnostics)
 			return err

@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,6 +11,9 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/apply"
 	"github.com/moult/moult/internal/config"
+	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/schema"
 )
 
 // Only one of a build's workers runs Finish, and none does for a terminated build.
@@ -31,6 +35,8 @@ type session struct {
 	config    *config.Config
 	warehouse adapters.Warehouse
 	build     *apply.Build
+	// project is set on the worker that plans, where a refused plan leaves no build.
+	project *project.Project
 }
 
 func (s *session) connect(ctx context.Context, settings func() (*config.Config, error),
@@ -62,6 +68,34 @@ func (s *session) keep(b *apply.Build) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.build = b
+}
+
+// planFrom notes the project that the build is planned from.
+func (s *session) planFrom(p *project.Project) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.project = p
+}
+
+// relationsOf lists the tables of the models that diagnostics are about.
+func (s *session) relationsOf(found diag.List) (relations []schema.Relation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	add := func(m *project.Model) {
+		if slices.ContainsFunc(found, func(d diag.Diagnostic) bool { return d.Model == m.Name }) {
+			relations = append(relations, m.Relation)
+		}
+	}
+	if s.build != nil {
+		for _, m := range s.build.Plan.Models {
+			add(m.Model)
+		}
+	} else if s.project != nil {
+		for _, m := range s.project.Models {
+			add(m)
+		}
+	}
+	return relations
 }
 
 // planned reports whether the build has got past its plan.

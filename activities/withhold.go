@@ -36,7 +36,7 @@ func (a *Activities) withhold(ctx context.Context, s *session, found diag.List) 
 	case a.source.Withheld != nil:
 		a.source.Withheld(whole)
 	case s.attached.Load() && s.warehouse.Pool != nil:
-		_ = s.withheld().Add(ctx, whole) // the hint then says where to look
+		_ = s.withheld().Add(ctx, whole, s.relationsOf(whole)) // the hint then says where to look
 	}
 	return found
 }

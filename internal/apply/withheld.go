@@ -16,14 +16,14 @@ type Withheld struct {
 	BuildID   string
 }
 
-// Add stores diagnostics.
-func (w Withheld) Add(ctx context.Context, found diag.List) error {
+// Add stores diagnostics, unless they would be easier to read than the originals whose rows they quote.
+func (w Withheld) Add(ctx context.Context, found diag.List, originals []schema.Relation) error {
 	return withSession(ctx, w.Warehouse, w.BuildID, 1, func(s *session) error {
 		// A first build that is refused has made no schema.
 		if err := s.d.CreateSchema(ctx, s.conn, w.Home); err != nil {
 			return err
 		}
-		return w.change(ctx, s, func() error { return s.store.AddWithheld(ctx, w.Home, found) })
+		return w.change(ctx, s, func() error { return s.store.AddWithheld(ctx, w.Home, found, originals) })
 	})
 }
 

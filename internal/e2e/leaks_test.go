@@ -202,17 +202,20 @@ SELECT md5(__var("salt")) AS h
 	s.rows("SELECT h = md5('the first salt'), (SELECT count(*) FROM _moult_plans) FROM m", "true,0")
 }
 
-func TestRowsOfAKilledCommandAreClearedAway(t *testing.T) {
+func TestRowsOfAKilledCommandArePrivateAndClearedAway(t *testing.T) {
 	t.Parallel()
 	s := newPostgresSite(t, postgrestest.Shared(t).Database(t), gatedProject)
 	s.write("models/audited.sql", "MODEL (columns (n (audits [not_null]))); SELECT id, CAST(NULL AS INT) AS n FROM raw_orders")
+	s.sql("ALTER DEFAULT PRIVILEGES IN SCHEMA main GRANT SELECT ON TABLES TO PUBLIC")
 	s.start("dev").says("Serving")
 	open := s.closeGate()
 	build := s.start("build")
 	build.says("^failed +audited")
+	s.awaitGate()
 	build.kill()
 	const tables = "SELECT count(*) FROM pg_tables WHERE tablename = '_moult_withheld'"
 	s.rows(tables, "1")
+	s.rows("SELECT has_table_privilege('public', 'ledger', 'SELECT'), has_table_privilege('public', '_moult_withheld', 'SELECT')", "true,false")
 	open()
 	s.run(0, "build", "--wait", "last")
 	s.rows(tables, "0")

@@ -25,8 +25,8 @@ func (s Store) HasWithheld(ctx context.Context, home schema.Relation) (bool, err
 	return table != nil, err
 }
 
-// AddWithheld stores diagnostics of this build.
-func (s Store) AddWithheld(ctx context.Context, home schema.Relation, found diag.List) error {
+// AddWithheld stores diagnostics of this build, which quote rows of the originals.
+func (s Store) AddWithheld(ctx context.Context, home schema.Relation, found diag.List, originals []schema.Relation) error {
 	exists, err := s.HasWithheld(ctx, home)
 	if err == nil && !exists {
 		_, err = s.Dialect.Replace(ctx, s.Conn, adapters.Replacement{
@@ -35,6 +35,11 @@ func (s Store) AddWithheld(ctx context.Context, home schema.Relation, found diag
 	}
 	if err != nil {
 		return err
+	}
+	for _, original := range originals {
+		if err := s.Dialect.Conceal(ctx, s.Conn, s.WithheldTable(home), original); err != nil {
+			return err
+		}
 	}
 	rows := make([][]any, len(found))
 	for i, d := range found {
