@@ -24,12 +24,12 @@ linters:
     depguard:
       rules:
         temporal-stays-out-of-the-build-logic:
-          files: ["**/internal/**", "**/adapters/**", "!**/internal/e2e/**"]
+          files: ["**/internal/**", "**/adapters/**", "!**/internal/test/e2e/**"]
           deny:
             - {pkg: go.temporal.io, desc: "only workflows, activities, worker and starter know Temporal"}
             - {pkg: github.com/temporalio, desc: "only worker/embedded knows the web UI"}
         only-embedded-links-the-server:
-          files: ["$all", "!**/worker/embedded/**", "!**/internal/e2e/**"]
+          files: ["$all", "!**/worker/embedded/**", "!**/internal/test/e2e/**"]
           deny:
             - {pkg: go.temporal.io/server, desc: "it makes every test that links it slow; main hands it in"}
         drivers-stay-in-adapters:
@@ -42,11 +42,11 @@ linters:
             - {pkg: github.com/microsoft/go-mssqldb, desc: *driver}
             - {pkg: cloud.google.com, desc: *driver}
         shared-code-names-no-adapter:
-          files: ["**/internal/**", "**/activities/**", "**/starter/**", "**/worker/**", "!$test", "!**/internal/bench/**"]
+          files: ["**/internal/**", "**/activities/**", "**/starter/**", "**/worker/**", "!$test", "!**/internal/test/bench/**"]
           deny:
             - {pkg: github.com/moult/moult/adapters/, desc: "ask an adapter's capabilities; main hands the adapters in"}
         data-flows-one-way:
-          files: ["**/internal/**", "**/adapters/**", "!**/internal/e2e/**"]
+          files: ["**/internal/**", "**/adapters/**", "!**/internal/test/e2e/**"]
           deny:
             - {pkg: github.com/moult/moult/activities, desc: &above "this layer is above internal/ and adapters/"}
             - {pkg: github.com/moult/moult/starter, desc: *above}
@@ -64,9 +64,9 @@ linters:
             - go.temporal.io/api/enums
             - go.temporal.io/sdk/temporal
             - go.temporal.io/sdk/workflow
-            - github.com/moult/moult/internal/diag
-            - github.com/moult/moult/internal/tasks
-            - github.com/moult/moult/internal/wire
+            - github.com/moult/moult/internal/base/diag
+            - github.com/moult/moult/internal/engine/tasks
+            - github.com/moult/moult/internal/protocol
 
 issues:
   max-issues-per-linter: 0

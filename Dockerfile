@@ -2,16 +2,16 @@
 
 FROM node:22-bookworm-slim AS editor
 WORKDIR /editor/web
-COPY internal/editor/web/package.json internal/editor/web/package-lock.json ./
+COPY internal/ide/web/client/package.json internal/ide/web/client/package-lock.json ./
 RUN npm ci
-COPY internal/editor/web ./
+COPY internal/ide/web/client ./
 RUN npm run build
 
 # DuckDB's library is linked in and needs glibc, so neither image is Alpine.
 FROM golang:1.26-bookworm AS binary
 WORKDIR /src
 COPY . .
-COPY --from=editor /editor/assets/bundle internal/editor/assets/bundle
+COPY --from=editor /editor/assets/bundle internal/ide/web/assets/bundle
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     go build -ldflags=-s -o /moult .
 

@@ -7,20 +7,20 @@ import (
 	"errors"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/project"
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // Source is where a worker gets its project and its warehouse from. It is asked
 // anew for each build.
 type Source struct {
-	Config  func() (*config.Config, error)
-	Project func() (*project.Project, error)
-	Open    func(context.Context, *config.Config) (adapters.Warehouse, error)
+	Config  func() (*settings.Config, error)
+	Project func() (*native.Project, error)
+	Open    func(context.Context, *settings.Config) (adapters.Warehouse, error)
 	// Withheld is set if this process also follows the builds. It takes the diagnostics
 	// that quote rows, which then need not pass through the warehouse.
 	Withheld func(diag.List)
@@ -41,20 +41,20 @@ func (a *Activities) Close() error { return a.sessions.endAll("") }
 // ByName returns the functions to register.
 func (a *Activities) ByName() map[string]any {
 	return map[string]any{
-		wire.Plan:           a.plan,
-		wire.ListTasks:      a.listTasks,
-		wire.MoveModel:      a.moveModel,
-		wire.InspectColumns: a.inspectColumns,
-		wire.RenameColumns:  a.renaming((*apply.Build).RenameColumns),
-		wire.RecordRenames:  a.renaming((*apply.Build).RecordRenames),
-		wire.ApplyDelta:     a.buildModel,
-		wire.BuildModel:     a.buildModel,
-		wire.BuildViews:     a.buildViews,
-		wire.Finish:         a.finish,
+		protocol.Plan:           a.plan,
+		protocol.ListTasks:      a.listTasks,
+		protocol.MoveModel:      a.moveModel,
+		protocol.InspectColumns: a.inspectColumns,
+		protocol.RenameColumns:  a.renaming((*apply.Build).RenameColumns),
+		protocol.RecordRenames:  a.renaming((*apply.Build).RecordRenames),
+		protocol.ApplyDelta:     a.buildModel,
+		protocol.BuildModel:     a.buildModel,
+		protocol.BuildViews:     a.buildViews,
+		protocol.Finish:         a.finish,
 	}
 }
 
-func (a *Activities) listTasks(ctx context.Context, listing wire.Listing) (page tasks.Page, err error) {
+func (a *Activities) listTasks(ctx context.Context, listing protocol.Listing) (page tasks.Page, err error) {
 	err = attempt(ctx, "", func(t *try) error {
 		return a.withBuild(ctx, listing.Build, func(_ *session, b *apply.Build) error {
 			page = tasks.List(b.Plan, listing.Position)
@@ -103,10 +103,10 @@ func (a *Activities) withBuild(ctx context.Context, buildID string, use func(*se
 	})
 }
 
-func (a *Activities) withSession(ctx context.Context, buildID string, settings func() (*config.Config, error), use func(*session) error) (err error) {
+func (a *Activities) withSession(ctx context.Context, buildID string, options func() (*settings.Config, error), use func(*session) error) (err error) {
 	s := a.sessions.enter(buildID)
 	defer func() { err = errors.Join(err, a.sessions.leave(s)) }()
-	if err = s.connect(ctx, settings, a.source.Open); err == nil {
+	if err = s.connect(ctx, options, a.source.Open); err == nil {
 		err = use(s)
 	}
 	return a.withholdError(ctx, s, err)

@@ -10,8 +10,8 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/protocol"
 )
 
 const (
@@ -29,13 +29,13 @@ type try struct {
 	publish func(diag.List) diag.List
 
 	mu   sync.Mutex
-	beat wire.Heartbeat
+	beat protocol.Heartbeat
 }
 
 // attempt runs an activity's work while it heartbeats, and classifies the error.
 // Model is empty for work on the whole build.
 func attempt(ctx context.Context, model string, work func(*try) error) error {
-	t := &try{number: int(activity.GetInfo(ctx).Attempt), beat: wire.Heartbeat{Model: model}}
+	t := &try{number: int(activity.GetInfo(ctx).Attempt), beat: protocol.Heartbeat{Model: model}}
 	if activity.HasHeartbeatDetails(ctx) {
 		if err := activity.GetHeartbeatDetails(ctx, &t.beat); err != nil {
 			return err
@@ -45,7 +45,7 @@ func attempt(ctx context.Context, model string, work func(*try) error) error {
 		// Every attempt fell silent, so none was there to give up.
 		lost := diag.RetriesUsedUp.Errorf("the worker died or fell silent in each of %d attempts", maxAttempts).
 			WithHint("Check its memory and its connection to Temporal.")
-		return failure(wire.GaveUp, model, diag.List{lost}, 0)
+		return failure(protocol.GaveUp, model, diag.List{lost}, 0)
 	}
 	before := t.heartbeat()
 	stop := t.keepBeating(ctx)
@@ -69,7 +69,7 @@ func (t *try) progress(done, total int) {
 	t.beat.Done, t.beat.Total = done, total
 }
 
-func (t *try) heartbeat() wire.Heartbeat {
+func (t *try) heartbeat() protocol.Heartbeat {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.beat

@@ -8,10 +8,10 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // The pauses double, and add up to about a minute: enough for a warehouse to restart.
@@ -37,15 +37,15 @@ func classify(ctx context.Context, model string, err error, fruitless int) error
 	case temporal.IsCanceledError(cause):
 		return cause
 	case cause != nil:
-		return failure(wire.Transient, model, diag.List{diag.Interrupted.Errorf("the worker stopped")}, time.Millisecond)
+		return failure(protocol.Transient, model, diag.List{diag.Interrupted.Errorf("the worker stopped")}, time.Millisecond)
 	case isFinal || !apply.Transient(err):
-		return failure(wire.Refused, model, found, 0)
+		return failure(protocol.Refused, model, found, 0)
 	case fruitless >= maxAttempts:
 		gaveUp := diag.RetriesUsedUp.Errorf("gave up after %d attempts: %s", maxAttempts, headline(found).Message).
 			WithHint("Mend the cause, then build again. Finished models and batches are kept.")
-		return failure(wire.GaveUp, model, diag.List{gaveUp}, 0)
+		return failure(protocol.GaveUp, model, diag.List{gaveUp}, 0)
 	default:
-		return failure(wire.Transient, model, found, firstPause<<max(fruitless-1, 0))
+		return failure(protocol.Transient, model, found, firstPause<<max(fruitless-1, 0))
 	}
 }
 

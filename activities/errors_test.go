@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/protocol"
 )
 
 var lostConnection = &adapters.Error{Message: "the connection is lost", Transient: true}
@@ -37,16 +37,16 @@ func TestOnlyPassingErrorsAreRetried(t *testing.T) {
 		fruitless int
 		want      string
 	}{
-		{t.Context(), &adapters.Error{Message: "division by zero"}, 1, wire.Refused},
-		{t.Context(), diag.CommandFailed.Errorf("an audit failed"), 1, wire.Refused},
-		{t.Context(), fmt.Errorf("writing: %w", lostConnection), 1, wire.Transient},
-		{t.Context(), lostConnection, maxAttempts - 1, wire.Transient},
-		{t.Context(), lostConnection, maxAttempts, wire.GaveUp},
-		{t.Context(), final{lostConnection}, 1, wire.Refused},
-		{stopped, &adapters.Error{Message: "interrupted"}, 1, wire.Transient},
+		{t.Context(), &adapters.Error{Message: "division by zero"}, 1, protocol.Refused},
+		{t.Context(), diag.CommandFailed.Errorf("an audit failed"), 1, protocol.Refused},
+		{t.Context(), fmt.Errorf("writing: %w", lostConnection), 1, protocol.Transient},
+		{t.Context(), lostConnection, maxAttempts - 1, protocol.Transient},
+		{t.Context(), lostConnection, maxAttempts, protocol.GaveUp},
+		{t.Context(), final{lostConnection}, 1, protocol.Refused},
+		{stopped, &adapters.Error{Message: "interrupted"}, 1, protocol.Transient},
 	} {
 		app, found := classified(c.ctx, t, c.err, c.fruitless)
-		if app.Type() != c.want || app.NonRetryable() == (c.want == wire.Transient) || found[0].Model != "orders" {
+		if app.Type() != c.want || app.NonRetryable() == (c.want == protocol.Transient) || found[0].Model != "orders" {
 			t.Errorf("%v at attempt %d: %v, %+v", c.err, c.fruitless, app, found)
 		}
 	}
@@ -66,7 +66,7 @@ func TestPausesOutlastARestartAndNoSession(t *testing.T) {
 }
 
 func TestAFinishedBatchStartsTheCountAnew(t *testing.T) {
-	attempt := try{number: 20, beat: wire.Heartbeat{Done: 7, Total: 100, Excused: 15}}
+	attempt := try{number: 20, beat: protocol.Heartbeat{Done: 7, Total: 100, Excused: 15}}
 	attempt.progress(7, 100)
 	before := attempt.fruitless()
 	attempt.progress(8, 100)

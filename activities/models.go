@@ -5,17 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/protocol"
 )
 
-func (a *Activities) moveModel(ctx context.Context, step wire.Step) error {
+func (a *Activities) moveModel(ctx context.Context, step protocol.Step) error {
 	return a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error { return b.MoveModel(ctx, step) })
 }
 
-func (a *Activities) inspectColumns(ctx context.Context, step wire.Step) (found []plan.ColumnMigration, err error) {
+func (a *Activities) inspectColumns(ctx context.Context, step protocol.Step) (found []plan.ColumnMigration, err error) {
 	err = a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error {
 		found, err = b.InspectColumns(ctx, step)
 		return err
@@ -25,7 +25,7 @@ func (a *Activities) inspectColumns(ctx context.Context, step wire.Step) (found 
 
 // renaming makes an activity whose retry returns how the attempt before it left the columns.
 func (a *Activities) renaming(do func(*apply.Build, context.Context, apply.Step) error) any {
-	return func(ctx context.Context, step wire.Step) (found []plan.ColumnMigration, err error) {
+	return func(ctx context.Context, step protocol.Step) (found []plan.ColumnMigration, err error) {
 		err = a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error {
 			if step.Attempt > 1 {
 				if found, err = b.InspectColumns(ctx, step); err != nil {
@@ -38,7 +38,7 @@ func (a *Activities) renaming(do func(*apply.Build, context.Context, apply.Step)
 	}
 }
 
-func (a *Activities) buildModel(ctx context.Context, step wire.Step) (written wire.Written, err error) {
+func (a *Activities) buildModel(ctx context.Context, step protocol.Step) (written protocol.Written, err error) {
 	err = a.onModel(ctx, step, func(b *apply.Build, step apply.Step, t *try) error {
 		written, err = t.write(ctx, b, step)
 		return err
@@ -46,12 +46,12 @@ func (a *Activities) buildModel(ctx context.Context, step wire.Step) (written wi
 	return written, err
 }
 
-func (t *try) write(ctx context.Context, b *apply.Build, step apply.Step) (wire.Written, error) {
+func (t *try) write(ctx context.Context, b *apply.Build, step apply.Step) (protocol.Written, error) {
 	result, err := b.BuildModel(ctx, step, t.progress)
 	if err != nil {
-		return wire.Written{}, err
+		return protocol.Written{}, err
 	}
-	return wire.Written{
+	return protocol.Written{
 		Rows: result.Rows, Warnings: t.publish(result.Warnings), Unchanged: result.Unchanged,
 		Displaced: result.Displaced, DisplacedTo: result.DisplacedTo,
 	}, nil
@@ -62,13 +62,13 @@ const sharedFor = 2 * time.Second
 
 // buildViews keeps an error to itself: the workflow gives that view an activity of its
 // own. It also stops after warnings, of which a payload holds only so many.
-func (a *Activities) buildViews(ctx context.Context, views wire.Views) (built []wire.Shared, err error) {
+func (a *Activities) buildViews(ctx context.Context, views protocol.Views) (built []protocol.Shared, err error) {
 	began := time.Now()
 	err = attempt(ctx, "", func(t *try) error {
 		_ = a.withSteps(ctx, t, views.Build, views.Attached, func(b *apply.Build) error {
 			if b.CreateViews(ctx, views.Models, t.number) {
-				each := wire.Shared{DurationMS: time.Since(began).Milliseconds() / int64(len(views.Models))}
-				built = slices.Repeat([]wire.Shared{each}, len(views.Models))
+				each := protocol.Shared{DurationMS: time.Since(began).Milliseconds() / int64(len(views.Models))}
+				built = slices.Repeat([]protocol.Shared{each}, len(views.Models))
 				return nil
 			}
 			for _, model := range views.Models {
@@ -77,7 +77,7 @@ func (a *Activities) buildViews(ctx context.Context, views wire.Views) (built []
 				if err != nil {
 					break
 				}
-				built = append(built, wire.Shared{Written: written, DurationMS: time.Since(since).Milliseconds()})
+				built = append(built, protocol.Shared{Written: written, DurationMS: time.Since(since).Milliseconds()})
 				// A retry goes on, as only it can take a lock from the attempt before.
 				if len(written.Warnings) > 0 || (time.Since(began) > sharedFor && t.number == 1) {
 					break
@@ -90,7 +90,7 @@ func (a *Activities) buildViews(ctx context.Context, views wire.Views) (built []
 	return built, err
 }
 
-func (a *Activities) onModel(ctx context.Context, step wire.Step, do func(*apply.Build, apply.Step, *try) error) error {
+func (a *Activities) onModel(ctx context.Context, step protocol.Step, do func(*apply.Build, apply.Step, *try) error) error {
 	return attempt(ctx, step.Model, func(t *try) error {
 		return a.withSteps(ctx, t, step.Build, step.Attached, func(b *apply.Build) error {
 			return do(b, apply.Step{Model: step.Model, Attempt: t.number}, t)

@@ -5,19 +5,19 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/project"
-	"github.com/moult/moult/internal/secret"
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/protocol"
+	"github.com/moult/moult/internal/sql/secret"
 )
 
 // plan compiles the worker's files, plans, and stores the plan in the warehouse,
 // where every worker reads it.
-func (a *Activities) plan(ctx context.Context, request wire.Request) (planned wire.Planned, err error) {
+func (a *Activities) plan(ctx context.Context, request protocol.Request) (planned protocol.Planned, err error) {
 	err = attempt(ctx, "", func(*try) error {
 		p, err := a.source.Project()
 		if err != nil {
@@ -31,8 +31,8 @@ func (a *Activities) plan(ctx context.Context, request wire.Request) (planned wi
 			return err
 		}
 		connected := false
-		settings := func() (*config.Config, error) { return p.Config, nil }
-		err = a.withSession(ctx, request.Build, settings, func(s *session) error {
+		options := func() (*settings.Config, error) { return p.Config, nil }
+		err = a.withSession(ctx, request.Build, options, func(s *session) error {
 			connected = true
 			s.attached.Store(request.Attached)
 			s.planFrom(p)
@@ -52,7 +52,7 @@ func (a *Activities) plan(ctx context.Context, request wire.Request) (planned wi
 	return planned, err
 }
 
-func checkRequest(request wire.Request, p *project.Project) error {
+func checkRequest(request protocol.Request, p *native.Project) error {
 	if target := p.Config.Target.Name; target != request.Place.Target {
 		return diag.WrongWorker.Errorf("the worker on task queue %s serves the target %s, not %s", request.Place.TaskQueue, target, request.Place.Target).
 			WithHint("Give each target its own temporal.task_queue, or leave that key unset.")
@@ -64,20 +64,20 @@ func checkRequest(request wire.Request, p *project.Project) error {
 	return nil
 }
 
-func start(ctx context.Context, s *session, p *project.Project, request wire.Request) (wire.Planned, error) {
+func start(ctx context.Context, s *session, p *native.Project, request protocol.Request) (protocol.Planned, error) {
 	made, err := plan.Make(ctx, s.warehouse, p, request.Options)
 	if err != nil {
-		return wire.Planned{}, err
+		return protocol.Planned{}, err
 	}
 	if made.Diagnostics.HasErrors() {
-		return wire.Planned{Outline: outline(made, p.Config.Secrets)}, nil
+		return protocol.Planned{Outline: outline(made, p.Config.Secrets)}, nil
 	}
 	b, err := apply.Start(ctx, s.warehouse, made, request.Build)
 	if err != nil {
-		return wire.Planned{}, err
+		return protocol.Planned{}, err
 	}
 	s.keep(b)
-	planned := wire.Planned{
+	planned := protocol.Planned{
 		Outline:     outline(b.Plan, p.Config.Secrets),
 		Models:      len(b.Plan.Models),
 		Concurrency: request.Concurrency,

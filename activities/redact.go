@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 // A warehouse quotes values in its messages in many forms, or bare. So a message is

@@ -3,7 +3,7 @@ package activities
 import (
 	"testing"
 
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 func TestAHistoryGetsTheCauseWithoutTheValue(t *testing.T) {

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/project"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Only one of a build's workers runs Finish, and none does for a terminated build.
@@ -32,22 +32,22 @@ type session struct {
 	idle  *time.Timer
 
 	mu        sync.Mutex
-	config    *config.Config
+	config    *settings.Config
 	warehouse adapters.Warehouse
 	build     *apply.Build
 	// project is set on the worker that plans, where a refused plan leaves no build.
-	project *project.Project
+	project *native.Project
 }
 
-func (s *session) connect(ctx context.Context, settings func() (*config.Config, error),
-	open func(context.Context, *config.Config) (adapters.Warehouse, error),
+func (s *session) connect(ctx context.Context, options func() (*settings.Config, error),
+	open func(context.Context, *settings.Config) (adapters.Warehouse, error),
 ) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.warehouse.Pool != nil {
 		return nil
 	}
-	if s.config, err = settings(); err != nil {
+	if s.config, err = options(); err != nil {
 		return err
 	}
 	s.warehouse, err = open(ctx, s.config)
@@ -71,7 +71,7 @@ func (s *session) keep(b *apply.Build) {
 }
 
 // planFrom notes the project that the build is planned from.
-func (s *session) planFrom(p *project.Project) {
+func (s *session) planFrom(p *native.Project) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.project = p
@@ -81,7 +81,7 @@ func (s *session) planFrom(p *project.Project) {
 func (s *session) relationsOf(found diag.List) (relations []schema.Relation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	add := func(m *project.Model) {
+	add := func(m *native.Model) {
 		if slices.ContainsFunc(found, func(d diag.Diagnostic) bool { return d.Model == m.Name }) {
 			relations = append(relations, m.Relation)
 		}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/config"
+	"github.com/moult/moult/internal/load/settings"
 )
 
 type countedPool struct {
@@ -25,8 +25,8 @@ func TestAWorkerHoldsTheWarehouseOnlyDuringABuild(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var open atomic.Int32
 		a := New(Source{
-			Config: func() (*config.Config, error) { return &config.Config{}, nil },
-			Open: func(context.Context, *config.Config) (adapters.Warehouse, error) {
+			Config: func() (*settings.Config, error) { return &settings.Config{}, nil },
+			Open: func(context.Context, *settings.Config) (adapters.Warehouse, error) {
 				open.Add(1)
 				return adapters.Warehouse{Pool: countedPool{open: &open}}, nil
 			},

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/observe"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/observe"
 )
 
 // publish makes diagnostics fit for Temporal: they are few and short, and quote no secret and no row.

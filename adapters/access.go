@@ -3,8 +3,8 @@ package adapters
 import (
 	"context"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // AccessControl is what a warehouse's grants and access policies (row filters, column

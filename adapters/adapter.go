@@ -15,8 +15,8 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/secret"
+	"github.com/moult/moult/internal/sql/schema"
+	"github.com/moult/moult/internal/sql/secret"
 )
 
 // Adapter is one value of a target's `adapter` key.

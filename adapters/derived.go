@@ -1,6 +1,6 @@
 package adapters
 
-import "github.com/moult/moult/internal/schema"
+import "github.com/moult/moult/internal/sql/schema"
 
 // DerivedKind is how a relation comes by another's rows or name.
 type DerivedKind int

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Dialect knows one warehouse's SQL. It decides nothing about a build.
@@ -44,7 +44,7 @@ type Capabilities struct {
 // Expressions spells pieces of SQL. Arguments named expr or query are SQL already.
 type Expressions interface {
 	// Syntax quotes and compares names.
-	Syntax() sqlparse.Dialect
+	Syntax() parse.Dialect
 	// Name is the quoted name of a relation.
 	Name(schema.Relation) string
 	// ParseType reads a type as Describe or Catalog spelled it, and SpellType is

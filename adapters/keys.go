@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // KeyMatch is a condition: the rows t and s have the same key, where NULL equals

@@ -3,7 +3,7 @@ package adapters
 import (
 	"context"
 
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // A Conn may have cheaper ways to do what a build does for each of thousands of

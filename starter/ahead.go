@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/config"
+	"github.com/moult/moult/internal/load/settings"
 )
 
 // opening is a warehouse that is being opened before anything has asked for it.
@@ -21,7 +21,7 @@ type opening struct {
 }
 
 // openAhead begins to open the warehouse for writing. The caller abandons the result at the end.
-func (c *cli) openAhead(ctx context.Context, cfg *config.Config) *opening {
+func (c *cli) openAhead(ctx context.Context, cfg *settings.Config) *opening {
 	o := &opening{cli: c, done: make(chan struct{})}
 	ctx, o.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
@@ -32,7 +32,7 @@ func (c *cli) openAhead(ctx context.Context, cfg *config.Config) *opening {
 }
 
 // open hands the warehouse to its first caller, and opens it anew for later ones.
-func (o *opening) open(ctx context.Context, cfg *config.Config) (adapters.Warehouse, error) {
+func (o *opening) open(ctx context.Context, cfg *settings.Config) (adapters.Warehouse, error) {
 	if o.taken.Swap(true) {
 		return o.cli.openForWorker(ctx, cfg)
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/activities"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/project"
-	"github.com/moult/moult/internal/seat"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/hostlock"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/starter/builds"
 	"github.com/moult/moult/worker"
 )
@@ -27,8 +27,8 @@ type buildRun struct {
 	*cli
 	detach, wait bool
 
-	project *project.Project
-	request wire.Request
+	project *native.Project
+	request protocol.Request
 	// waitingFor is the last build that this one was said to queue behind.
 	waitingFor string
 	withheld   withheld
@@ -58,8 +58,8 @@ process is killed, the same command resumes the same build.`,
 		if b.project, err = c.loadProject(); err != nil {
 			return err
 		}
-		b.request = wire.Request{
-			Place:       wire.PlaceOf(b.project.Config),
+		b.request = protocol.Request{
+			Place:       protocol.PlaceOf(b.project.Config),
 			Options:     planning.options(args),
 			Digest:      b.project.Digest,
 			Concurrency: b.project.Config.Target.Concurrency,
@@ -159,8 +159,8 @@ func (b *buildRun) onWorkers(ctx context.Context, t *connection) error {
 // does nothing until it is known to be this one.
 func (b *buildRun) inProcess(ctx context.Context, t *connection, warehouse *opening) (err error) {
 	served := activities.New(activities.Source{
-		Config:  func() (*config.Config, error) { return b.project.Config, nil },
-		Project: func() (*project.Project, error) { return b.project, nil },
+		Config:  func() (*settings.Config, error) { return b.project.Config, nil },
+		Project: func() (*native.Project, error) { return b.project, nil },
 		Open:    warehouse.open,
 
 		Withheld: b.withheld.add,
@@ -182,7 +182,7 @@ func (b *buildRun) inProcess(ctx context.Context, t *connection, warehouse *open
 	}
 	defer w.Stop()
 	t.OwnWorker = true
-	if err := t.seat.Announce(seat.Host{Address: t.address, Holder: b.holder()}); err != nil {
+	if err := t.seat.Announce(hostlock.Host{Address: t.address, Holder: b.holder()}); err != nil {
 		return localFailure(err)
 	}
 	return b.follow(ctx, t, build, verb)

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/activities"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/starter/builds"
 )
 
@@ -31,7 +31,7 @@ func cancelCommand(c *cli) *cobra.Command {
 	}
 }
 
-func (c *cli) cancel(ctx context.Context, t *connection, cfg *config.Config, args []string) (err error) {
+func (c *cli) cancel(ctx context.Context, t *connection, cfg *settings.Config, args []string) (err error) {
 	var build *builds.Build
 	if len(args) == 1 {
 		build, err = t.Find(ctx, args[0])

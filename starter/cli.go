@@ -8,11 +8,11 @@ import (
 	"os"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/filetx"
-	"github.com/moult/moult/internal/project"
-	"github.com/moult/moult/internal/secret"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/filetx"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/sql/secret"
 )
 
 // cli is one run of the command line. It is not safe for concurrent use.
@@ -45,13 +45,13 @@ type cli struct {
 // errReported fails a command that has already said why.
 var errReported = errors.New("the command failed")
 
-func (c *cli) configRequest() config.Request {
-	return config.Request{Dir: c.dir, Target: c.target, Concurrency: c.concurrency, Adapters: c.parts.Adapters}
+func (c *cli) configRequest() settings.Request {
+	return settings.Request{Dir: c.dir, Target: c.target, Concurrency: c.concurrency, Adapters: c.parts.Adapters}
 }
 
 // loadConfig reads the settings and reports what is wrong with them.
-func (c *cli) loadConfig() (*config.Config, error) {
-	cfg, found := config.Load(c.configRequest())
+func (c *cli) loadConfig() (*settings.Config, error) {
+	cfg, found := settings.Load(c.configRequest())
 	if cfg != nil {
 		c.root, c.secrets = cfg.Root, cfg.Secrets
 	}
@@ -69,12 +69,12 @@ func (c *cli) loadConfig() (*config.Config, error) {
 }
 
 // loadProject compiles the project and reports its warnings and errors.
-func (c *cli) loadProject() (*project.Project, error) {
+func (c *cli) loadProject() (*native.Project, error) {
 	cfg, err := c.loadConfig()
 	if err != nil {
 		return nil, err
 	}
-	p, found := project.Load(cfg)
+	p, found := native.Load(cfg)
 	if err := c.check(found); err != nil {
 		return nil, err
 	}
@@ -89,8 +89,8 @@ const (
 )
 
 // openWarehouse connects to the target. The caller closes the result.
-func (c *cli) openWarehouse(ctx context.Context, cfg *config.Config, mode access) (adapters.Warehouse, error) {
-	settings, err := cfg.Connection()
+func (c *cli) openWarehouse(ctx context.Context, cfg *settings.Config, mode access) (adapters.Warehouse, error) {
+	options, err := cfg.Connection()
 	if err != nil {
 		return adapters.Warehouse{}, err
 	}
@@ -98,9 +98,9 @@ func (c *cli) openWarehouse(ctx context.Context, cfg *config.Config, mode access
 	if err := os.Chdir(cfg.Root); err != nil {
 		return adapters.Warehouse{}, err
 	}
-	settings.ReadOnly = mode == readOnly
-	settings.Holder = c.holder()
-	pool, err := cfg.Target.Adapter.Open(ctx, settings)
+	options.ReadOnly = mode == readOnly
+	options.Holder = c.holder()
+	pool, err := cfg.Target.Adapter.Open(ctx, options)
 	if err != nil {
 		return adapters.Warehouse{}, err
 	}
@@ -108,7 +108,7 @@ func (c *cli) openWarehouse(ctx context.Context, cfg *config.Config, mode access
 }
 
 // withWarehouse connects to the target for the length of use.
-func (c *cli) withWarehouse(ctx context.Context, cfg *config.Config, mode access, use func(adapters.Warehouse) error) error {
+func (c *cli) withWarehouse(ctx context.Context, cfg *settings.Config, mode access, use func(adapters.Warehouse) error) error {
 	wh, err := c.openWarehouse(ctx, cfg, mode)
 	if err != nil {
 		return err

@@ -15,10 +15,10 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/seat"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/hostlock"
+	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/starter/builds"
 	"github.com/moult/moult/worker"
 )
@@ -35,7 +35,7 @@ type connection struct {
 	builds.Target
 	address string
 	// seat is nil on an outside cluster, and server is nil unless this process runs it.
-	seat   *seat.Seat
+	seat   *hostlock.Seat
 	server worker.Server
 }
 
@@ -53,8 +53,8 @@ type dialing struct {
 }
 
 // withTemporal connects for the length of use.
-func (c *cli) withTemporal(ctx context.Context, cfg *config.Config, how dialing, use func(*connection) error) error {
-	t := &connection{Target: builds.Target{Place: wire.PlaceOf(cfg)}}
+func (c *cli) withTemporal(ctx context.Context, cfg *settings.Config, how dialing, use func(*connection) error) error {
+	t := &connection{Target: builds.Target{Place: protocol.PlaceOf(cfg)}}
 	err := c.connect(ctx, t, cfg, how)
 	if err == nil {
 		err = use(t)
@@ -71,7 +71,7 @@ func (c *cli) withTemporal(ctx context.Context, cfg *config.Config, how dialing,
 	return err
 }
 
-func (c *cli) connect(ctx context.Context, t *connection, cfg *config.Config, how dialing) error {
+func (c *cli) connect(ctx context.Context, t *connection, cfg *settings.Config, how dialing) error {
 	options, err := clusterOptions(cfg)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (c *cli) connect(ctx context.Context, t *connection, cfg *config.Config, ho
 
 // clusterOptions reads Temporal's own settings. Its variables beat moult.yaml, as
 // any variable does, and its profile file yields to it.
-func clusterOptions(cfg *config.Config) (client.Options, error) {
+func clusterOptions(cfg *settings.Config) (client.Options, error) {
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
 		return options, diag.TemporalUnreachable.Errorf("Temporal's settings cannot be read: %v", err).
@@ -109,12 +109,12 @@ func clusterOptions(cfg *config.Config) (client.Options, error) {
 }
 
 // localOptions finds the target's embedded server, or starts it.
-func (c *cli) localOptions(ctx context.Context, t *connection, cfg *config.Config, how dialing) (_ client.Options, err error) {
+func (c *cli) localOptions(ctx context.Context, t *connection, cfg *settings.Config, how dialing) (_ client.Options, err error) {
 	options := client.Options{Namespace: worker.LocalNamespace, WorkerHeartbeatInterval: -1}
 	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
 	ctx, cancel := context.WithTimeout(ctx, seatWait)
 	defer cancel()
-	switch t.seat, err = seat.Take(ctx, cfg.Root, cfg.Target.Name); {
+	switch t.seat, err = hostlock.Take(ctx, cfg.Root, cfg.Target.Name); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return options, diag.ServerInUse.Errorf("another moult process holds this target's embedded server and does not answer").
 			WithHint("Resume or end that process.")

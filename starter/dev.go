@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/activities"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/hostlock"
+	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/report"
-	"github.com/moult/moult/internal/seat"
 	"github.com/moult/moult/worker"
 )
 
@@ -60,7 +60,7 @@ can reach neither it nor the server.`,
 	return cmd
 }
 
-func (r *devRun) serve(ctx context.Context, t *connection, cfg *config.Config) (err error) {
+func (r *devRun) serve(ctx context.Context, t *connection, cfg *settings.Config) (err error) {
 	if host := t.seat.Host; host != nil {
 		busy := diag.ServerInUse.Errorf("%s already runs this target's Temporal server", host.Holder)
 		if host.Lasting {
@@ -84,7 +84,7 @@ func (r *devRun) serve(ctx context.Context, t *connection, cfg *config.Config) (
 		return err
 	}
 	defer w.Stop()
-	if err := t.seat.Announce(seat.Host{Address: t.address, UI: ui, Holder: r.holder(), Lasting: true}); err != nil {
+	if err := t.seat.Announce(hostlock.Host{Address: t.address, UI: ui, Holder: r.holder(), Lasting: true}); err != nil {
 		return localFailure(err)
 	}
 

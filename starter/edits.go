@@ -3,7 +3,7 @@ package starter
 import (
 	"context"
 
-	"github.com/moult/moult/internal/filetx"
+	"github.com/moult/moult/internal/base/filetx"
 )
 
 // writeFiles makes all the changes or none, after asking unless yes is set. It reports whether it made them.

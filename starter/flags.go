@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
 )
 
 // selection holds --select and --exclude.
@@ -38,8 +38,8 @@ func (c *cli) selectionFlags(cmd *cobra.Command) *selection {
 // completeModels offers model names to a shell.
 func (c *cli) completeModels(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var names []string
-	if cfg, found := config.Load(c.configRequest()); !found.HasErrors() {
-		if p, _ := project.Load(cfg); p != nil {
+	if cfg, found := settings.Load(c.configRequest()); !found.HasErrors() {
+		if p, _ := native.Load(cfg); p != nil {
 			for _, model := range p.Models {
 				if strings.HasPrefix(model.Name, typed) {
 					names = append(names, model.Name)

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/plan"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/report"
-	"github.com/moult/moult/internal/tasks"
 	"github.com/moult/moult/starter/builds"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/examples"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -64,7 +64,7 @@ type exampleFile struct {
 func exampleFiles(dir string) ([]exampleFile, error) {
 	var files []exampleFile
 	var inTheWay []string
-	for _, name := range config.FileNames {
+	for _, name := range settings.FileNames {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return nil, diag.FileInTheWay.Errorf("%s is a project already: it has %s", dir, name).WithHint("Name a new folder: moult init shop")
 		}
@@ -90,7 +90,7 @@ func exampleFiles(dir string) ([]exampleFile, error) {
 			WithHint("Name a new folder: moult init shop")
 	}
 	// With the settings last, an init that was cut short can be run again.
-	if i := slices.IndexFunc(files, func(f exampleFile) bool { return f.name == config.FileNames[0] }); i >= 0 {
+	if i := slices.IndexFunc(files, func(f exampleFile) bool { return f.name == settings.FileNames[0] }); i >= 0 {
 		files[i], files[len(files)-1] = files[len(files)-1], files[i]
 	}
 	return files, err

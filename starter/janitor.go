@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/observe"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/observe"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -30,7 +30,7 @@ an archive that is the only copy of some rows or values.`,
 	allowLoss := cmd.Flags().Bool("allow-history-loss", false, "also drop the expired archives that are the only copy of what they hold")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		return c.withObserved(ctx, access(*dryRun), func(p *project.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
+		return c.withObserved(ctx, access(*dryRun), func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
 			chores, kept, err := apply.ReviewChores(ctx, wh, plan.Chores(seen, p), *allowLoss)
 			if err != nil {
 				return err

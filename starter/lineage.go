@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/lineage/flow"
-	"github.com/moult/moult/internal/suggest"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/suggest"
+	"github.com/moult/moult/internal/ide/lineage"
 )
 
 func init() { register(groupInspect, lineageCommand) }
@@ -53,7 +53,7 @@ Nothing needs to be built: the warehouse is asked only for the columns of source
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: c.completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			reach := flow.Reach{NoUpstream: downstream && !upstream, NoDownstream: upstream && !downstream, Depth: int(depth)}
+			reach := lineage.Reach{NoUpstream: downstream && !upstream, NoDownstream: upstream && !downstream, Depth: int(depth)}
 			trace, err := c.traceLineage(cmd.Context(), args[0], reach)
 			if err != nil {
 				return err
@@ -75,14 +75,14 @@ Nothing needs to be built: the warehouse is asked only for the columns of source
 	return cmd
 }
 
-func (c *cli) traceLineage(ctx context.Context, subject string, reach flow.Reach) (*flow.Trace, error) {
+func (c *cli) traceLineage(ctx context.Context, subject string, reach lineage.Reach) (*lineage.Trace, error) {
 	p, err := c.loadProject()
 	if err != nil {
 		return nil, err
 	}
-	warehouse := flow.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
+	warehouse := lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
 	defer warehouse.Close()
-	graph := flow.New(p, flow.Options{Stored: warehouse.Columns})
+	graph := lineage.New(p, lineage.Options{Stored: warehouse.Columns})
 	input, column, err := graph.Resolve(subject)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/moult/moult/internal/refactor"
+	"github.com/moult/moult/internal/ide/refactor"
 )
 
 func init() { register(groupChange, mvCommand) }

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/report"
 )
 

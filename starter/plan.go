@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/plan"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/report"
 )
 

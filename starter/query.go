@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/report"
-	"github.com/moult/moult/internal/sqlparse"
-	"github.com/moult/moult/internal/suggest"
+	"github.com/moult/moult/internal/sql/parse"
 )
 
 func init() { register(groupInspect, queryCommand) }
@@ -41,7 +41,7 @@ func queryCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		statements := sqlparse.SplitStatements(script, p.Syntax())
+		statements := parse.SplitStatements(script, p.Syntax())
 		if len(statements) == 0 {
 			return diag.CommandFailed.Errorf("there is no statement to run").WithHint(`Give one in quotes: moult query "SELECT 1"`)
 		}
@@ -61,9 +61,9 @@ func queryCommand(c *cli) *cobra.Command {
 	return cmd
 }
 
-func areQueries(statements []string, d sqlparse.Dialect) bool {
+func areQueries(statements []string, d parse.Dialect) bool {
 	return !slices.ContainsFunc(statements, func(statement string) bool {
-		_, err := sqlparse.Parse(statement, d)
+		_, err := parse.Parse(statement, d)
 		return err != nil
 	})
 }

@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -15,8 +14,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/adapters/adaptertest"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/parse"
 )
 
 const (
@@ -104,16 +104,6 @@ func tableCell(text string) string {
 	return strings.ReplaceAll(strings.Join(parts, "`"), "|", `\|`)
 }
 
-// keysOnly is a dialect for commands that never connect.
-type keysOnly struct {
-	standard.Dialect
-	standard.NoAccessControl
-}
-
-func (keysOnly) Lock(context.Context, adapters.Conn, adapters.Claim) (func(), error) {
-	panic("compiling takes no lock")
-}
-
 var (
 	knownKeys = regexp.MustCompile(`The keys here are (.*)\.`)
 	firstCell = regexp.MustCompile("(?m)^\\| (`.*?`) \\|")
@@ -121,7 +111,7 @@ var (
 
 // The answer to an unknown key lists those that moult takes in its place.
 func TestReferenceHasEveryKey(t *testing.T) {
-	parts := Parts{Adapters: []adapters.Adapter{{Name: "duckdb", Dialect: keysOnly{}, DefaultSchema: "main"}}}
+	parts := Parts{Adapters: []adapters.Adapter{adaptertest.Offline("duckdb", parse.DuckDB, adapters.Capabilities{})}}
 	written, _ := readReference(t)
 	for section, unknown := range map[string][2]string{
 		"Settings":  {"moult.yaml", "qqq: 1"},

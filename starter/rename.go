@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/lineage/flow"
-	"github.com/moult/moult/internal/project"
-	"github.com/moult/moult/internal/refactor"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/ide/lineage"
+	"github.com/moult/moult/internal/ide/refactor"
+	"github.com/moult/moult/internal/load/native"
 )
 
 func init() { register(groupChange, renameCommand) }
@@ -76,14 +76,14 @@ The column may also be given as MODEL COLUMN.`,
 	return cmd
 }
 
-func (c *cli) planRename(ctx context.Context, p *project.Project, request refactor.Request, args []string) (plan *refactor.Plan, err error) {
+func (c *cli) planRename(ctx context.Context, p *native.Project, request refactor.Request, args []string) (plan *refactor.Plan, err error) {
 	request.Model, request.Column, request.NewName = args[0], args[1], args[len(args)-1]
 	if len(args) == 2 {
 		if request.Model, request.Column, err = refactor.SplitColumn(p, args[0]); err != nil {
 			return nil, err
 		}
 	}
-	warehouse := flow.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
+	warehouse := lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
 	defer warehouse.Close()
 	if plan, err = refactor.Rename(p, warehouse.Columns, request); err != nil {
 		return nil, err

@@ -9,13 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/observe"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/observe"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/report"
-	"github.com/moult/moult/internal/state"
 )
 
 func init() { register(groupChange, restoreCommand) }
@@ -36,7 +36,7 @@ was is archived too, so a second restore undoes the first.`,
 	list := cmd.Flags().Bool("list", false, "list the model's archives, newest first")
 	from := cmd.Flags().String("from", "", "restore the archive of this `name`, or the rows that the build of this id displaced")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.withObserved(cmd.Context(), access(*list), func(p *project.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
+		return c.withObserved(cmd.Context(), access(*list), func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
 			past, err := plan.PastOf(seen, p, args[0])
 			if err != nil {
 				return err
@@ -59,7 +59,7 @@ was is archived too, so a second restore undoes the first.`,
 }
 
 // withObserved compiles the project and reads the target's catalog and records.
-func (c *cli) withObserved(ctx context.Context, mode access, use func(*project.Project, adapters.Warehouse, *observe.Warehouse) error) error {
+func (c *cli) withObserved(ctx context.Context, mode access, use func(*native.Project, adapters.Warehouse, *observe.Warehouse) error) error {
 	p, err := c.loadProject()
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (c *cli) listArchives(ctx context.Context, wh adapters.Warehouse, past plan
 	return nil
 }
 
-func (c *cli) reportRestore(p *project.Project, restored apply.Restored) {
+func (c *cli) reportRestore(p *native.Project, restored apply.Restored) {
 	stale := []string{}
 	if p.Model(restored.Model) != nil {
 		for queue := []string{restored.Model}; len(queue) > 0; queue = queue[1:] {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/moult/moult/activities"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/starter/builds"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/report"
-	"github.com/moult/moult/internal/tasks"
 	"github.com/moult/moult/starter/builds"
 )
 

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/report"
-	"github.com/moult/moult/internal/wire"
 	"github.com/moult/moult/starter/builds"
 )
 
@@ -98,7 +98,7 @@ func scheduleCreateCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request := wire.Request{Place: wire.PlaceOf(p.Config), FailFast: failFast, Schedule: args[0]}
+		request := protocol.Request{Place: protocol.PlaceOf(p.Config), FailFast: failFast, Schedule: args[0]}
 		request.Options.Select, request.Options.Exclude = selection.selectors(args[1:]), selection.exclude
 		if err := checkSelectors(p, request.Options); err != nil {
 			return err
@@ -125,7 +125,7 @@ func checkSchedule(name string, timing builds.Timing) (time.Duration, error) {
 	if strings.TrimSpace(timing.Cron) != "" {
 		return 0, nil
 	}
-	every, ok := config.ParseDuration(timing.Every)
+	every, ok := settings.ParseDuration(timing.Every)
 	if !ok {
 		every, _ = time.ParseDuration(timing.Every) // 1h30m; zero if it is neither
 	}
@@ -179,7 +179,7 @@ func (c *cli) listSchedules(ctx context.Context, t *connection) error {
 }
 
 // checkSelectors finds a mistyped name now, and not when the schedule first fires.
-func checkSelectors(p *project.Project, options plan.Options) error {
-	_, err := p.Select(options.Select, options.Exclude, func(*project.Model) (bool, error) { return true, nil })
+func checkSelectors(p *native.Project, options plan.Options) error {
+	_, err := p.Select(options.Select, options.Exclude, func(*native.Model) (bool, error) { return true, nil })
 	return err
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/editor"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/ide/web"
+	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -41,16 +41,16 @@ func (c *cli) serveEditor(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	tokens := editor.Tokens{Read: os.Getenv("MOULT_READ_TOKEN"), Write: os.Getenv("MOULT_WRITE_TOKEN")}
-	listener, err := editor.Listen(address, tokens)
+	tokens := web.Tokens{Read: os.Getenv("MOULT_READ_TOKEN"), Write: os.Getenv("MOULT_WRITE_TOKEN")}
+	listener, err := web.Listen(address, tokens)
 	if err != nil {
 		return err
 	}
 	var reporting sync.Mutex
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, Handler: editor.New(editor.Options{
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, Handler: web.New(web.Options{
 		Settings: c.configRequest(),
 		Tokens:   tokens,
-		OpenWarehouse: func(ctx context.Context, cfg *config.Config) (adapters.Warehouse, error) {
+		OpenWarehouse: func(ctx context.Context, cfg *settings.Config) (adapters.Warehouse, error) {
 			return c.openWarehouse(ctx, cfg, readOnly)
 		},
 		Report: func(found diag.List) {

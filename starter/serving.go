@@ -7,25 +7,25 @@ import (
 
 	"github.com/moult/moult/activities"
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/worker"
 )
 
 // liveSource reads the project's folder anew for each build, so that a lasting
 // worker builds the files as they are at that time.
-func (c *cli) liveSource(started *config.Config) activities.Source {
+func (c *cli) liveSource(started *settings.Config) activities.Source {
 	// Activities run concurrently, and their diagnostics belong to the build.
 	quiet := func() *cli {
 		return &cli{parts: c.parts, dir: started.Root, target: started.Target.Name, command: c.command, stdout: io.Discard, stderr: io.Discard}
 	}
 	return activities.Source{
-		Config: func() (*config.Config, error) {
+		Config: func() (*settings.Config, error) {
 			q := quiet()
 			cfg, err := q.loadConfig()
 			return cfg, q.explain(err)
 		},
-		Project: func() (*project.Project, error) {
+		Project: func() (*native.Project, error) {
 			q := quiet()
 			p, err := q.loadProject()
 			return p, q.explain(err)
@@ -42,7 +42,7 @@ func (c *cli) explain(err error) error {
 	return err
 }
 
-func (c *cli) openForWorker(ctx context.Context, cfg *config.Config) (adapters.Warehouse, error) {
+func (c *cli) openForWorker(ctx context.Context, cfg *settings.Config) (adapters.Warehouse, error) {
 	return c.openWarehouse(ctx, cfg, readWrite)
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/worker"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/moult/moult/internal/project"
+	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -65,7 +65,7 @@ func versionsCommand(c *cli) *cobra.Command {
 	}
 }
 
-func describeVersion(p *project.Project, m *project.Model) listedVersion {
+func describeVersion(p *native.Project, m *native.Model) listedVersion {
 	v := listedVersion{Model: m.Version.Family, Version: m.Version.Number, Name: m.Name, Path: m.Path, State: "active", Latest: m.Version.Latest, Readers: []string{}}
 	date := m.Version.Deprecation
 	if !date.IsZero() {

@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/observe"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/observe"
 )
 
 // withheld holds the whole form of diagnostics whose rows a build's history leaves

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/activities"
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/worker"
 )
 
@@ -57,7 +57,7 @@ what it has. It logs to standard error, as JSON unless that is a terminal.`,
 	return cmd
 }
 
-func (r *workerRun) serve(ctx context.Context, t *connection, cfg *config.Config) (err error) {
+func (r *workerRun) serve(ctx context.Context, t *connection, cfg *settings.Config) (err error) {
 	if !t.lasting() {
 		return diag.NeedsService.Errorf("a worker needs the address of a Temporal server").
 			WithHint("Set temporal.address in moult.yaml, or TEMPORAL_ADDRESS. `moult dev` runs a server and a worker together.")

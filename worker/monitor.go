@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // Monitor logs and counts a worker's activities and builds, and answers health checks.
@@ -115,7 +115,7 @@ func (m *monitored) ExecuteActivity(ctx context.Context, in *interceptor.Execute
 	outcome, level := outcomeOf(err)
 	m.ended.WithLabelValues(name, outcome).Inc()
 	m.seconds.WithLabelValues(name).Observe(took.Seconds())
-	if written, ok := result.(wire.Written); ok && err == nil && written.Rows >= 0 {
+	if written, ok := result.(protocol.Written); ok && err == nil && written.Rows >= 0 {
 		m.rows.Add(float64(written.Rows))
 		log = log.With("rows", written.Rows)
 	}
@@ -136,7 +136,7 @@ type monitoredBuild struct {
 func (m *monitoredBuild) ExecuteWorkflow(ctx workflow.Context, in *interceptor.ExecuteWorkflowInput) (any, error) {
 	result, err := m.Next.ExecuteWorkflow(ctx, in)
 	// The web UI's query replays a build that has ended.
-	if workflow.IsReplaying(ctx) || workflow.IsContinueAsNewError(err) || workflow.GetInfo(ctx).WorkflowType.Name != wire.BuildWorkflow {
+	if workflow.IsReplaying(ctx) || workflow.IsContinueAsNewError(err) || workflow.GetInfo(ctx).WorkflowType.Name != protocol.BuildWorkflow {
 		return result, err
 	}
 	outcome, level := outcomeOf(err)
@@ -157,13 +157,13 @@ func causeOf(err error) []any {
 
 func subject(input any) []any {
 	switch input := input.(type) {
-	case wire.Step:
+	case protocol.Step:
 		return []any{"build", input.Build, "model", input.Model}
-	case wire.Views:
+	case protocol.Views:
 		return []any{"build", input.Build, "models", input.Models}
-	case wire.Request:
+	case protocol.Request:
 		return []any{"build", input.Build}
-	case wire.Listing:
+	case protocol.Listing:
 		return []any{"build", input.Build}
 	default:
 		return []any{"build", input}

@@ -12,14 +12,14 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/moult/moult/activities"
-	"github.com/moult/moult/internal/apply"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/workflows"
 )
 
 // Options say how a worker serves its target.
 type Options struct {
-	Place wire.Place
+	Place protocol.Place
 	// Version is recorded in the histories that the worker writes.
 	Version string
 	// Alone promises that the target has no other worker. Activities then go straight
@@ -46,7 +46,7 @@ func Start(c client.Client, served *activities.Activities, options Options) (*Wo
 	settings.OnFatalError = func(err error) { w.failed <- err }
 
 	builds := sdk.New(c, options.Place.TaskQueue, settings)
-	builds.RegisterWorkflowWithOptions(workflows.Build, workflow.RegisterOptions{Name: wire.BuildWorkflow})
+	builds.RegisterWorkflowWithOptions(workflows.Build, workflow.RegisterOptions{Name: protocol.BuildWorkflow})
 	for name, function := range served.ByName() {
 		builds.RegisterActivityWithOptions(function, activity.RegisterOptions{Name: name})
 	}
@@ -55,7 +55,7 @@ func Start(c client.Client, served *activities.Activities, options Options) (*Wo
 		settings.LocalActivityWorkerOnly = true
 		schedules := sdk.New(c, options.Place.ScheduleQueue(), settings)
 		scheduler := workflows.Scheduler{NewBuildID: apply.NewID}
-		schedules.RegisterWorkflowWithOptions(scheduler.ScheduledBuild, workflow.RegisterOptions{Name: wire.ScheduledWorkflow})
+		schedules.RegisterWorkflowWithOptions(scheduler.ScheduledBuild, workflow.RegisterOptions{Name: protocol.ScheduledWorkflow})
 		w.pollers = append(w.pollers, schedules)
 	}
 	for _, poller := range w.pollers {

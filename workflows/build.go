@@ -10,9 +10,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // A run continues as new after the page that takes it past this many events. That
@@ -21,7 +21,7 @@ const eventsPerRun = 3000
 
 // Build plans a project, migrates its models and columns, and builds its models.
 // Progress is nil, except after continue-as-new.
-func Build(ctx workflow.Context, request wire.Request, progress *wire.Progress) (tasks.Tally, error) {
+func Build(ctx workflow.Context, request protocol.Request, progress *protocol.Progress) (tasks.Tally, error) {
 	b := &build{request: request}
 	var page tasks.Page
 	var err error
@@ -39,7 +39,7 @@ func Build(ctx workflow.Context, request wire.Request, progress *wire.Progress) 
 			break
 		}
 		if info := workflow.GetInfo(ctx); info.GetCurrentHistoryLength() > eventsPerRun || info.GetContinueAsNewSuggested() {
-			return tasks.Tally{}, workflow.NewContinueAsNewError(ctx, wire.BuildWorkflow, request, &b.Progress)
+			return tasks.Tally{}, workflow.NewContinueAsNewError(ctx, protocol.BuildWorkflow, request, &b.Progress)
 		}
 		page, err = b.nextPage(ctx)
 	}
@@ -47,16 +47,16 @@ func Build(ctx workflow.Context, request wire.Request, progress *wire.Progress) 
 }
 
 type build struct {
-	wire.Progress
-	request wire.Request
+	protocol.Progress
+	request protocol.Request
 	running []tasks.Task
 }
 
 func (b *build) plan(ctx workflow.Context) (tasks.Page, error) {
 	workflow.SetCurrentDetails(ctx, "Planning")
-	var planned wire.Planned
+	var planned protocol.Planned
 	summary := fmt.Sprintf("Plan %s on %s", b.request.Place.Project, b.request.Place.Target)
-	if err := execute(ctx, wire.Plan, summary, b.request).Get(ctx, &planned); err != nil {
+	if err := execute(ctx, protocol.Plan, summary, b.request).Get(ctx, &planned); err != nil {
 		if ctx.Err() != nil {
 			return tasks.Page{}, ctx.Err()
 		}
@@ -76,8 +76,8 @@ func (b *build) plan(ctx workflow.Context) (tasks.Page, error) {
 
 func (b *build) nextPage(ctx workflow.Context) (tasks.Page, error) {
 	var page tasks.Page
-	listing := wire.Listing{Build: b.request.Build, Position: b.Position}
-	err := execute(ctx, wire.ListTasks, "Read the next part of the plan", listing).Get(ctx, &page)
+	listing := protocol.Listing{Build: b.request.Build, Position: b.Position}
+	err := execute(ctx, protocol.ListTasks, "Read the next part of the plan", listing).Get(ctx, &page)
 	return page, err
 }
 
@@ -85,13 +85,13 @@ func (b *build) nextPage(ctx workflow.Context) (tasks.Page, error) {
 func (b *build) finish(ctx workflow.Context, cause error) error {
 	cancelled := ctx.Err()
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	if err := execute(ctx, wire.Finish, "Drop staging tables and the stored plan", b.request.Build).Get(ctx, nil); err != nil {
+	if err := execute(ctx, protocol.Finish, "Drop staging tables and the stored plan", b.request.Build).Get(ctx, nil); err != nil {
 		// The models stand as they are; whoever follows the history warns of what is left over.
 		workflow.GetLogger(ctx).Warn("cannot clean up", "error", err)
 	}
 	b.Tally.Skipped += b.Models - b.Tally.Total()
 	b.showProgress(ctx)
-	if err := workflow.UpsertMemo(ctx, map[string]any{wire.MemoTally: b.Tally}); err != nil {
+	if err := workflow.UpsertMemo(ctx, map[string]any{protocol.MemoTally: b.Tally}); err != nil {
 		return err
 	}
 	switch {
@@ -106,7 +106,7 @@ func (b *build) finish(ctx workflow.Context, cause error) error {
 }
 
 func failure(message string) error {
-	return temporal.NewNonRetryableApplicationError(message, wire.BuildFailed, nil)
+	return temporal.NewNonRetryableApplicationError(message, protocol.BuildFailed, nil)
 }
 
 // reason is an activity's own message, without the wrapping that Temporal adds.

@@ -15,18 +15,18 @@ import (
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/project"
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/tasks/taskstest"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/engine/tasks/taskstest"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // trial runs the Build workflow on activities that only note their calls.
 type trial struct {
 	taskstest.Case
-	request wire.Request
+	request protocol.Request
 	// errorType is what a failing step fails with.
 	errorType string
 	// historyLength is what the workflow is told of each run.
@@ -39,12 +39,12 @@ type trial struct {
 }
 
 var kindOf = map[string]tasks.Kind{
-	wire.MoveModel: tasks.Move, wire.InspectColumns: "", wire.RenameColumns: tasks.Rename, wire.RecordRenames: "",
-	wire.ApplyDelta: tasks.Build, wire.BuildModel: tasks.Build,
+	protocol.MoveModel: tasks.Move, protocol.InspectColumns: "", protocol.RenameColumns: tasks.Rename, protocol.RecordRenames: "",
+	protocol.ApplyDelta: tasks.Build, protocol.BuildModel: tasks.Build,
 }
 
 func newTrial(c taskstest.Case, concurrency int) *trial {
-	return &trial{Case: c, request: wire.Request{Build: "b1", Concurrency: concurrency}, errorType: wire.Refused}
+	return &trial{Case: c, request: protocol.Request{Build: "b1", Concurrency: concurrency}, errorType: protocol.Refused}
 }
 
 func (r *trial) note(call string) {
@@ -58,40 +58,40 @@ func (r *trial) environment() *testsuite.TestWorkflowEnvironment {
 	suite.SetLogger(quiet)
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetCurrentHistoryLength(r.historyLength)
-	env.RegisterWorkflowWithOptions(Build, workflow.RegisterOptions{Name: wire.BuildWorkflow})
+	env.RegisterWorkflowWithOptions(Build, workflow.RegisterOptions{Name: protocol.BuildWorkflow})
 	register := func(name string, function any) {
 		env.RegisterActivityWithOptions(function, activity.RegisterOptions{Name: name})
 	}
-	register(wire.Plan, func(context.Context, wire.Request) (wire.Planned, error) {
-		r.note(wire.Plan)
-		return wire.Planned{
+	register(protocol.Plan, func(context.Context, protocol.Request) (protocol.Planned, error) {
+		r.note(protocol.Plan)
+		return protocol.Planned{
 			Outline: r.Plan.Outline(1), Models: len(r.Plan.Models), Concurrency: r.request.Concurrency, Page: tasks.List(r.Plan, tasks.Position{}),
 		}, nil
 	})
-	register(wire.ListTasks, func(_ context.Context, l wire.Listing) (tasks.Page, error) {
+	register(protocol.ListTasks, func(_ context.Context, l protocol.Listing) (tasks.Page, error) {
 		return tasks.List(r.Plan, l.Position), nil
 	})
-	register(wire.Finish, func(context.Context, string) error {
-		r.note(wire.Finish)
+	register(protocol.Finish, func(context.Context, string) error {
+		r.note(protocol.Finish)
 		return nil
 	})
-	register(wire.BuildViews, func(_ context.Context, views wire.Views) (built []wire.Shared, _ error) {
+	register(protocol.BuildViews, func(_ context.Context, views protocol.Views) (built []protocol.Shared, _ error) {
 		for _, model := range views.Models {
 			if r.FailsAt[model] == tasks.Build {
 				break
 			}
-			r.note(wire.BuildViews + " " + model)
-			built = append(built, wire.Shared{})
+			r.note(protocol.BuildViews + " " + model)
+			built = append(built, protocol.Shared{})
 		}
 		return built, nil
 	})
 	for name, kind := range kindOf {
-		register(name, func(_ context.Context, step wire.Step) (wire.Written, error) {
+		register(name, func(_ context.Context, step protocol.Step) (protocol.Written, error) {
 			r.note(name + " " + step.Model)
 			if kind != "" && r.FailsAt[step.Model] == kind {
-				return wire.Written{}, temporal.NewNonRetryableApplicationError("it broke", r.errorType, nil)
+				return protocol.Written{}, temporal.NewNonRetryableApplicationError("it broke", r.errorType, nil)
 			}
-			return wire.Written{}, nil
+			return protocol.Written{}, nil
 		})
 	}
 	return env
@@ -100,11 +100,11 @@ func (r *trial) environment() *testsuite.TestWorkflowEnvironment {
 // run follows continue-as-new to the build's end, and returns its tally or its error's text.
 func (r *trial) run(t *testing.T) string {
 	t.Helper()
-	request, progress := r.request, (*wire.Progress)(nil)
+	request, progress := r.request, (*protocol.Progress)(nil)
 	for {
 		r.runs++
 		env := r.environment()
-		env.ExecuteWorkflow(wire.BuildWorkflow, request, progress)
+		env.ExecuteWorkflow(protocol.BuildWorkflow, request, progress)
 		var tally tasks.Tally
 		err := env.GetWorkflowResult(&tally)
 		if next, ok := errors.AsType[*workflow.ContinueAsNewError](err); ok {
@@ -145,11 +145,11 @@ func TestBuildsKeepTheOrderAndEndAsExpected(t *testing.T) {
 func (r *trial) checkOrder(t *testing.T, expected map[string]tasks.Status) {
 	t.Helper()
 	phases := map[string]int{
-		wire.Plan: 0, wire.MoveModel: 1, wire.InspectColumns: 2, wire.RenameColumns: 2, wire.RecordRenames: 2,
-		wire.ApplyDelta: 3, wire.BuildModel: 3, wire.BuildViews: 3, wire.Finish: 4,
+		protocol.Plan: 0, protocol.MoveModel: 1, protocol.InspectColumns: 2, protocol.RenameColumns: 2, protocol.RecordRenames: 2,
+		protocol.ApplyDelta: 3, protocol.BuildModel: 3, protocol.BuildViews: 3, protocol.Finish: 4,
 	}
 	phase := func(call string) int { return phases[strings.Fields(call)[0]] }
-	if !slices.IsSortedFunc(r.calls, func(a, b string) int { return phase(a) - phase(b) }) || r.calls[len(r.calls)-1] != wire.Finish {
+	if !slices.IsSortedFunc(r.calls, func(a, b string) int { return phase(a) - phase(b) }) || r.calls[len(r.calls)-1] != protocol.Finish {
 		t.Fatalf("out of order: %v", r.calls)
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(r.calls)))) != len(r.calls) {
@@ -157,7 +157,7 @@ func (r *trial) checkOrder(t *testing.T, expected map[string]tasks.Status) {
 	}
 	at := func(activity string, m *plan.Model) int { return slices.Index(r.calls, activity+" "+m.Name) }
 	builtAt := func(m *plan.Model) int {
-		return max(at(wire.ApplyDelta, m), at(wire.BuildModel, m), at(wire.BuildViews, m))
+		return max(at(protocol.ApplyDelta, m), at(protocol.BuildModel, m), at(protocol.BuildViews, m))
 	}
 	for _, m := range r.Plan.Models {
 		built := builtAt(m)
@@ -167,7 +167,7 @@ func (r *trial) checkOrder(t *testing.T, expected map[string]tasks.Status) {
 		if built < 0 {
 			continue
 		}
-		if inspected := at(wire.InspectColumns, m); m.Renaming != nil && (at(wire.RenameColumns, m) != inspected+1 || at(wire.RecordRenames, m) != inspected+2) {
+		if inspected := at(protocol.InspectColumns, m); m.Renaming != nil && (at(protocol.RenameColumns, m) != inspected+1 || at(protocol.RecordRenames, m) != inspected+2) {
 			t.Fatalf("%s was not renamed in three steps: %v", m.Name, r.calls)
 		}
 		for _, parent := range m.After {
@@ -183,7 +183,7 @@ func independent(models, failing int) taskstest.Case {
 	c := taskstest.Case{Plan: &plan.Plan{}, FailsAt: map[string]tasks.Kind{}}
 	for i := range models {
 		name := fmt.Sprint("m", i)
-		c.Plan.Models = append(c.Plan.Models, &plan.Model{Model: &project.Model{Name: name, Materialized: project.Table}, Action: plan.Rebuild})
+		c.Plan.Models = append(c.Plan.Models, &plan.Model{Model: &native.Model{Name: name, Materialized: native.Table}, Action: plan.Rebuild})
 		if i < failing {
 			c.FailsAt[name] = tasks.Build
 		}
@@ -198,7 +198,7 @@ func TestWhatStopsABuild(t *testing.T) {
 	}{
 		"failures alone do not": {func(*trial) {}, "2 built, 4 failed\nm0: it broke\n"},
 		"fail-fast":             {func(r *trial) { r.request.FailFast = true }, "1 failed, 5 skipped\n"},
-		"a warehouse that left": {func(r *trial) { r.errorType = wire.GaveUp }, "3 failed, 3 skipped\n"},
+		"a warehouse that left": {func(r *trial) { r.errorType = protocol.GaveUp }, "3 failed, 3 skipped\n"},
 	} {
 		r := newTrial(independent(6, 4), 1)
 		c.change(r)
@@ -211,11 +211,11 @@ func TestWhatStopsABuild(t *testing.T) {
 func TestViewsOfALargePlanShareActivitiesAndFailAlone(t *testing.T) {
 	r := newTrial(independent(200, 0), 2)
 	for _, m := range r.Plan.Models {
-		m.Materialized = project.View
+		m.Materialized = native.View
 	}
 	r.FailsAt["m5"] = tasks.Build
 	got := r.run(t)
-	alone := slices.DeleteFunc(r.calls, func(call string) bool { return !strings.HasPrefix(call, wire.BuildModel) })
+	alone := slices.DeleteFunc(r.calls, func(call string) bool { return !strings.HasPrefix(call, protocol.BuildModel) })
 	// The last three views are too few to share between two activities. The queue runs
 	// out a second time if the views after m5 come back late.
 	const mostAlone = 1 + 3 + 3
@@ -227,7 +227,7 @@ func TestViewsOfALargePlanShareActivitiesAndFailAlone(t *testing.T) {
 func TestAPlanWithErrorsRunsNothing(t *testing.T) {
 	r := newTrial(independent(2, 0), 1)
 	r.Plan.Diagnostics.Add(diag.CommandFailed.Errorf("both columns are stored"))
-	if got := r.run(t); !strings.Contains(got, "both columns are stored") || !slices.Equal(r.calls, []string{wire.Plan}) {
+	if got := r.run(t); !strings.Contains(got, "both columns are stored") || !slices.Equal(r.calls, []string{protocol.Plan}) {
 		t.Fatalf("got %q after %v", got, r.calls)
 	}
 }
@@ -238,7 +238,7 @@ func TestConcurrencyIsUsedAndKept(t *testing.T) {
 	env := r.environment()
 	running, most := 0, 0
 	full := make(chan struct{})
-	env.RegisterActivityWithOptions(func(context.Context, wire.Step) (wire.Written, error) {
+	env.RegisterActivityWithOptions(func(context.Context, protocol.Step) (protocol.Written, error) {
 		r.mu.Lock()
 		if running++; running > most {
 			if most = running; most == concurrency {
@@ -250,9 +250,9 @@ func TestConcurrencyIsUsedAndKept(t *testing.T) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		running--
-		return wire.Written{Unchanged: true}, nil
-	}, activity.RegisterOptions{Name: wire.BuildModel, DisableAlreadyRegisteredCheck: true})
-	env.ExecuteWorkflow(wire.BuildWorkflow, r.request, (*wire.Progress)(nil))
+		return protocol.Written{Unchanged: true}, nil
+	}, activity.RegisterOptions{Name: protocol.BuildModel, DisableAlreadyRegisteredCheck: true})
+	env.ExecuteWorkflow(protocol.BuildWorkflow, r.request, (*protocol.Progress)(nil))
 	var tally tasks.Tally
 	if err := env.GetWorkflowResult(&tally); err != nil || most != concurrency || tally != (tasks.Tally{Unchanged: 4 * concurrency}) {
 		t.Fatalf("%d at once, %s: %v", most, tally, err)

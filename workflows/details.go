@@ -6,8 +6,8 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // These keep the details under the 20 KB that Temporal allows them.
@@ -34,13 +34,13 @@ func (b *build) showProgress(ctx workflow.Context) {
 		text.WriteString("\n\nRunning:\n")
 	}
 	for _, task := range b.running[:min(len(b.running), maxRunningShown)] {
-		fmt.Fprintf(&text, "\n- %s", wire.Code(task.Summary))
+		fmt.Fprintf(&text, "\n- %s", protocol.Code(task.Summary))
 	}
 	if len(b.Failures) > 0 {
 		text.WriteString("\n\nFailed:\n")
 	}
 	for _, failure := range b.Failures {
-		fmt.Fprintf(&text, "\n- %s", wire.Code(failure))
+		fmt.Fprintf(&text, "\n- %s", protocol.Code(failure))
 	}
 	workflow.SetCurrentDetails(ctx, text.String())
 }

@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/tasks"
+	"github.com/moult/moult/internal/engine/tasks"
 )
 
 func execute(ctx workflow.Context, activity, summary string, input any) workflow.Future {

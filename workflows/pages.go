@@ -9,8 +9,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // When this many tasks in a row run out of attempts, the warehouse is taken to be
@@ -34,9 +34,9 @@ func (b *build) migrate(ctx workflow.Context, page tasks.Page) {
 		if task.Outcome != "" {
 			continue
 		}
-		activities := []string{wire.InspectColumns, wire.RenameColumns, wire.RecordRenames}
+		activities := []string{protocol.InspectColumns, protocol.RenameColumns, protocol.RecordRenames}
 		if task.Kind == tasks.Move {
-			activities = []string{wire.MoveModel}
+			activities = []string{protocol.MoveModel}
 		}
 		for _, activity := range activities {
 			if b.ended(ctx, task, b.start(ctx, activity, task)) != tasks.Built {
@@ -72,9 +72,9 @@ func (b *build) buildModels(ctx workflow.Context, page tasks.Page) {
 
 // buildModel starts a model's activity, and returns what to do when it has ended.
 func (b *build) buildModel(ctx workflow.Context, queue *tasks.Queue, task tasks.Task) (workflow.Future, func(workflow.Future)) {
-	activity := wire.BuildModel
+	activity := protocol.BuildModel
 	if task.Materialized == "incremental" {
-		activity = wire.ApplyDelta
+		activity = protocol.ApplyDelta
 	}
 	return b.start(ctx, activity, task), func(result workflow.Future) { queue.Settle(task.ID, b.ended(ctx, task, result)) }
 }
@@ -82,15 +82,15 @@ func (b *build) buildModel(ctx workflow.Context, queue *tasks.Queue, task tasks.
 // buildViews is buildModel for views that share an activity. It fails no view: one
 // that does not build there gets an activity of its own, with its retries and its error.
 func (b *build) buildViews(ctx workflow.Context, queue *tasks.Queue, views []tasks.Task) (workflow.Future, func(workflow.Future)) {
-	input := wire.Views{Build: b.request.Build, Attached: b.request.Attached}
+	input := protocol.Views{Build: b.request.Build, Attached: b.request.Attached}
 	for _, view := range views {
 		input.Models, input.Tasks = append(input.Models, view.Model), append(input.Tasks, view.ID)
 	}
 	summary := tasks.Clip(fmt.Sprintf("%d views: %s", len(views), strings.Join(input.Models, ", ")), tasks.MaxSummaryBytes)
 	b.running = append(b.running, tasks.Task{ID: views[0].ID, Summary: summary})
-	return execute(ctx, wire.BuildViews, summary, input), func(result workflow.Future) {
+	return execute(ctx, protocol.BuildViews, summary, input), func(result workflow.Future) {
 		b.forget(views[0])
-		var built []wire.Shared
+		var built []protocol.Shared
 		_ = result.Get(ctx, &built) // after an error none counts as built
 		queue.PutBack(views[len(built):])
 		for i, view := range built {
@@ -108,13 +108,13 @@ func (b *build) start(ctx workflow.Context, activity string, task tasks.Task) wo
 	if task.Kind != tasks.Build {
 		b.showProgress(ctx)
 	}
-	step := wire.Step{Build: b.request.Build, Model: task.Model, Task: task.ID, Attached: b.request.Attached}
+	step := protocol.Step{Build: b.request.Build, Model: task.Model, Task: task.ID, Attached: b.request.Attached}
 	return execute(ctx, activity, task.Summary, step)
 }
 
 // ended waits for a task's activity and takes note of a failure.
 func (b *build) ended(ctx workflow.Context, task tasks.Task, result workflow.Future) tasks.Status {
-	var written wire.Written
+	var written protocol.Written
 	var into any
 	if task.Kind == tasks.Build {
 		into = &written
@@ -124,7 +124,7 @@ func (b *build) ended(ctx workflow.Context, task tasks.Task, result workflow.Fut
 	if temporal.IsCanceledError(err) && ctx.Err() != nil {
 		return tasks.Skipped
 	}
-	if app, ok := errors.AsType[*temporal.ApplicationError](err); ok && app.Type() == wire.GaveUp {
+	if app, ok := errors.AsType[*temporal.ApplicationError](err); ok && app.Type() == protocol.GaveUp {
 		b.GivenUp++
 	} else {
 		b.GivenUp = 0

@@ -14,7 +14,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/protocol"
 )
 
 var quiet = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
@@ -38,8 +38,8 @@ func recorded(t *testing.T, path string) *historypb.History {
 
 func replay(history *historypb.History, build any) error {
 	replayer := worker.NewWorkflowReplayer()
-	replayer.RegisterWorkflowWithOptions(build, workflow.RegisterOptions{Name: wire.BuildWorkflow})
-	replayer.RegisterWorkflowWithOptions(Scheduler{}.ScheduledBuild, workflow.RegisterOptions{Name: wire.ScheduledWorkflow})
+	replayer.RegisterWorkflowWithOptions(build, workflow.RegisterOptions{Name: protocol.BuildWorkflow})
+	replayer.RegisterWorkflowWithOptions(Scheduler{}.ScheduledBuild, workflow.RegisterOptions{Name: protocol.ScheduledWorkflow})
 	return replayer.ReplayWorkflowHistory(quiet, history)
 }
 
@@ -58,8 +58,8 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 }
 
 func TestReplayNoticesAChangedWorkflow(t *testing.T) {
-	withAnotherStep := func(ctx workflow.Context, request wire.Request, progress *wire.Progress) (any, error) {
-		execute(ctx, wire.ListTasks, "", nil)
+	withAnotherStep := func(ctx workflow.Context, request protocol.Request, progress *protocol.Progress) (any, error) {
+		execute(ctx, protocol.ListTasks, "", nil)
 		return Build(ctx, request, progress)
 	}
 	if replay(recorded(t, "testdata/v1/renamed.json.gz"), withAnotherStep) == nil {

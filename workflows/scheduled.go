@@ -7,8 +7,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // Scheduler holds the workflow that schedules start.
@@ -19,24 +19,24 @@ type Scheduler struct {
 // ScheduledBuild runs a build as its child. Temporal gives each firing of a schedule
 // a workflow ID of its own, and only the child's ID keeps a target's builds apart.
 // While another build is running it waits.
-func (s Scheduler) ScheduledBuild(ctx workflow.Context, request wire.Request) (tasks.Tally, error) {
+func (s Scheduler) ScheduledBuild(ctx workflow.Context, request protocol.Request) (tasks.Tally, error) {
 	var tally tasks.Tally
 	for pause := time.Second; ; pause = min(2*pause, 30*time.Second) {
 		id := workflow.SideEffect(ctx, func(workflow.Context) any { return s.NewBuildID() })
 		if err := id.Get(&request.Build); err != nil {
 			return tally, err
 		}
-		workflow.SetCurrentDetails(ctx, "Running build "+wire.Code(request.Build))
+		workflow.SetCurrentDetails(ctx, "Running build "+protocol.Code(request.Build))
 		child := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 			WorkflowID:          request.Place.WorkflowID(),
 			TaskQueue:           request.Place.TaskQueue,
-			Memo:                map[string]any{wire.MemoLabel: request.Label()},
+			Memo:                map[string]any{protocol.MemoLabel: request.Label()},
 			StaticSummary:       request.Summary(),
 			StaticDetails:       request.Details(),
 			ParentClosePolicy:   enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 			WaitForCancellation: true,
 		})
-		err := workflow.ExecuteChildWorkflow(child, wire.BuildWorkflow, request, (*wire.Progress)(nil)).Get(ctx, &tally)
+		err := workflow.ExecuteChildWorkflow(child, protocol.BuildWorkflow, request, (*protocol.Progress)(nil)).Get(ctx, &tally)
 		if !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			return tally, err
 		}
@@ -45,7 +45,7 @@ func (s Scheduler) ScheduledBuild(ctx workflow.Context, request wire.Request) (t
 			return tally, err
 		}
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			return tally, workflow.NewContinueAsNewError(ctx, wire.ScheduledWorkflow, request)
+			return tally, workflow.NewContinueAsNewError(ctx, protocol.ScheduledWorkflow, request)
 		}
 	}
 }

@@ -2,7 +2,7 @@ package adaptertest
 
 import (
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 var accessChecks = []check{

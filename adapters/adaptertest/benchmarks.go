@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Benchmark shows which costs grow with a table. series is a format that takes

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 // WantDiagnostic checks that err is one diagnostic with a code, whose message or rows hold each of words.

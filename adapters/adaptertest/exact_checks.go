@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 // Lookalikes are different values of one type.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 var expressionChecks = []check{

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Faults counts the statements of all sessions, and breaks the session of one of

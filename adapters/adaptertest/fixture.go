@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Open opens a warehouse until the test ends. With no Root it has a folder of its own.

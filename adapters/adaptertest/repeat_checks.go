@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 var repeatChecks = []check{{"Repeat", checkRepeat}}

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Suite is a warehouse, and the few facts about it that no capability gives.

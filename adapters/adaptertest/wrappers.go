@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // WithoutTransactions makes DuckDB behave as Databricks does: each statement
@@ -118,7 +118,7 @@ type restrictedConn struct {
 func (c *restrictedConn) Unwrap() adapters.Conn { return c.Conn }
 
 func (c *restrictedConn) Exec(ctx context.Context, statement string) (int64, error) {
-	if tokens, _ := sqlparse.Lex(statement, sqlparse.DuckDB); len(tokens) > 0 && !c.trusted {
+	if tokens, _ := parse.Lex(statement, parse.DuckDB); len(tokens) > 0 && !c.trusted {
 		if err := c.allow(tokens[0].Key); err != nil {
 			return 0, err
 		}

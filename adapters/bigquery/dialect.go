@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
-const syntax = sqlparse.BigQuery
+const syntax = parse.BigQuery
 
 type dialect struct{ standard.Dialect }
 

@@ -14,8 +14,8 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 var (

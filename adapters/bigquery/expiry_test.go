@@ -7,8 +7,8 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud/cloudtest"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/adapters/internal/cloud/cloudtest"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 // expiring is a project whose dataset deletes tables after a day, and partitions after two.

@@ -10,8 +10,8 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/parse"
 )
 
 const (
@@ -45,7 +45,7 @@ func withParameters(statement string) (string, []bigquery.QueryParameter) {
 	if len(statement) <= longestQuery {
 		return statement, nil
 	}
-	tokens, _ := sqlparse.Lex(statement, syntax)
+	tokens, _ := parse.Lex(statement, syntax)
 	var parameters []bigquery.QueryParameter
 	for _, token := range slices.Backward(tokens) {
 		literal := statement[token.Start:token.End]

@@ -9,10 +9,10 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 const maxClusterColumns = 4
@@ -96,9 +96,9 @@ func (l layout) clauses(d *dialect, columns []schema.Column) (text string) {
 // unordered hides a query's ORDER BY, for which BigQuery would refuse a layout. WITH
 // RECURSIVE cannot stand in a subquery.
 func unordered(query string) string {
-	tokens, _ := sqlparse.Lex(query, syntax)
+	tokens, _ := parse.Lex(query, syntax)
 	has := func(word string) bool {
-		return slices.ContainsFunc(tokens, func(t sqlparse.Token) bool { return t.Key == word })
+		return slices.ContainsFunc(tokens, func(t parse.Token) bool { return t.Key == word })
 	}
 	if !has("ORDER") || has("RECURSIVE") {
 		return query

@@ -7,9 +7,9 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/lease"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/lease"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Lock implements adapters.Operations. It is also where each of moult's models passes

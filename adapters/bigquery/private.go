@@ -8,10 +8,10 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // close keeps a table's rows from all but moult's principal. Nothing can take away what

@@ -14,8 +14,8 @@ import (
 	"google.golang.org/api/iterator"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 type session struct {

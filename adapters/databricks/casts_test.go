@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/adapters/adaptertest"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 func TestCastsChangeNoValueInEitherMode(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/lease"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/lease"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Catalog implements adapters.Operations. Only Unity Catalog has an information schema.

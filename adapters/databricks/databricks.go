@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/secret"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/secret"
 )
 
 // Adapter is the adapter databricks.

@@ -9,8 +9,8 @@ import (
 	dbsqlerr "github.com/databricks/databricks-sql-go/errors"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 var (

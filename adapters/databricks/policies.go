@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // unexempted gives those of the names that the session's target does not list.
@@ -60,7 +60,7 @@ func (s screen) String() string {
 // uses names the columns without which a screen is lost or broken.
 func (s screen) uses(d *dialect) (columns []string) {
 	if lead, _, _ := d.Items(s.arguments); strings.Contains(s.arguments, "(") {
-		columns = standard.Map(d.ColumnsIn(s.arguments[len(lead):]), func(id sqlparse.Ident) string { return id.Name })
+		columns = standard.Map(d.ColumnsIn(s.arguments[len(lead):]), func(id parse.Ident) string { return id.Name })
 	}
 	if s.masked != "" {
 		columns = append(columns, s.masked)

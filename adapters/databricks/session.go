@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // loadBytes keeps a batch, once escaped, well below the 16 MiB of one statement.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 // Alter implements adapters.Operations. An index stops every change but an added

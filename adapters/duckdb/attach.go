@@ -10,8 +10,8 @@ import (
 	driver "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 // start makes an engine and attaches the database to it.

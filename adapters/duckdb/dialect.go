@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Dialect is DuckDB's SQL.
@@ -16,16 +16,16 @@ type Dialect struct {
 }
 
 var (
-	quote    = sqlparse.DuckDB.Quote
-	text     = sqlparse.DuckDB.QuoteString
-	spelling = standard.Dialect{Grammar: sqlparse.DuckDB}
+	quote    = parse.DuckDB.Quote
+	text     = parse.DuckDB.QuoteString
+	spelling = standard.Dialect{Grammar: parse.DuckDB}
 )
 
 // Embedded is the Dialect for self to embed.
 func Embedded(self adapters.Dialect) Dialect {
 	return Dialect{Dialect: standard.Dialect{
 		Self:    self,
-		Grammar: sqlparse.DuckDB,
+		Grammar: parse.DuckDB,
 		Can:     adapters.Capabilities{TransactionalDDL: true, Transactions: true, MaxDecimalDigits: 38},
 		Raced:   isConflict,
 		Types: standard.Types{

@@ -11,7 +11,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // The driver prepares every statement, and DuckDB then plans it again to run it,

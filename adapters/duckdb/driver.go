@@ -13,8 +13,8 @@ import (
 	driver "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 var sqlDriver = &standard.Driver{Classify: classify, Value: value}

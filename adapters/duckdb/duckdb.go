@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 const defaultPath = "warehouse.duckdb"

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // EngineKeys are the target keys that Open reads.

@@ -25,7 +25,7 @@ import (
 	driver "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 const (

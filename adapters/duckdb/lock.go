@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/lease"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/lease"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 // locks keeps apart the writers of one engine. The file's lock, or a lease, keeps out all others.

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 func temporary(name string) schema.Relation {
@@ -58,7 +58,7 @@ func (d Dialect) CreateOrReplace(r adapters.Replacement) string {
 
 // repeatsDatabase reports whether a query has a name of the form x.x.table.
 func (d Dialect) repeatsDatabase(query string) bool {
-	tokens, _ := sqlparse.Lex(query, d.Grammar)
+	tokens, _ := parse.Lex(query, d.Grammar)
 	for i := 0; i+3 < len(tokens); i++ {
 		if database, in := tokens[i], tokens[i+2]; tokens[i+1].Key == "." && tokens[i+3].Key == "." &&
 			d.SameName(database.Value(query, d.Grammar), in.Value(query, d.Grammar)) {

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // definition is a table's CREATE TABLE in parts, so that a copy keeps the keys,
@@ -87,7 +87,7 @@ ORDER BY c.column_index`)
 
 // columnOptions gives what follows the type in a column's definition.
 func columnOptions(item string) string {
-	tokens, _ := sqlparse.Lex(item, sqlparse.DuckDB)
+	tokens, _ := parse.Lex(item, parse.DuckDB)
 	depth := 0
 	for _, token := range tokens[1:] {
 		switch token.Key {
@@ -174,7 +174,7 @@ func ownPart(constraint string) (own, other string) { return cutAt(constraint, "
 
 // cutAt cuts SQL before the first of some keywords or symbols.
 func cutAt(sql string, keys ...string) (before, rest string) {
-	tokens, _ := sqlparse.Lex(sql, sqlparse.DuckDB)
+	tokens, _ := parse.Lex(sql, parse.DuckDB)
 	for _, token := range tokens {
 		if slices.Contains(keys, token.Key) {
 			return sql[:token.Start], sql[token.Start:]

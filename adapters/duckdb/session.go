@@ -14,9 +14,9 @@ import (
 	driver "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/lease"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/lease"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // pool is one user's share of an engine.

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/lease"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/lease"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 func (d Database) isShared() bool { return d.File == "" && d.Source != inMemory }

@@ -16,10 +16,10 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/duckdb"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/secret"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/secret"
 )
 
 const (
@@ -30,9 +30,9 @@ const (
 )
 
 var (
-	quote    = sqlparse.DuckDB.Quote
-	text     = sqlparse.DuckDB.QuoteString
-	spelling = standard.Dialect{Grammar: sqlparse.DuckDB}
+	quote    = parse.DuckDB.Quote
+	text     = parse.DuckDB.QuoteString
+	spelling = standard.Dialect{Grammar: parse.DuckDB}
 )
 
 // Adapter is the adapter ducklake.

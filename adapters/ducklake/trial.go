@@ -7,7 +7,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/duckdb"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 // trialTimeout is far more than a trial takes.

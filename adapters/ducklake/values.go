@@ -8,8 +8,8 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/duckdb"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // limit is a type of which Parquet files hold only some values. DuckDB writes most of

@@ -10,9 +10,9 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/adapters/duckdb"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // This needs no extension, so it holds the limits to the DuckDB that moult is released with.

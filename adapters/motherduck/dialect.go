@@ -5,7 +5,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/duckdb"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 type dialect struct{ duckdb.Dialect }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
-	"github.com/moult/moult/adapters/lease"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/lease"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // freezing is a worker's session that stops on its way to the commit, after its last look.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/duckdb"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/parse"
 )
 
 // Adapter is the adapter motherduck.
@@ -60,7 +60,7 @@ func database(settings adapters.Settings) (duckdb.Database, error) {
 	return duckdb.Database{
 		Name: settings.Database, Source: "md:" + settings.Database, NamesItself: true,
 		Extension: "motherduck",
-		Setup:     []string{"SET motherduck_token = " + sqlparse.DuckDB.QuoteString(token)},
+		Setup:     []string{"SET motherduck_token = " + parse.DuckDB.QuoteString(token)},
 		Secrets:   []string{token},
 	}, nil
 }

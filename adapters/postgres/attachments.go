@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // attachment is something that goes when its relation is dropped, and has to be

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // PostgreSQL 15 has no cast that gives NULL, so text is matched with these first.

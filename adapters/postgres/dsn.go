@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/secret"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/secret"
 )
 
 // connectionKeys are libpq's keywords. Each overrides that part of the dsn.

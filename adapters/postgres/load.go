@@ -8,8 +8,8 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Load streams the rows through COPY.

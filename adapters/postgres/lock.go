@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 // lockKey is a positive key for an advisory lock.

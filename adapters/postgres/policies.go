@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // requireAllRows fails if row-level security may hide some of a table's rows from a session

@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // renames gives the statements that make r.Renamed in a table with the old

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // rowPolicy is a policy of row-level security, with its conditions as the server prints them.
@@ -39,7 +39,7 @@ func (d *dialect) creating(p rowPolicy, was string, on schema.Relation, renamed 
 // retarget rewrites a condition on some columns of one table for another. The server
 // prints those bare, but in a subquery after the table's name, which no alias there has.
 func (d *dialect) retarget(condition string, columns []string, was string, on schema.Relation, renamed map[string]string) string {
-	tokens, _ := sqlparse.Lex(condition, grammar)
+	tokens, _ := parse.Lex(condition, grammar)
 	key := func(i int) string {
 		if i < 0 || i >= len(tokens) {
 			return ""

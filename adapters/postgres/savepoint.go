@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 // attempt runs work and, if that fails, leaves the transaction as it was before.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/parse"
 )
 
 // clause is one policy, or the tags, of a table or of its column, as GET_DDL prints it.
@@ -19,7 +19,7 @@ type clause struct {
 }
 
 // readClause reads the clause whose name, or list of tags, starts at tokens[at].
-func readClause(definition string, tokens []sqlparse.Token, at int, c clause) clause {
+func readClause(definition string, tokens []parse.Token, at int, c clause) clause {
 	list := func(open int) string {
 		for end := open + 1; end < len(tokens); end++ {
 			if tokens[end].Key == ")" {
@@ -43,7 +43,7 @@ func readClause(definition string, tokens []sqlparse.Token, at int, c clause) cl
 	for _, lead := range []string{"USING", "ON", "ENTITY KEY", "ALLOWED JOIN KEYS"} {
 		words := strings.Fields(lead + " (")
 		next := tokens[end+1 : min(end+1+len(words), len(tokens))]
-		if slices.Equal(standard.Map(next, func(t sqlparse.Token) string { return t.Key }), words) {
+		if slices.Equal(standard.Map(next, func(t parse.Token) string { return t.Key }), words) {
 			c.lead, c.arguments = lead, list(end+len(words))
 		}
 	}

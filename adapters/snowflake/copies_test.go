@@ -5,8 +5,8 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
-	"github.com/moult/moult/adapters/cloud/cloudtest"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/adapters/internal/cloud/cloudtest"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 // refusedUnderATag has a step fail and leave a query's rows as they were, and then work without the tag.

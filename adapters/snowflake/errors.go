@@ -10,7 +10,7 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
+	"github.com/moult/moult/adapters/internal/cloud"
 )
 
 const (

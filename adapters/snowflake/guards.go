@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // guards is what is set on a table or view itself. A tag counts, as it may carry a policy.
@@ -34,7 +34,7 @@ func (d *dialect) definition(ctx context.Context, c adapters.Conn, r schema.Rela
 }
 
 func guardsIn(definition string) (g guards) {
-	tokens, _ := sqlparse.Lex(definition, syntax)
+	tokens, _ := parse.Lex(definition, syntax)
 	var depth int
 	var column, previous string
 	for i, token := range tokens {

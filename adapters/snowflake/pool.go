@@ -15,9 +15,9 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 // quietDriver keeps the driver from probing cloud metadata addresses, from loading

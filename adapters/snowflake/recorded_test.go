@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud/cloudtest"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/cloud/cloudtest"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // These tests give the replies for what fakesnow does not keep: clustering keys,

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Replace implements adapters.Operations. Snowflake partitions every table itself,

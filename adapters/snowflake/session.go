@@ -12,9 +12,9 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // loadBytes keeps a batch, once escaped, below the 16 MB of a VARIANT.

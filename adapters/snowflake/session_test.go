@@ -6,8 +6,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/moult/moult/adapters/cloud"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/cloud"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 // obliging is a driver that counts its sessions and takes any statement.

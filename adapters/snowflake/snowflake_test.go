@@ -8,7 +8,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
-	"github.com/moult/moult/adapters/cloud/cloudtest"
+	"github.com/moult/moult/adapters/internal/cloud/cloudtest"
 )
 
 func warehouse(t *testing.T) adapters.Warehouse { return warehouseWith(t, nil) }

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
-const grammar = sqlparse.TSQL
+const grammar = parse.TSQL
 
 var (
 	quote = grammar.Quote

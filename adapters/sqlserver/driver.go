@@ -12,9 +12,9 @@ import (
 	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 var sqlDriver = &standard.Driver{Classify: classify, Type: typeName, Value: value}

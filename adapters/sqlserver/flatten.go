@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/sqlparse"
+	"github.com/moult/moult/internal/sql/parse"
 )
 
 // flatten rewrites what T-SQL does not take in a subquery. A WITH moves to the
@@ -13,7 +13,7 @@ import (
 // gets the OFFSET that makes it legal. Any other statement stays as it is.
 func flatten(statement string) string {
 	f, ok := newFlattener(statement)
-	if !ok || !slices.ContainsFunc(f.tokens, func(t sqlparse.Token) bool { return t.Key == "WITH" || t.Key == "ORDER" }) {
+	if !ok || !slices.ContainsFunc(f.tokens, func(t parse.Token) bool { return t.Key == "WITH" || t.Key == "ORDER" }) {
 		return statement
 	}
 	body := f.query(0, len(f.tokens), nil, false)
@@ -38,7 +38,7 @@ const noOffset = "\nOFFSET 0 ROWS"
 
 type flattener struct {
 	sql    string
-	tokens []sqlparse.Token
+	tokens []parse.Token
 	// closers maps each opening parenthesis to its closing one.
 	closers map[int]int
 	hoisted []string
@@ -47,7 +47,7 @@ type flattener struct {
 }
 
 func newFlattener(sql string) (*flattener, bool) {
-	tokens, err := sqlparse.Lex(sql, grammar)
+	tokens, err := parse.Lex(sql, grammar)
 	f := &flattener{sql: sql, tokens: tokens, closers: map[int]int{}}
 	var open []int
 	for i, token := range tokens {
@@ -183,7 +183,7 @@ func (f *flattener) hasAlias(i int) bool {
 	case next == "WINDOW":
 		return f.key(i+3) != "AS"
 	}
-	return f.tokens[i+1].Kind == sqlparse.QuotedName || !grammar.IsReserved(next) && !slices.Contains(joinWords, next)
+	return f.tokens[i+1].Kind == parse.QuotedName || !grammar.IsReserved(next) && !slices.Contains(joinWords, next)
 }
 
 var joinWords = []string{"CROSS", "FULL", "INNER", "JOIN", "LEFT", "OUTER", "RIGHT"}

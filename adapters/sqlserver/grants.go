@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // permission is what has been granted or denied on a relation itself, or on its column.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
+	"github.com/moult/moult/adapters/internal/standard"
 )
 
 // Replace implements adapters.Operations. A table is filled under another name

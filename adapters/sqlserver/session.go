@@ -13,9 +13,9 @@ import (
 	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // pool uses no session twice: an idle one would keep its locks until its next use.

@@ -15,8 +15,8 @@ import (
 	"github.com/microsoft/go-mssqldb/msdsn"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/secret"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/secret"
 )
 
 // driverKeys maps target keys to the driver's. Each overrides that part of the dsn.

@@ -19,9 +19,9 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
-	"github.com/moult/moult/adapters/cloud/cloudtest"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/adapters/internal/cloud/cloudtest"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 const (

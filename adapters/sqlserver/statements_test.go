@@ -14,9 +14,9 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
-	"github.com/moult/moult/adapters/standard"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // recorder writes statements down, and answers as the catalog of a table with keys,

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/tasks"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/tasks"
 )
 
 // ModelResult is how one model of a build ended.

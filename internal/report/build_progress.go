@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/moult/moult/internal/tasks"
+	"github.com/moult/moult/internal/engine/tasks"
 )
 
 // Running is an activity that has not ended.

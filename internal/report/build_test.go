@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/moult/moult/internal/tasks"
+	"github.com/moult/moult/internal/engine/tasks"
 )
 
 func TestModelLines(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/moult/moult/internal/config"
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/textfile"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/textfile"
+	"github.com/moult/moult/internal/load/settings"
 )
 
 const (
@@ -81,8 +81,8 @@ func writeExcerpt(out *strings.Builder, file *textfile.File, pos diag.Pos, style
 		return
 	}
 	start := max(pos.Col-1, 0)
-	if slices.Contains(config.FileNames, pos.Path) {
-		text = config.MaskSecrets(text, start, start+pos.Width)
+	if slices.Contains(settings.FileNames, pos.Path) {
+		text = settings.MaskSecrets(text, start, start+pos.Width)
 	}
 	line := []rune(Harmless(text))
 	start = min(start, len(line))

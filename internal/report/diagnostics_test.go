@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 )
 
 func TestDiagnosticExcerpts(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/evolve"
-	"github.com/moult/moult/internal/plan"
-	"github.com/moult/moult/internal/state"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/state"
 )
 
 // branch is a line of a tree. Its notes stand under it, with no line of their own.

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 var (

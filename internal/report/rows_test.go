@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/schema"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 func TestTableAlignsWideAndCombinedLetters(t *testing.T) {

@@ -12,12 +12,12 @@ import (
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/evolve"
-	"github.com/moult/moult/internal/plan"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/report"
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
 )
 
 // Observer hears what a build does, in order and on the caller's goroutine.
@@ -166,16 +166,16 @@ func (a *Account) scheduled(event *historypb.HistoryEvent) error {
 		return err
 	}
 	switch p.kind {
-	case wire.Plan, wire.ListTasks, wire.Finish:
-		a.finishing = p.kind == wire.Finish
+	case protocol.Plan, protocol.ListTasks, protocol.Finish:
+		a.finishing = p.kind == protocol.Finish
 		return nil
-	case wire.BuildViews:
-		var views wire.Views
+	case protocol.BuildViews:
+		var views protocol.Views
 		err := decode(scheduled.GetInput(), &views)
 		p.views = views.Tasks
 		return err
 	}
-	var step wire.Step
+	var step protocol.Step
 	if err := decode(scheduled.GetInput(), &step); err != nil {
 		return err
 	}
@@ -199,7 +199,7 @@ func (a *Account) noteAttempt(p *pending, attempt int, last *failurepb.Failure) 
 		return
 	}
 	p.Attempt = attempt
-	if last.GetApplicationFailureInfo().GetType() == wire.Killed {
+	if last.GetApplicationFailureInfo().GetType() == protocol.Killed {
 		return
 	}
 	retry := diag.Retrying.Warnf("retrying %s (attempt %d): %s", p.kind, attempt, causeOf(last))
@@ -218,8 +218,8 @@ func causeOf(failure *failurepb.Failure) string {
 
 func (a *Account) completed(p *pending, result *commonpb.Payloads, at time.Time) error {
 	switch p.kind {
-	case wire.Plan:
-		var planned wire.Planned
+	case protocol.Plan:
+		var planned protocol.Planned
 		if err := decode(result, &planned); err != nil {
 			return err
 		}
@@ -227,13 +227,13 @@ func (a *Account) completed(p *pending, result *commonpb.Payloads, at time.Time)
 		a.observer.Planned(planned.Outline)
 		a.say(planned.Outline.Diagnostics...)
 		a.turnTo(planned.Page)
-	case wire.ListTasks:
+	case protocol.ListTasks:
 		var page tasks.Page
 		if err := decode(result, &page); err != nil {
 			return err
 		}
 		a.turnTo(page)
-	case wire.RenameColumns, wire.RecordRenames:
+	case protocol.RenameColumns, protocol.RecordRenames:
 		var found []plan.ColumnMigration
 		if err := decode(result, &found); err != nil {
 			return err
@@ -243,14 +243,14 @@ func (a *Account) completed(p *pending, result *commonpb.Payloads, at time.Time)
 				a.say(diag.Retrying.Noticef("%s: %s -> %s  %s", m.Model, m.From, m.To, m.Decision).For(m.Model))
 			}
 		}
-	case wire.ApplyDelta, wire.BuildModel:
-		var written wire.Written
+	case protocol.ApplyDelta, protocol.BuildModel:
+		var written protocol.Written
 		if err := decode(result, &written); err != nil {
 			return err
 		}
 		a.wrote(p.task.ID, written, at.Sub(p.Since).Milliseconds())
-	case wire.BuildViews:
-		var built []wire.Shared
+	case protocol.BuildViews:
+		var built []protocol.Shared
 		if err := decode(result, &built); err != nil {
 			return err
 		}
@@ -261,7 +261,7 @@ func (a *Account) completed(p *pending, result *commonpb.Payloads, at time.Time)
 	return nil
 }
 
-func (a *Account) wrote(task int, written wire.Written, durationMS int64) {
+func (a *Account) wrote(task int, written protocol.Written, durationMS int64) {
 	a.measured[task] = report.ModelResult{
 		Rows: max(written.Rows, 0), DurationMS: durationMS, Displaced: written.Displaced, DisplacedTo: written.DisplacedTo,
 	}
@@ -275,9 +275,9 @@ func (a *Account) failed(p *pending, failure *failurepb.Failure, at time.Time) {
 		found = diag.List{diag.WorkflowFailed.Errorf("%s failed: %s", p.Summary, causeOf(failure))}
 	}
 	switch {
-	case p.kind == wire.BuildViews:
+	case p.kind == protocol.BuildViews:
 		// Its views are tried again.
-	case p.kind == wire.Finish:
+	case p.kind == protocol.Finish:
 		a.say(diag.CleanUpFailed.Warnf("the build could not clean up: %s", causeOf(failure)))
 	case p.task == nil:
 		a.say(found...)

@@ -18,15 +18,15 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/moult/moult/internal/tasks"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // Target is one target's builds on a Temporal server.
 type Target struct {
 	Client    client.Client
 	Namespace string
-	Place     wire.Place
+	Place     protocol.Place
 	// Embedded is set for a moult process's server, which does not come back at the same address.
 	Embedded bool
 	// OwnWorker is set when this process is the worker, which is then never missed.
@@ -50,7 +50,7 @@ const (
 
 // Build is what Temporal's list knows of a build.
 type Build struct {
-	wire.Label
+	protocol.Label
 	Status  Status
 	Started time.Time
 	// Ended is zero, and Tally nil, until they are known.
@@ -66,16 +66,16 @@ type Build struct {
 var ErrRunning = errors.New("another build is running")
 
 // Start begins a build.
-func (t Target) Start(ctx context.Context, request wire.Request) (*Build, error) {
+func (t Target) Start(ctx context.Context, request protocol.Request) (*Build, error) {
 	run, err := t.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:            t.Place.WorkflowID(),
 		TaskQueue:     t.Place.TaskQueue,
-		Memo:          map[string]any{wire.MemoLabel: request.Label()},
+		Memo:          map[string]any{protocol.MemoLabel: request.Label()},
 		StaticSummary: request.Summary(),
 		StaticDetails: request.Details(),
 		// Without this the SDK would hand back the running build as if it were ours.
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
-	}, wire.BuildWorkflow, request, (*wire.Progress)(nil))
+	}, protocol.BuildWorkflow, request, (*protocol.Progress)(nil))
 	if _, taken := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); taken {
 		return nil, ErrRunning
 	} else if err != nil {
@@ -133,7 +133,7 @@ func buildOf(info *workflowpb.WorkflowExecutionInfo) (*Build, error) {
 	}
 	memo := info.GetMemo().GetFields()
 	data := converter.GetDefaultDataConverter()
-	if err := errors.Join(data.FromPayload(memo[wire.MemoLabel], &b.Label), data.FromPayload(memo[wire.MemoTally], &b.Tally)); err != nil {
+	if err := errors.Join(data.FromPayload(memo[protocol.MemoLabel], &b.Label), data.FromPayload(memo[protocol.MemoTally], &b.Tally)); err != nil {
 		return nil, fmt.Errorf("the memo of run %s cannot be read: %w", b.lastRun, err)
 	}
 	return b, nil

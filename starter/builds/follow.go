@@ -9,8 +9,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"google.golang.org/grpc/codes"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/protocol"
 )
 
 const (
@@ -133,7 +133,7 @@ func (t Target) askPending(ctx context.Context, account *Account) (unserved bool
 			account.alive = beat
 		}
 		if p := byID[info.GetActivityId()]; p != nil {
-			var beat wire.Heartbeat
+			var beat protocol.Heartbeat
 			if decode(info.GetHeartbeatDetails(), &beat) == nil {
 				p.Done, p.Total = beat.Done, beat.Total
 			}

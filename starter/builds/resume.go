@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/plan"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/report"
 )
 

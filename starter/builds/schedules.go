@@ -13,8 +13,8 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/moult/moult/internal/diag"
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // Timing is when a schedule fires: by Cron or by Every, as the user wrote them.
@@ -47,7 +47,7 @@ type scheduleLabel struct {
 const catchUp = 10 * time.Minute
 
 // CreateSchedule adds the schedule that request names. Every is Timing.Every, parsed.
-func (t Target) CreateSchedule(ctx context.Context, request wire.Request, timing Timing, every time.Duration) error {
+func (t Target) CreateSchedule(ctx context.Context, request protocol.Request, timing Timing, every time.Duration) error {
 	spec := client.ScheduleSpec{TimeZoneName: timing.Timezone}
 	if timing.Cron != "" {
 		spec.CronExpressions = []string{timing.Cron}
@@ -63,7 +63,7 @@ func (t Target) CreateSchedule(ctx context.Context, request wire.Request, timing
 		Memo:          map[string]any{memoSchedule: scheduleLabel{timing, request.Command()}},
 		Action: &client.ScheduleWorkflowAction{
 			ID:            id,
-			Workflow:      wire.ScheduledWorkflow,
+			Workflow:      protocol.ScheduledWorkflow,
 			Args:          []any{request},
 			TaskQueue:     t.Place.ScheduleQueue(),
 			StaticSummary: request.Summary(),

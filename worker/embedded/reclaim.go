@@ -17,7 +17,7 @@ import (
 	"go.temporal.io/server/common"
 	"google.golang.org/grpc/status"
 
-	"github.com/moult/moult/internal/wire"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/worker"
 )
 
@@ -62,7 +62,7 @@ func settled(err error) bool {
 
 func failActivity(ctx context.Context, service workflowservice.WorkflowServiceClient, workflowID string, activity *persistencepb.ActivityInfo) error {
 	data := converter.GetDefaultDataConverter()
-	var beat wire.Heartbeat
+	var beat protocol.Heartbeat
 	if err := data.FromPayloads(activity.GetLastHeartbeatDetails(), &beat); err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func failActivity(ctx context.Context, service workflowservice.WorkflowServiceCl
 	if err != nil {
 		return err
 	}
-	killed := temporal.NewApplicationErrorWithOptions("the process that ran this was killed", wire.Killed,
+	killed := temporal.NewApplicationErrorWithOptions("the process that ran this was killed", protocol.Killed,
 		temporal.ApplicationErrorOptions{NextRetryDelay: time.Millisecond})
 	_, err = service.RespondActivityTaskFailedById(ctx, &workflowservice.RespondActivityTaskFailedByIdRequest{
 		Namespace:            worker.LocalNamespace,

@@ -20,7 +20,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
-	"github.com/moult/moult/internal/diag"
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/worker"
 )
 

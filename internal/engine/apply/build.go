@@ -1,0 +1,202 @@
+// Package apply runs the steps of a plan against a warehouse. Each step looks at
+// the warehouse first, and is safe to run twice or to stop at any statement.
+package apply
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/observe"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// ErrNoBuild means that the warehouse has no plan for a build: it has ended, or never began.
+var ErrNoBuild = errors.New("the warehouse holds no plan for this build")
+
+// Build is a plan that is being carried out. It is safe for concurrent use.
+type Build struct {
+	Plan *plan.Plan
+
+	id        string
+	warehouse adapters.Warehouse
+	models    map[string]*plan.Model
+	views     map[schema.Relation]*plan.Model
+	// unusable is why this process may clean up after the plan, but not carry it out.
+	unusable error
+}
+
+// Step names one attempt, counted from 1, at a piece of work on a model.
+type Step struct {
+	Model   string
+	Attempt int
+}
+
+// NewID names a build. It sorts by time, which keeps a build's receipts together,
+// and can be a part of a table's name.
+func NewID() string {
+	var random [4]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return fmt.Sprintf("%s_%x", time.Now().UTC().Format("20060102_150405"), random)
+}
+
+// Transient reports whether another attempt may succeed.
+func Transient(err error) bool { return adapters.Transient(err) }
+
+func newBuild(wh adapters.Warehouse, p *plan.Plan, id string) *Build {
+	b := &Build{Plan: p, id: id, warehouse: wh, models: map[string]*plan.Model{}, views: map[schema.Relation]*plan.Model{}}
+	naming := schema.Naming{Syntax: wh.Dialect.Syntax()}
+	for _, m := range p.Models {
+		b.models[m.Name] = m
+		if m.Materialized == native.View {
+			b.views[viewKey(naming, m.Relation)] = m
+		}
+	}
+	return b
+}
+
+// Start makes the schemas and state tables that a plan needs, and stores the plan.
+func Start(ctx context.Context, wh adapters.Warehouse, p *plan.Plan, buildID string) (*Build, error) {
+	if err := p.Diagnostics.Err(); err != nil {
+		return nil, err
+	}
+	return newBuild(wh, p, buildID), withSession(ctx, wh, buildID, 1, func(s *session) error {
+		for _, in := range p.Unprepared {
+			if err := s.prepare(ctx, p.Home, in); err != nil {
+				return err
+			}
+		}
+		if len(p.Models) == 0 {
+			return nil // no worker will ask for the plan, and DuckDB need not write its file
+		}
+		// Temporal's web UI can run a workflow again, and its old receipts would pass for writes.
+		if ended, err := s.store.Ended(ctx, p.Home); err != nil {
+			return err
+		} else if ended || buildID == "" {
+			return diag.BuildEnded.Errorf("the build %q has already run", buildID).WithHint("Start a new one with `moult build`.")
+		}
+		if err := s.sealOldRecords(ctx, p); err != nil {
+			return err
+		}
+		return s.withWrites(ctx, func() error {
+			if err := s.store.SavePlan(ctx, p.Home, withoutRows(p)); err != nil {
+				return err
+			}
+			return s.store.StartRun(ctx, p.Home, p.Owner, "build")
+		})
+	})
+}
+
+// sealOldRecords only warns a role that may append to the state tables and not change them.
+func (s *session) sealOldRecords(ctx context.Context, p *plan.Plan) error {
+	if s.store.Secrets == nil || !s.store.Secrets.InQueries {
+		return nil
+	}
+	err := s.store.SealOldRecords(ctx, p.Home)
+	if failure := adapters.Rejection(ctx, err); failure != nil {
+		p.Diagnostics.Add(diag.OldSecretsKept.Warnf("records of an earlier release cannot be rewritten: %s", failure.Message).
+			WithHint("They may hold values from the environment in clear. Build once as the owner of the state tables."))
+		return nil
+	}
+	return err
+}
+
+// withoutRows is a plan as it is stored, where other roles may read it.
+func withoutRows(p *plan.Plan) *plan.Plan {
+	stored := *p
+	stored.Diagnostics, stored.Models = nil, slices.Clone(p.Models)
+	for i, m := range p.Models {
+		if len(m.Rejected) == 0 {
+			continue
+		}
+		rejected := *m
+		rejected.Rejected = slices.Clone(m.Rejected)
+		for j := range rejected.Rejected {
+			rejected.Rejected[j].Rows = ""
+		}
+		stored.Models[i] = &rejected
+	}
+	return &stored
+}
+
+func (s *session) prepare(ctx context.Context, home, in schema.Relation) error {
+	isHome := s.naming.Key(in) == s.naming.Key(home)
+	if err := s.store.Prepare(ctx, in, isHome); err != nil || isHome {
+		return err
+	}
+	return s.store.AddSchema(ctx, home, in)
+}
+
+// Open joins a build that has been started, perhaps by another worker.
+func Open(ctx context.Context, wh adapters.Warehouse, cfg *settings.Config, buildID string) (*Build, error) {
+	p := &plan.Plan{Root: cfg.Root}
+	var unknown []string
+	err := withSession(ctx, wh, buildID, 1, func(s *session) (err error) {
+		var found bool
+		found, unknown, err = s.store.LoadPlan(ctx, observe.Home(cfg), p)
+		if err == nil && !found {
+			return ErrNoBuild
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if p.Format > state.Format {
+		return nil, diag.NewerState.Errorf("this build was planned in format %d, and this worker reads up to %d", p.Format, state.Format).
+			WithHint("Upgrade moult on every worker.")
+	}
+	b := newBuild(wh, p, buildID)
+	if len(unknown) > 0 {
+		b.unusable = diag.OtherEnvironment.Errorf("the build was planned with another value of %s than this worker has", strings.Join(unknown, " and ")).
+			WithHint("Give every worker of the target the same value, and build again.")
+	}
+	return b, nil
+}
+
+// Unusable says why this process must not run the plan's steps, or is nil.
+func (b *Build) Unusable() error { return b.unusable }
+
+// Resumable reports whether no other build or restore has begun since this one.
+func Resumable(ctx context.Context, wh adapters.Warehouse, cfg *settings.Config, buildID string) (ok bool, err error) {
+	err = withSession(ctx, wh, buildID, 1, func(s *session) error {
+		newest, err := s.store.NewestRun(ctx, observe.Home(cfg), cfg.Target.Name)
+		ok = newest == buildID
+		return err
+	})
+	return ok, err
+}
+
+// Finish clears away the build's plan, and stages that a dead attempt left.
+func (b *Build) Finish(ctx context.Context) error {
+	return withSession(ctx, b.warehouse, b.id, 1, func(s *session) error {
+		for _, in := range b.Plan.Schemas {
+			if err := s.d.Tidy(ctx, s.conn, in, b.id); err != nil {
+				return err
+			}
+		}
+		return s.store.DeletePlan(ctx, b.Plan.Home)
+	})
+}
+
+// onModel runs one step in a session of its own, and words the warehouse's errors.
+func (b *Build) onModel(ctx context.Context, step Step, do func(*writer) error) error {
+	m := b.models[step.Model]
+	if m == nil {
+		return fmt.Errorf("the plan has no model %s", step.Model)
+	}
+	return withSession(ctx, b.warehouse, b.id, step.Attempt, func(s *session) error {
+		w := b.writer(s, m)
+		return w.explain(ctx, do(w))
+	})
+}

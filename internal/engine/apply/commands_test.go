@@ -1,0 +1,247 @@
+package apply_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/observe"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/load/native"
+)
+
+// runner takes the workflow's place: it runs a command's steps in the same order.
+type runner struct {
+	*world
+	through adapters.Warehouse
+	// crashes has a lost connection end the command, where the workflow would try again.
+	crashes bool
+}
+
+// outcome is what a command came to.
+type outcome struct {
+	plan *plan.Plan
+	// found holds the diagnostics of compiling, planning and every step.
+	found   diag.List
+	crashed bool
+}
+
+func (o outcome) has(code diag.Code) bool {
+	return slices.ContainsFunc(o.found, func(d diag.Diagnostic) bool { return d.Code == code })
+}
+
+func (o outcome) model(name string) *plan.Model {
+	return o.plan.Models[slices.IndexFunc(o.plan.Models, func(m *plan.Model) bool { return m.Name == name })]
+}
+
+// try runs a step until it has an answer, and reports whether it succeeded.
+func (r runner) try(o *outcome, step func(attempt int) error) bool {
+	r.t.Helper()
+	for attempt := 1; !o.crashed; attempt++ {
+		err := step(attempt)
+		if !apply.Transient(err) {
+			o.found.Add(diag.From(err, diag.CommandFailed)...)
+			return err == nil
+		}
+		if o.crashed = r.crashes; attempt == 3 {
+			r.t.Fatalf("three attempts failed: %v", err)
+		}
+	}
+	return false
+}
+
+func (r runner) build(options plan.Options) (o outcome) {
+	r.t.Helper()
+	flags, _ := json.Marshal(options)
+	r.tell("build %s", flags)
+	p, err := r.load()
+	if err != nil {
+		return outcome{found: diag.From(err, diag.CommandFailed)}
+	}
+	id := apply.NewID()
+	var b *apply.Build
+	started := r.try(&o, func(int) (err error) {
+		if o.plan, err = plan.Make(r.ctx, r.through, p, options); err != nil {
+			return err
+		}
+		if _, err = apply.Start(r.ctx, r.through, o.plan, id); err != nil {
+			return err
+		}
+		// The steps run from the stored plan, as on another worker.
+		b, err = apply.Open(r.ctx, r.through, p.Config, id)
+		return err
+	})
+	if started {
+		o.found.Add(o.plan.Diagnostics...)
+		r.carryOut(b, &o)
+		r.try(&o, func(int) error { return b.Finish(r.ctx) })
+	}
+	if o.crashed {
+		r.tell("  crashed")
+		// Whoever ends a dead build clears up after it.
+		if b, err := apply.Open(r.ctx, r.warehouse, p.Config, id); !errors.Is(err, apply.ErrNoBuild) {
+			r.must(err)
+			r.must(b.Finish(r.ctx))
+		}
+	}
+	for _, d := range o.found {
+		r.tell("  %s %s: %s", d.Severity, d.Code, d.Message)
+	}
+	return o
+}
+
+func (r runner) carryOut(b *apply.Build, o *outcome) {
+	r.t.Helper()
+	type action func(context.Context, apply.Step) error
+	inspect := func(ctx context.Context, step apply.Step) error {
+		_, err := b.InspectColumns(ctx, step)
+		return err
+	}
+	write := func(ctx context.Context, step apply.Step) error {
+		result, err := b.BuildModel(ctx, step, func(int, int) {})
+		o.found.Add(result.Warnings...)
+		return err
+	}
+	failed := map[int]bool{}
+	phase := func(needed func(*plan.Model) bool, actions ...action) {
+		for i, m := range b.Plan.Models {
+			failed[i] = failed[i] || slices.ContainsFunc(m.After, func(parent int) bool { return failed[parent] })
+			for _, do := range actions {
+				if !failed[i] && needed(m) {
+					failed[i] = !r.try(o, func(attempt int) error { return do(r.ctx, apply.Step{Model: m.Name, Attempt: attempt}) })
+				}
+			}
+		}
+	}
+	phase(func(m *plan.Model) bool { return len(m.Moves) > 0 }, b.MoveModel)
+	phase((*plan.Model).RenamesFirst, inspect, b.RenameColumns, b.RecordRenames)
+	phase((*plan.Model).NeedsActivity, write)
+}
+
+// observed runs a command that is no workflow. Its user runs it again after a lost connection.
+func (r runner) observed(command func(*observe.Warehouse, *native.Project) error) (o outcome) {
+	r.t.Helper()
+	p, err := r.load()
+	r.must(err)
+	r.try(&o, func(int) error {
+		time.Sleep(time.Millisecond) // an archive is named by the millisecond
+		seen, err := observe.Read(r.ctx, r.through, p)
+		if err != nil {
+			return err
+		}
+		seen.Close()
+		return command(seen, p)
+	})
+	return o
+}
+
+// restore puts back a model's archive: the newest for 0, the oldest for -1.
+func (r runner) restore(model string, which int) (restored apply.Restored, o outcome) {
+	r.t.Helper()
+	r.tell("restore %s %d", model, which)
+	o = r.observed(func(seen *observe.Warehouse, p *native.Project) error {
+		past, err := plan.PastOf(seen, p, model)
+		if err != nil {
+			return err
+		}
+		name := ""
+		if count := len(past.Archives); which != 0 && count > 0 {
+			name = past.Archives[(which+count)%count].Relation.Name
+		}
+		archive, err := past.Archive(name)
+		if err == nil {
+			restored, err = apply.Restore(r.ctx, r.through, seen, observe.Owner(p.Config), past, archive)
+		}
+		return err
+	})
+	return restored, o
+}
+
+func (r runner) janitor() outcome {
+	r.t.Helper()
+	_, o := r.clearAway(false)
+	return o
+}
+
+// clearAway runs the janitor, and returns the archives that it keeps as the only copy.
+func (r runner) clearAway(allowLoss bool) (kept []plan.Chore, o outcome) {
+	r.t.Helper()
+	r.tell("janitor, allowing loss: %t", allowLoss)
+	o = r.observed(func(seen *observe.Warehouse, p *native.Project) (err error) {
+		var chores []plan.Chore
+		if chores, kept, err = apply.ReviewChores(r.ctx, r.through, plan.Chores(seen, p), allowLoss); err == nil {
+			_, err = apply.DoChores(r.ctx, r.through, chores)
+		}
+		return err
+	})
+	return kept, o
+}
+
+func (w *world) undisturbed() runner { return runner{world: w, through: w.warehouse} }
+
+func (w *world) succeeded(o outcome) outcome {
+	w.t.Helper()
+	w.must(o.found.Err())
+	return o
+}
+
+// build runs a build that has to succeed, with one set of options or none.
+func (w *world) build(options ...plan.Options) outcome {
+	w.t.Helper()
+	return w.succeeded(w.undisturbed().build(append(options, plan.Options{})[0]))
+}
+
+// fails runs a build that has to end in an error.
+func (w *world) fails(code diag.Code, options ...plan.Options) outcome {
+	w.t.Helper()
+	o := w.undisturbed().build(append(options, plan.Options{})[0])
+	if !slices.ContainsFunc(o.found, func(d diag.Diagnostic) bool { return d.Code == code && d.Severity == diag.Error }) {
+		w.t.Fatalf("the build has no error %s: %v", code, o.found)
+	}
+	return o
+}
+
+// warns runs a build that has to succeed with a warning or notice.
+func (w *world) warns(code diag.Code, options ...plan.Options) outcome {
+	w.t.Helper()
+	o := w.build(options...)
+	if !o.has(code) {
+		w.t.Fatalf("the build does not say %s: %v", code, o.found)
+	}
+	return o
+}
+
+func (w *world) restore(model string) apply.Restored {
+	w.t.Helper()
+	restored, o := w.undisturbed().restore(model, 0)
+	w.succeeded(o)
+	return restored
+}
+
+func (w *world) janitor() {
+	w.t.Helper()
+	w.succeeded(w.undisturbed().janitor())
+}
+
+func (w *world) plan() outcome {
+	w.t.Helper()
+	p, err := w.load()
+	w.must(err)
+	made, err := plan.Make(w.ctx, w.warehouse, p, plan.Options{})
+	w.must(err)
+	return outcome{plan: made, found: slices.Concat(made.Diagnostics, made.Rejections())}
+}
+
+func only(models ...string) plan.Options { return plan.Options{Select: models} }
+
+func window(start, end string) plan.Options { return plan.Options{Start: start, End: end} }
+
+var (
+	fullRefresh = plan.Options{FullRefresh: true}
+	allowLoss   = plan.Options{AllowHistoryLoss: true}
+)

@@ -1,0 +1,115 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// ReviewChores compares each expired archive with its model's table. Those that are
+// the only copy of something are kept, unless the loss is allowed.
+func ReviewChores(ctx context.Context, wh adapters.Warehouse, all []plan.Chore, allowLoss bool) (chores, kept []plan.Chore, err error) {
+	err = withSession(ctx, wh, NewID(), 1, func(s *session) (err error) {
+		for _, chore := range all {
+			if chore.DropsArchive() {
+				if chore.OnlyCopy, err = s.onlyCopy(ctx, chore); err != nil {
+					return err
+				}
+			}
+			if chore.OnlyCopy != nil && !allowLoss {
+				chore.Action = "keep"
+				kept = append(kept, chore)
+			} else {
+				chores = append(chores, chore)
+			}
+		}
+		return nil
+	})
+	return chores, kept, err
+}
+
+// DoChores clears relations away, and returns the chores that it did. One that the
+// warehouse refuses is reported and does not stop the others. An archive that is the only
+// copy is dropped only if its chore says so.
+func DoChores(ctx context.Context, wh adapters.Warehouse, chores []plan.Chore) (done []plan.Chore, err error) {
+	runID := NewID()
+	for {
+		// A view may be held by another that comes later in the list.
+		var refused []plan.Chore
+		var found diag.List
+		for _, chore := range chores {
+			err := withSession(ctx, wh, runID, 1, func(s *session) error { return s.doChore(ctx, chore) })
+			if Transient(err) || ctx.Err() != nil {
+				return done, errors.Join(err, ctx.Err())
+			}
+			if err == nil {
+				done = append(done, chore)
+				continue
+			}
+			refused = append(refused, chore)
+			for _, d := range diag.From(err, diag.StatementFailed) {
+				d.Message = chore.Relation + " is left as it is: " + d.Message
+				found.Add(d)
+			}
+		}
+		if len(refused) == 0 || len(refused) == len(chores) {
+			return done, found.Err()
+		}
+		chores = refused
+	}
+}
+
+func (s *session) doChore(ctx context.Context, chore plan.Chore) error {
+	relation := chore.Record.Relation
+	locks := []schema.Relation{relation}
+	if chore.DropsArchive() {
+		// A build or a restore holds the model's lock while it changes the table or adds to an archive.
+		locks = []schema.Relation{cmp.Or(chore.Table, chore.Record.Of), relation}
+	}
+	if err := s.lock(ctx, "", locks...); err != nil {
+		return err
+	}
+	record, err := s.store.Record(ctx, relation)
+	if err != nil {
+		return err
+	}
+	table, err := s.d.Inspect(ctx, s.conn, relation)
+	if err != nil || table == nil {
+		return err
+	}
+	if record.Sequence() != chore.Record.Seq {
+		return diag.StalePlan.Errorf("a build has changed it since the list was made").WithHint("Run the janitor again.")
+	}
+	if chore.DropsArchive() && chore.OnlyCopy == nil {
+		if only, err := s.onlyCopy(ctx, chore); err != nil {
+			return err
+		} else if only != nil {
+			return diag.OnlyCopy.Errorf("it is now the only copy of %s", only.Holds).
+				WithHint("To drop it all the same, run `moult janitor --allow-history-loss`.")
+		}
+	}
+	note := state.Record{Role: state.Gone, Owner: record.Owner, Model: record.Model, Since: time.Now().UTC(), Of: relation}
+	return s.withDDL(ctx, func() error {
+		if !chore.Archive.IsZero() {
+			kept := note
+			kept.Role, kept.Cause, kept.Built = state.Archive, plan.RemovedModel, s.describeStored(record, table.Columns)
+			if err := s.noteOnce(ctx, chore.Archive, kept); err != nil {
+				return err
+			}
+			if err := s.d.Copy(ctx, s.conn, relation, chore.Archive); err != nil {
+				return err
+			}
+		}
+		if err := s.d.Drop(ctx, s.conn, *table); err != nil {
+			return err
+		}
+		return s.note(ctx, relation, record, note)
+	})
+}

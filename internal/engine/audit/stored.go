@@ -1,0 +1,26 @@
+package audit
+
+import (
+	"context"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/native"
+)
+
+// Stored audits the whole of a model's table or view, as it is.
+func Stored(ctx context.Context, d adapters.Dialect, c adapters.Conn, m *native.Model) (diag.List, error) {
+	table, err := d.Inspect(ctx, c, m.Relation)
+	if err != nil {
+		return nil, err
+	}
+	if table == nil {
+		return diag.List{diag.InputMissing.Errorf("%s cannot be audited, as it is not built", m.Name).
+			At(m.Place("")).For(m.Name).WithHint("Run `moult build +%s` first.", m.Name)}, nil
+	}
+	found, err := Auditor{Dialect: d, Query: c.Query, Model: m}.Run(ctx, Scope{Delta: d.Name(m.Relation), Whole: d.Name(m.Relation)})
+	if refused, ok := diag.Of(err); ok {
+		return append(found, refused...), nil
+	}
+	return found, err
+}

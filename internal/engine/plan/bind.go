@@ -1,0 +1,208 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/sql/compare"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// reading is what a query will read when it is built.
+type reading struct {
+	inputs []state.Input
+	// parents holds the node of each input that is a model.
+	parents []*node
+	// pending, broken and loose are set if they are for any parent.
+	pending, broken, loose bool
+}
+
+// pivots finds the queries whose columns may depend on their inputs' rows.
+var pivots = regexp.MustCompile(`(?i)\bpivot(_wider)?\b`)
+
+// read settles the model's parents and looks up its other inputs.
+func (n *node) read(ctx context.Context) (reading, error) {
+	inputs := n.def.Query.Inputs
+	r := reading{inputs: make([]state.Input, len(inputs)), parents: make([]*node, len(inputs))}
+	for i, in := range inputs {
+		r.inputs[i] = state.Input{Name: in.Name, Relation: in.Relation}
+		if in.Kind != native.ModelInput {
+			columns, err := n.Columns(ctx, in.SQL)
+			failure := adapters.Rejection(ctx, err)
+			if err != nil && failure == nil {
+				return r, err
+			}
+			r.inputs[i].Columns = state.Columns{}.Identify(n.Naming, columns, 0)
+			if failure != nil && in.Kind == native.SourceInput {
+				r.broken = true
+				n.report(diag.InputMissing.Errorf("%s reads the source %s, which the warehouse cannot read: %s", n.def.Name, in.Name, failure.Message).
+					At(in.Pos).WithHint("Load it, or correct its database, schema or table under sources/."))
+			}
+			continue
+		}
+		parent := n.nodes[in.Name]
+		if err := parent.settle(ctx); err != nil {
+			return r, err
+		}
+		r.parents[i] = parent
+		r.inputs[i].Columns, r.inputs[i].Replays = parent.shown.columns, parent.shown.replays
+		r.pending, r.broken, r.loose = r.pending || parent.shown.pending, r.broken || parent.shown.broken, r.loose || parent.shown.loose
+		if parent.step != nil {
+			continue
+		}
+		if parent.site.table == nil {
+			r.broken = true
+			n.report(diag.InputMissing.Errorf("%s reads %s, which is not selected and has not been built", n.def.Name, in.Name).
+				At(in.Pos).WithHint("Select its parents too: +%s", n.def.Name))
+		} else if parent.site.relation != parent.def.Relation {
+			r.inputs[i].Via = parent.site.relation
+		}
+	}
+	return r, nil
+}
+
+// same reports whether the inputs are known to be as they were.
+func (r reading) same(old []state.Input) bool {
+	return slices.EqualFunc(r.inputs, old, func(a, b state.Input) bool {
+		return a.Relation == b.Relation && a.Via == b.Via && a.Columns.Equal(b.Columns)
+	})
+}
+
+// Detour gives the query to read in place of a parent that has yet to move, or "".
+func Detour(d adapters.Dialect, inputs []state.Input, in native.Input) string {
+	for _, read := range inputs {
+		if in.Kind == native.ModelInput && read.Name == in.Name && !read.Via.IsZero() {
+			return "SELECT * FROM " + d.Name(read.Via)
+		}
+	}
+	return ""
+}
+
+// bind asks the warehouse for the query's columns, with an empty row of the right
+// types in place of each parent that is not stored as it will be. It returns nil
+// if the warehouse rejects the query.
+func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Column, *diag.Diagnostic, error) {
+	replace := func(in native.Input) string {
+		if parent := n.nodes[in.Name]; in.Kind == native.ModelInput && len(parent.shown.columns) > 0 {
+			// A row is also far cheaper to bind than a view of views.
+			if parent.shown.pending || (parent.def.Materialized == native.View && !readsRows) {
+				return n.StandIn(ctx, parent.shown.columns.Plain())
+			}
+		}
+		return Detour(n.Dialect, r.inputs, in)
+	}
+	var complaint *diag.Diagnostic
+	for _, cursor := range n.cursorGuesses() {
+		rendering := evolve.Window{Cursor: cursor}.Rendering(n.Dialect, replace)
+		query := n.def.Query.Render(rendering)
+		columns, err := n.Describe(ctx, query)
+		failure := adapters.Rejection(ctx, err)
+		if failure == nil {
+			return columns, nil, err
+		}
+		if complaint == nil {
+			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).At(Blame(n.def, rendering, failure))
+			d.Hint = n.renameHint(r, failure.Message)
+			complaint = &d
+		}
+	}
+	return nil, complaint, nil
+}
+
+// renameHint explains a complaint that names a column which a parent has renamed.
+func (n *node) renameHint(r reading, complaint string) string {
+	for i, parent := range r.parents {
+		before, ok := r.before(i, n.site.built().Inputs)
+		if parent == nil || !ok {
+			continue
+		}
+		for _, rename := range r.inputs[i].Columns.RenamesSince(n.Naming, before.Columns) {
+			if regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(rename.From) + `(\W|$)`).MatchString(complaint) {
+				return fmt.Sprintf("%s.%s is now named %s. `moult rename` changes a column in its model and in every reader at once.",
+					parent.def.Name, rename.From, rename.To)
+			}
+		}
+	}
+	return ""
+}
+
+// Blame is the place in a model's file that a warehouse's error points at, or else
+// the start of its query.
+func Blame(m *native.Model, r native.Rendering, failure *adapters.Error) diag.Pos {
+	if len(m.Query.Parts) == 0 {
+		return m.Place("")
+	}
+	offset, ok := failure.OffsetIn(m.Query.Render(r))
+	if !ok {
+		offset = 0
+	}
+	return m.Query.Locate(m.Path, r, offset)
+}
+
+// cursorGuesses lists the types to try for the window's bounds, whose real type is
+// known only once the query is bound.
+func (n *node) cursorGuesses() []evolve.Cursor {
+	if !n.def.Query.UsesCursorBounds() {
+		return []evolve.Cursor{{}}
+	}
+	guesses := []evolve.Cursor{
+		{Type: schema.Type{Kind: schema.Date}},
+		{Type: schema.Type{Kind: schema.Timestamp, Scale: 6}},
+		{Type: schema.Type{Kind: schema.Integer, Bits: 64}},
+	}
+	if n.site.table != nil {
+		if stored, ok := n.Naming.Find(n.site.table.Columns, n.def.Cursor); ok {
+			guesses = slices.Insert(guesses, 0, evolve.Cursor{Type: n.Dialect.ParseType(stored.Type)})
+		}
+	}
+	return guesses
+}
+
+// judge compares a query with the one last built.
+func (n *node) judge(old state.Built, sql string, outputs []schema.Column, r reading, declared []schema.Rename) compare.Verdict {
+	if old.SQL == "" || (old.SQL == sql && len(old.Applied)+len(declared) == 0 && r.same(old.Inputs)) {
+		return compare.Verdict{}
+	}
+	edit := compare.Edit{
+		Dialect: n.Naming.Syntax, Applied: old.Applied, Declared: declared,
+		Old: builtQuery(old), New: compare.Query{SQL: sql, Outputs: schema.Names(outputs)},
+	}
+	for i, in := range r.inputs {
+		if in.Relation.IsZero() {
+			continue
+		}
+		now := compare.Input{Name: in.Relation.Parts(), Columns: in.Columns.Names()}
+		if before, ok := r.before(i, old.Inputs); ok && r.parents[i] != nil {
+			now.Renames = in.Columns.RenamesSince(n.Naming, before.Columns)
+			if before.Relation != in.Relation {
+				now.Formerly = before.Relation.Parts()
+			}
+		}
+		edit.New.Inputs = append(edit.New.Inputs, now)
+	}
+	return compare.Compare(edit)
+}
+
+// before finds input i among those of the last build, under its present or a former name.
+func (r reading) before(i int, old []state.Input) (state.Input, bool) {
+	places := []schema.Relation{r.inputs[i].Relation}
+	if parent := r.parents[i]; parent != nil {
+		if parent.site.origin != nil {
+			places = append(places, parent.site.origin.relation)
+		}
+		places = append(places, parent.site.built().Formerly...)
+	}
+	for _, place := range places {
+		if at := slices.IndexFunc(old, func(in state.Input) bool { return in.Relation == place }); at >= 0 {
+			return old[at], true
+		}
+	}
+	return state.Input{}, false
+}

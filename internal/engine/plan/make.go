@@ -1,0 +1,249 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/observe"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// planner holds what all models' plans share. Binding and deciding take turns:
+// a model is bound against its parents as their own plans will leave them.
+type planner struct {
+	*observe.Warehouse
+	project *native.Project
+	options Options
+	owner   state.Owner
+	time    time.Time
+	// validating binds every query afresh, and reads no rows.
+	validating bool
+
+	nodes map[string]*node
+	// disabled holds the nodes of the models that are not built, and whose tables stay.
+	disabled []*node
+	index    recordIndex
+	// holders gives the model whose table is or was at a relation.
+	holders map[schema.Relation]*node
+	// gone lists the relations that have no model, and cleared the janitor's archives of such tables.
+	gone, cleared []*state.Record
+	fingerprints  map[string]string
+	tracer        tracer
+}
+
+// node is one model while it is planned. Its children read it once settle has returned.
+type node struct {
+	*planner
+	def  *native.Model
+	site site
+	// step is nil for a model that is not selected.
+	step *Model
+	// skipped is set if it is selected and left as it is, because of a rejected query.
+	skipped bool
+
+	settled sync.Once
+	err     error
+	shown   shown
+	found   diag.List
+}
+
+// shown is a model as its children will find it.
+type shown struct {
+	// columns is empty if they are not known.
+	columns state.Columns
+	replays []state.Mark
+	// pending means that the warehouse does not have it like this yet.
+	pending bool
+	// broken means that an error has been reported, which children need not repeat.
+	broken bool
+	loose  bool
+}
+
+// Make plans a build. The error is for a warehouse that cannot be read or a
+// selector that is wrong; what would stop the build is in the plan's Diagnostics,
+// and what fails only one branch in its Rejections.
+func Make(ctx context.Context, wh adapters.Warehouse, proj *native.Project, options Options) (*Plan, error) {
+	return run(ctx, wh, proj, options, false)
+}
+
+// Validate binds the selected models, each against its parents' files.
+func Validate(ctx context.Context, wh adapters.Warehouse, proj *native.Project, options Options) (models int, found diag.List, err error) {
+	p, err := run(ctx, wh, proj, options, true)
+	if err != nil {
+		return 0, nil, err
+	}
+	aboutFiles := []diag.Code{
+		diag.QueryRejected, diag.InputMissing, diag.ColumnNotProduced, diag.BadOutput, diag.BadCursor, diag.BadSetting, diag.ContractBreach,
+	}
+	return len(p.Models), slices.DeleteFunc(p.Diagnostics, func(d diag.Diagnostic) bool {
+		return d.Code >= diag.QueryRejected && !slices.Contains(aboutFiles, d.Code)
+	}), nil
+}
+
+func run(ctx context.Context, wh adapters.Warehouse, proj *native.Project, options Options, validating bool) (*Plan, error) {
+	if options.FullRefresh && options.ByHand() {
+		return nil, diag.BadWindow.Errorf("--full-refresh runs the whole query, so it cannot be combined with --start or --end").
+			WithHint("Leave out --full-refresh to replace only the window.")
+	}
+	seen, err := observe.Read(ctx, wh, proj)
+	if err != nil {
+		return nil, err
+	}
+	defer seen.Close()
+	selected, err := proj.Select(options.Select, options.Exclude, modifiedSince(seen))
+	if err != nil {
+		return nil, err
+	}
+	p := locateAll(seen, proj, options, selected)
+	p.validating = validating
+	p.freeAliases(selected)
+
+	var group errgroup.Group
+	group.SetLimit(max(proj.Config.Target.Concurrency, 1))
+	for _, def := range selected {
+		group.Go(func() error { return p.nodes[def.Name].settle(ctx) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if validating {
+		return p.assemble(selected), nil
+	}
+	return p.conclude(ctx, selected)
+}
+
+// conclude makes the checks that need every model's own plan.
+func (p *planner) conclude(ctx context.Context, selected []*native.Model) (*Plan, error) {
+	for _, def := range selected {
+		n := p.nodes[def.Name]
+		n.noteDeclaredNew()
+		if err := n.checkNewModel(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.checkExchanges(ctx, selected); err != nil {
+		return nil, err
+	}
+	plan := p.assemble(selected)
+	if err := p.isolateRejections(ctx, plan); err != nil {
+		return nil, err
+	}
+	plan.Diagnostics.Add(p.brokenViews(selected)...)
+	return plan, nil
+}
+
+// locateAll finds where each of the project's models is stored.
+func locateAll(seen *observe.Warehouse, proj *native.Project, options Options, selected []*native.Model) *planner {
+	p := &planner{
+		Warehouse: seen, project: proj, options: options, owner: state.OwnerOf(proj.Config),
+		time: time.Now().UTC().Truncate(time.Microsecond), nodes: make(map[string]*node, len(proj.Models)),
+		holders: make(map[schema.Relation]*node, len(proj.Models)), fingerprints: map[string]string{},
+	}
+	p.indexRecords()
+	for _, def := range proj.Disabled {
+		p.disabled = append(p.disabled, &node{planner: p, def: def})
+	}
+	for _, def := range proj.Models {
+		p.nodes[def.Name] = &node{planner: p, def: def}
+	}
+	for _, def := range selected {
+		p.nodes[def.Name].step = &Model{Model: def, Action: Skip, Reason: "not planned, because of an error"}
+	}
+	for _, n := range p.everyNode() {
+		n.locate()
+	}
+	p.inferMoves()
+	for _, def := range selected {
+		p.nodes[def.Name].planMove()
+	}
+	return p
+}
+
+// everyNode lists the enabled models, parents first, and then the disabled ones.
+func (p *planner) everyNode() []*node {
+	all := make([]*node, 0, len(p.nodes)+len(p.disabled))
+	for _, def := range p.project.Models {
+		all = append(all, p.nodes[def.Name])
+	}
+	return append(all, p.disabled...)
+}
+
+func (n *node) settle(ctx context.Context) error {
+	n.settled.Do(func() {
+		if n.err = ctx.Err(); n.err != nil {
+			return
+		}
+		if n.step == nil {
+			n.err = n.readAsStored(ctx)
+		} else {
+			n.err = n.plan(ctx)
+		}
+	})
+	return n.err
+}
+
+func (p *planner) assemble(selected []*native.Model) *Plan {
+	p.planCorrections(selected)
+	plan := &Plan{
+		Format: state.Format, Root: p.project.Config.Root, Owner: p.owner, Home: p.Home, Options: p.options, Time: p.time,
+	}
+	writesIn := func(r schema.Relation) {
+		if in := r.Sibling(""); !slices.Contains(plan.Schemas, in) {
+			plan.Schemas = append(plan.Schemas, in)
+			if !p.Prepared(in) {
+				plan.Unprepared = append(plan.Unprepared, in)
+			}
+		}
+	}
+	writesIn(p.Home)
+	places := map[string][]int{}
+	for _, def := range selected {
+		n := p.nodes[def.Name]
+		n.step.After = p.waitsFor(def, places)
+		places[def.Name] = []int{len(plan.Models)}
+		plan.Models = append(plan.Models, n.step)
+		plan.Diagnostics.Add(n.found...)
+		writesIn(def.Relation)
+		if def.Version != nil {
+			writesIn(def.Version.Alias)
+		}
+		for _, move := range n.step.Moves {
+			writesIn(move.From)
+			writesIn(move.To)
+		}
+	}
+	return plan
+}
+
+// waitsFor gives the places of a model's selected parents. A view that is not
+// selected shows its parents' rows as they change, so it stands for them.
+func (p *planner) waitsFor(def *native.Model, places map[string][]int) []int {
+	var after []int
+	for _, name := range def.Parents {
+		if _, known := places[name]; !known {
+			places[name] = nil
+			if parent := p.project.Model(name); parent.Materialized == native.View {
+				places[name] = p.waitsFor(parent, places)
+			}
+		}
+		after = append(after, places[name]...)
+	}
+	slices.Sort(after)
+	return slices.Compact(after)
+}
+
+// report notes diagnostics about this model.
+func (n *node) report(d diag.Diagnostic) {
+	if d.Path == "" {
+		d.Pos = n.def.Place("")
+	}
+	n.found.Add(d.For(n.def.Name))
+}

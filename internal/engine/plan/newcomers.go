@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// suspects lists the gone models with history that a new model may continue, whatever its columns.
+func (n *node) suspects() (found []*state.Record) {
+	if len(n.gone)+len(n.cleared) == 0 || n.def.DeclaredNew || n.def.Materialized == native.Seed || !n.isNew() {
+		return nil
+	}
+	candidates := n.gone
+	if n.def.Materialized.KeepsHistory() {
+		// An archive stays for long, and must not stand in the way of each new view of a source.
+		candidates = slices.Concat(n.gone, n.cleared)
+	}
+	for _, r := range candidates {
+		others := n.index.claimed[n.Naming.Key(storedAt(r))] != nil
+		named := n.hadItsName(r) || n.among(n.def.MigrateFrom, storedAt(r))
+		if r.Built.Materialized.KeepsHistory() && (named || (!others && n.readsLike(r.Built))) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+// hadItsName reports whether a gone model's table was ever stored where this model is to be.
+func (n *node) hadItsName(r *state.Record) bool {
+	return n.among(append([]schema.Relation{storedAt(r)}, r.Built.Formerly...), n.def.Relation)
+}
+
+// noteDeclaredNew remembers a `migrate_from []`, and tells when it has done its work.
+func (n *node) noteDeclaredNew() {
+	recorded := n.site.built().DeclaredNew
+	n.step.Next.DeclaredNew = n.def.DeclaredNew || recorded
+	if n.def.DeclaredNew && recorded && n.site.table != nil {
+		n.report(diag.MigrationDone.Noticef("%s has a table of its own on this target", n.def.Name).At(n.def.Place("migrate_from")).
+			WithHint("Remove `migrate_from []` once every target has been built with it."))
+	}
+}
+
+// checkNewModel stops the plan if a new model, whose query is bound, is similar to one that is gone.
+func (n *node) checkNewModel(ctx context.Context) error {
+	if n.options.FullRefresh {
+		return nil
+	}
+	var stakes, ways []string
+	for _, r := range n.suspects() {
+		likeness := n.likeness(r)
+		if likeness == "" {
+			continue
+		}
+		rows, err := n.Count(ctx, r.Relation, "")
+		if err != nil && adapters.Rejection(ctx, err) == nil {
+			return err
+		}
+		if rows == 0 && err == nil {
+			continue
+		}
+		stakes = append(stakes, fmt.Sprintf("%s, whose file was removed, %s; %s holds its %s", r.Model, likeness, r.Relation, diag.Count(rows, "row")))
+		ways = append(ways, n.wayToContinue(r))
+	}
+	if len(stakes) > 0 {
+		n.found = slices.DeleteFunc(n.found, func(d diag.Diagnostic) bool { return d.Code == diag.StartsEmpty })
+		n.report(diag.MaybeRenamedModel.Errorf("%s is new and would start with no history, but may continue an earlier model:\n%s",
+			n.def.Name, strings.Join(stakes, "\n")).
+			WithHint("%s\nIf it is a new model, write `migrate_from []` in its header; those rows stay where they are.", strings.Join(ways, "\n")))
+	}
+	return nil
+}
+
+// likeness says how a gone model is like this one, or is "" if it is not.
+func (n *node) likeness(r *state.Record) string {
+	next := n.step.Next
+	if len(next.Outputs) == 0 {
+		return ""
+	}
+	if n.hadItsName(r) {
+		return "had this name before"
+	}
+	if n.among(n.def.MigrateFrom, storedAt(r)) {
+		return "is what migrate_from names"
+	}
+	read := reading{inputs: next.Inputs, parents: make([]*node, len(next.Inputs))}
+	for i, in := range n.def.Query.Inputs {
+		if in.Kind == native.ModelInput {
+			read.parents[i] = n.nodes[in.Name]
+		}
+	}
+	names := schema.Names(next.Outputs)
+	for _, rename := range n.judge(r.Built, next.SQL, next.Outputs, read, nil).Renames {
+		if at := slices.Index(schema.Names(next.Outputs), rename.To); at >= 0 {
+			names[at] = rename.From
+		}
+	}
+	if shared, most := n.sharedColumns(r.Built, names); most {
+		return fmt.Sprintf("shares its inputs and %s with %s", diag.Count(len(shared), "column"), n.def.Name)
+	}
+	return ""
+}
+
+func (n *node) wayToContinue(r *state.Record) string {
+	key := "migrate_from " + n.formerName(storedAt(r))
+	if n.isOtherVersion(r) {
+		key = fmt.Sprintf("history_from %s_v%d", n.def.Version.Family, max(r.Built.Version, 1))
+	}
+	var steps []string
+	if r.Is(state.Archive) {
+		steps = append(steps, fmt.Sprintf("run `moult restore %s --target %s --from %s`",
+			shellWord(r.Model), shellWord(n.owner.Target), shellWord(r.Relation.Name)))
+	}
+	if r.Is(state.Model) || !n.among(append([]schema.Relation{n.def.Relation}, n.def.MigrateFrom...), r.Of) {
+		steps = append(steps, fmt.Sprintf("write `%s` in the header of %s", key, n.def.Path))
+	}
+	return fmt.Sprintf("To continue the history of %s, %s.", r.Model, strings.Join(steps, ", then "))
+}
+
+// formerName spells a relation as this model's migrate_from has to.
+func (n *node) formerName(r schema.Relation) string {
+	spell := func(name string) string {
+		if !plainWord.MatchString(name) {
+			return n.Naming.Syntax.Quote(name)
+		}
+		if lower := strings.ToLower(name); n.Naming.Syntax.Stored(lower, false) == name {
+			return lower
+		}
+		return name
+	}
+	switch {
+	case n.Naming.Same(r.Schema, n.def.Relation.Schema):
+		return spell(r.Name)
+	case n.Naming.Same(r.Schema, n.Home.Schema):
+		return spell(r.Schema) + "." + spell(r.Name)
+	}
+	return spell(strings.TrimPrefix(r.Schema, n.project.Config.Target.SchemaPrefix)) + "." + spell(r.Name)
+}
+
+func shellWord(text string) string {
+	if plainWord.MatchString(strings.ReplaceAll(text, ".", "_")) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// Outline is what a reader is told of a plan. It holds no SQL unless Statements
+// are added, so it may travel through a workflow's history.
+type Outline struct {
+	Project          string            `json:"project"`
+	Target           string            `json:"target"`
+	ModelMigrations  []ModelMigration  `json:"model_migrations"`
+	ColumnMigrations []ColumnMigration `json:"column_migrations"`
+	Models           []ModelOutline    `json:"models"`
+	// Actions counts every selected model, and Omitted the entries that a limit left out.
+	Actions     map[Action]int `json:"actions"`
+	Omitted     int            `json:"omitted,omitempty"`
+	Diagnostics diag.List      `json:"diagnostics,omitempty"`
+}
+
+// ModelOutline is what a reader is told of one model.
+type ModelOutline struct {
+	Name          string                 `json:"name"`
+	Materialized  native.Materialization `json:"materialized"`
+	Action        Action                 `json:"action"`
+	Reason        string                 `json:"reason"`
+	SchemaChanges []evolve.Change        `json:"schema_changes"`
+	// Renamed lists columns that get a new name because the relation is made anew.
+	Renamed     []schema.Rename `json:"renamed,omitempty"`
+	Destructive bool            `json:"destructive"`
+	Loss        *Loss           `json:"loss,omitempty"`
+	Statements  []string        `json:"statements,omitempty"`
+}
+
+// Outline describes the plan. With a limit above 0 it keeps only the models whose
+// schema or history changes, and at most that many entries of each kind.
+func (p *Plan) Outline(limit int) Outline {
+	o := Outline{
+		Project: p.Owner.Project, Target: p.Owner.Target, Actions: map[Action]int{}, Diagnostics: slices.Clone(p.Diagnostics),
+		ModelMigrations: []ModelMigration{}, ColumnMigrations: []ColumnMigration{}, Models: []ModelOutline{},
+	}
+	for _, m := range p.Models {
+		o.Actions[m.Action]++
+		o.ModelMigrations = append(o.ModelMigrations, m.ModelMigrations...)
+		o.ColumnMigrations = append(o.ColumnMigrations, m.ColumnMigrations...)
+		notable := len(m.Changes) > 0 || len(m.Renamed) > 0 || m.Loss != nil || m.Action == Replay || m.Action == Refill
+		if limit <= 0 || notable {
+			o.Models = append(o.Models, ModelOutline{
+				Name: m.Name, Materialized: m.Materialized, Action: m.Action, Reason: m.Reason,
+				SchemaChanges: append([]evolve.Change{}, m.Changes...), Renamed: m.Renamed, Destructive: m.Loss != nil, Loss: m.Loss,
+			})
+		}
+	}
+	if limit > 0 {
+		o.cut(limit)
+	}
+	return o
+}
+
+// cut never drops an error for a warning, nor a destructive step for a harmless one.
+func (o *Outline) cut(limit int) {
+	o.Diagnostics = keepFirst(o.Diagnostics, limit, &o.Omitted, func(d diag.Diagnostic) bool { return d.Severity == diag.Error })
+	o.Models = keepFirst(o.Models, limit, &o.Omitted, func(m ModelOutline) bool { return m.Destructive })
+	o.ModelMigrations = keepFirst(o.ModelMigrations, limit, &o.Omitted, func(m ModelMigration) bool { return m.Decision != evolve.Done })
+	o.ColumnMigrations = keepFirst(o.ColumnMigrations, limit, &o.Omitted, func(m ColumnMigration) bool { return m.Decision != evolve.Done })
+	const changesPerModel = 25
+	for i := range o.Models {
+		m := &o.Models[i]
+		m.SchemaChanges = keepFirst(m.SchemaChanges, changesPerModel, &o.Omitted, func(c evolve.Change) bool { return c.Destructive })
+		m.Renamed = keepFirst(m.Renamed, changesPerModel, &o.Omitted, func(schema.Rename) bool { return true })
+	}
+}
+
+func keepFirst[T any](all []T, limit int, omitted *int, urgent func(T) bool) []T {
+	if len(all) <= limit {
+		return all
+	}
+	rank := func(entry T) int {
+		if urgent(entry) {
+			return 0
+		}
+		return 1
+	}
+	sorted := slices.SortedStableFunc(slices.Values(all), func(a, b T) int { return cmp.Compare(rank(a), rank(b)) })
+	*omitted += len(all) - limit
+	return sorted[:limit]
+}
+
+// Selected is the number of selected models, whether or not they are listed.
+func (o Outline) Selected() (count int) {
+	for _, n := range o.Actions {
+		count += n
+	}
+	return count
+}

@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// carriedSeedBytes is the largest seed that a plan carries, so that editing the
+// file does not disturb the build. A larger one is read again, and checked by its hash.
+const carriedSeedBytes = 4 << 20
+
+// OpenSeed opens a seed's file, as it was planned if the plan carries it.
+func (m *Model) OpenSeed(root string) (io.ReadCloser, error) {
+	if m.Content != nil {
+		return io.NopCloser(bytes.NewReader(m.Content)), nil
+	}
+	return os.Open(filepath.Join(root, filepath.FromSlash(m.Seed.Path)))
+}
+
+// inspectSeed works out a seed's columns, and reports whether it can be read.
+func (n *node) inspectSeed() bool {
+	step, root := n.step, n.project.Config.Root
+	if step.Seed.Size <= carriedSeedBytes {
+		content, err := os.ReadFile(filepath.Join(root, filepath.FromSlash(step.Seed.Path)))
+		if err != nil {
+			n.report(diag.InputMissing.Errorf("the seed %s cannot be read: %v", step.Name, err))
+			return false
+		}
+		step.Content = content
+	}
+	layout, found := seed.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(root) })
+	for _, d := range found {
+		n.report(d)
+	}
+	step.Layout, step.Next.SeedRules = &layout, seed.Rules
+	for _, column := range layout.Columns {
+		step.Bound = append(step.Bound, schema.Column{Name: column.Name, Type: n.Dialect.SpellType(column.Type)})
+	}
+	return !found.HasErrors()
+}
+
+// seedAsLoaded reports whether a seed's unchanged file still gives the table that was loaded
+// from it. Only a seed that was loaded under earlier rules is read to find out.
+func (n *node) seedAsLoaded() bool {
+	step, old := n.step, n.site.built()
+	if step.Next.SeedRules = seed.Rules; old.SeedRules == seed.Rules {
+		return true
+	}
+	layout, found := seed.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(n.project.Config.Root) })
+	return !found.HasErrors() && !layout.Revised && slices.EqualFunc(layout.Columns, old.Outputs, func(now seed.Column, then schema.Column) bool {
+		declared := slices.ContainsFunc(step.Seed.Declared, func(c seed.Column) bool { return n.Naming.Same(c.Name, now.Name) })
+		return n.Naming.Same(now.Name, then.Name) && (declared || evolve.SameType(n.Dialect, n.Dialect.SpellType(now.Type), then.Type))
+	})
+}

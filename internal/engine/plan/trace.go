@@ -1,0 +1,193 @@
+package plan
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/sql/compare"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// tracer follows columns through the models above them. It binds a query only when
+// a model with history asks about it. Its lock covers every traced.
+type tracer struct {
+	sync.Mutex
+	known map[*state.Built]*traced
+}
+
+// traced is a model's query, either as it was last built or as this build has it.
+type traced struct {
+	built *state.Built
+	// parent gives the model that an input is, or nil.
+	parent   func(input int) *traced
+	analysis func() *compare.Analysis
+	// outputs gives the query's name for each column that it writes, by id.
+	outputs func() map[string]string
+}
+
+func (p *planner) trace(built *state.Built, parent func(int) *traced) *traced {
+	if t := p.tracer.known[built]; t != nil {
+		return t
+	}
+	t := &traced{built: built, parent: parent}
+	t.analysis = sync.OnceValue(func() *compare.Analysis {
+		query := compare.Query{SQL: built.SQL, Outputs: schema.Names(built.Outputs)}
+		for _, in := range built.Inputs {
+			query.Inputs = append(query.Inputs, compare.Input{Name: in.Relation.Parts(), Columns: in.Columns.Names()})
+		}
+		return compare.Analyze(query, p.Naming.Syntax, func(input int, column string) compare.Derivation { return p.deriveInput(t, input, column) })
+	})
+	t.outputs = sync.OnceValue(func() map[string]string {
+		names := map[string]string{}
+		for _, output := range built.Outputs {
+			if column, ok := built.Columns.Named(p.Naming, p.Naming.After(built.Applied, output.Name)); ok {
+				names[column.ID()] = output.Name
+			}
+		}
+		return names
+	})
+	if p.tracer.known == nil {
+		p.tracer.known = map[*state.Built]*traced{}
+	}
+	p.tracer.known[built] = t
+	return t
+}
+
+// traceStored traces a model as it was last built, from parents as they were.
+func (p *planner) traceStored(record *state.Record) *traced {
+	if record == nil {
+		return nil
+	}
+	return p.trace(&record.Built, func(input int) *traced { return p.traceStored(p.recordOf(record.Built.Inputs[input])) })
+}
+
+// recordOf finds the model that an input was, wherever it has moved since.
+func (p *planner) recordOf(in state.Input) *state.Record {
+	at := in.Relation
+	for range len(p.Records()) {
+		record := p.Record(at)
+		switch {
+		case record.Is(state.Model):
+			return record
+		case !record.Is(state.Alias, state.OldName, state.Gone) || record.Of.IsZero() || record.Of == at:
+			return p.modelAt(in.Via)
+		}
+		at = record.Of
+	}
+	return nil
+}
+
+func (p *planner) modelAt(r schema.Relation) *state.Record {
+	if record := p.Record(r); record.Is(state.Model) {
+		return record
+	}
+	return nil
+}
+
+// traced is a settled model as this build leaves it, or nil if it is neither planned nor stored.
+func (n *node) traced() *traced {
+	if n.step == nil || n.shown.broken || len(n.step.Next.Outputs) == 0 {
+		return n.traceStored(n.site.record)
+	}
+	return n.tracePlanned()
+}
+
+// tracePlanned is the present query of a selected model, whose parents have settled.
+func (n *node) tracePlanned() *traced {
+	return n.trace(&n.step.Next, func(input int) *traced {
+		if in := n.def.Query.Inputs[input]; in.Kind == native.ModelInput {
+			return n.nodes[in.Name].traced()
+		}
+		return nil
+	})
+}
+
+func (p *planner) deriveInput(t *traced, input int, name string) compare.Derivation {
+	in := t.built.Inputs[input]
+	column, _ := in.Columns.Named(p.Naming, name)
+	if parent := t.parent(input); parent != nil && parent.built.SQL != "" {
+		if derivation, ok := parent.analysis().Derive(parent.outputs()[column.ID()]); ok {
+			return derivation
+		}
+	}
+	return compare.SourceColumn(p.Naming.Syntax.Key(in.Name + "." + name))
+}
+
+// meaning describes an output of a traced query, and reports whether it is volatile.
+func (p *planner) meaning(t *traced, output string) (state.Meaning, bool) {
+	derivation, ok := t.analysis().Derive(output)
+	if !ok {
+		// All that is known is the query.
+		unknown := compare.Hash(parse.Fingerprint(t.built.SQL, p.Naming.Syntax), p.Naming.Syntax.Key(output))
+		return state.Meaning{Name: output, Expression: unknown, Sources: unknown, Inputs: unknown}, false
+	}
+	meaning := state.Meaning{Name: output, Expression: derivation.Expression, Inputs: compare.Hash(derivation.Inputs...)}
+	if len(derivation.Sources) > 0 {
+		meaning.Sources = compare.Hash(derivation.Sources...)
+	}
+	return meaning, derivation.Volatile
+}
+
+// meaningOf describes an output of the model's present query.
+func (n *node) meaningOf(output string) (meaning state.Meaning, volatile bool) {
+	n.tracer.Lock()
+	defer n.tracer.Unlock()
+	return n.meaning(n.tracePlanned(), output)
+}
+
+// ask puts a question to the analysis of the model's present query, which is nil if it cannot be parsed.
+func (n *node) ask(question func(*compare.Analysis)) {
+	n.tracer.Lock()
+	defer n.tracer.Unlock()
+	question(n.tracePlanned().analysis())
+}
+
+// storedMeanings gives what a table's columns held when it was last built. Where its
+// record does not say, as for a table model, its last query does.
+func (p *planner) storedMeanings(record *state.Record) state.Meanings {
+	if record == nil || record.Built.SQL == "" {
+		return nil
+	}
+	meanings := record.Built.Meanings
+	if len(meanings) > 0 {
+		return meanings
+	}
+	p.tracer.Lock()
+	defer p.tracer.Unlock()
+	t := p.traceStored(record)
+	for _, column := range record.Built.Columns {
+		meaning := state.Meaning{Name: column.Name}
+		if output, written := t.outputs()[column.ID()]; written {
+			meaning, _ = p.meaning(t, output)
+		}
+		meaning.ID = column.ID()
+		meanings = append(meanings, meaning)
+	}
+	return meanings
+}
+
+// recordMeanings notes what each column holds once the model is built, after the earlier meanings.
+func (n *node) recordMeanings(earlier state.Meanings) {
+	next := &n.step.Next
+	next.Volatile = nil
+	next.Meanings = slices.DeleteFunc(slices.Clone(earlier), func(m state.Meaning) bool {
+		column, stored := next.Columns.ByID(m.ID)
+		return !stored || (n.Naming.Same(m.Name, column.Name) && n.Naming.Has(schema.Names(next.Outputs), column.Name))
+	})
+	for _, column := range next.Columns {
+		meaning, volatile := state.Meaning{Name: column.Name}, false
+		if n.Naming.Has(schema.Names(next.Outputs), column.Name) {
+			meaning, volatile = n.meaningOf(column.Name)
+		} else if _, known := next.Meanings.Of(column.ID()); known {
+			continue
+		}
+		meaning.ID = column.ID()
+		next.Meanings = append(next.Meanings, meaning)
+		if volatile {
+			next.Volatile = append(next.Volatile, column.ID())
+		}
+	}
+}

@@ -1,0 +1,79 @@
+// Package taskstest makes random plans, and says how each of their models must end.
+package taskstest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// Case is a plan, with the step at which some of its models fail.
+type Case struct {
+	Plan    *plan.Plan
+	FailsAt map[string]tasks.Kind
+}
+
+// Random returns a case with new and unchanged views, moves, renames and about three failures.
+func Random(seed uint64, models int) Case {
+	random := rand.New(rand.NewPCG(seed, 0))
+	c := Case{Plan: &plan.Plan{}, FailsAt: map[string]tasks.Kind{}}
+	for i := range models {
+		m := &plan.Model{Model: &native.Model{Name: fmt.Sprint("m", i), Materialized: native.Incremental}, Action: plan.Delta}
+		for range min(i, random.IntN(3)) {
+			if parent := random.IntN(i); !slices.Contains(m.After, parent) {
+				m.After = append(m.After, parent)
+			}
+		}
+		steps := []tasks.Kind{tasks.Build}
+		switch random.IntN(4) {
+		case 0:
+			m.Materialized, m.Action, steps = native.View, plan.Skip, nil
+		case 1:
+			m.Materialized, m.Action = native.View, plan.Create
+		}
+		if steps != nil && random.IntN(8) == 0 {
+			m.Moves, steps = []plan.Move{{}}, append(steps, tasks.Move)
+		}
+		if steps != nil && random.IntN(8) == 0 {
+			m.Renaming = &plan.Renaming{Steps: []state.Migration{{Rename: schema.Rename{From: "amount", To: "revenue"}}}}
+			steps = append(steps, tasks.Rename)
+		}
+		if steps != nil && random.IntN(models) < 4 {
+			c.FailsAt[m.Name] = steps[random.IntN(len(steps))]
+		}
+		c.Plan.Models = append(c.Plan.Models, m)
+	}
+	return c
+}
+
+// Expected gives each model's status. Moves come before renames and renames before
+// builds, so a model may fail at a migration although a parent fails later.
+func (c Case) Expected() map[string]tasks.Status {
+	statuses := map[string]tasks.Status{}
+	for _, step := range []tasks.Kind{tasks.Move, tasks.Rename, tasks.Build} {
+		for _, m := range c.Plan.Models {
+			blocked := slices.ContainsFunc(m.After, func(parent int) bool {
+				status := statuses[c.Plan.Models[parent].Name]
+				return status == tasks.Failed || status == tasks.Skipped
+			})
+			switch {
+			case statuses[m.Name] != "":
+			case blocked:
+				statuses[m.Name] = tasks.Skipped
+			case c.FailsAt[m.Name] == step:
+				statuses[m.Name] = tasks.Failed
+			case step == tasks.Build && m.Action == plan.Skip:
+				statuses[m.Name] = tasks.Unchanged
+			case step == tasks.Build:
+				statuses[m.Name] = tasks.Built
+			}
+		}
+	}
+	return statuses
+}

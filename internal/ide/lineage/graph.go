@@ -1,0 +1,178 @@
+// Package lineage follows columns across the models of a project. It binds a model
+// only when something asks for it, and works with or without a warehouse.
+package lineage
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/sql/bind"
+	"github.com/moult/moult/internal/sql/parse"
+)
+
+// Options says where the columns that no query spells out come from.
+type Options struct {
+	// Stored gives an input's columns in the warehouse, or nil. It may be nil itself.
+	Stored func(native.Input) []string
+	// TrustSources takes a source's declared columns for all that it has, unless Stored knows better.
+	TrustSources bool
+}
+
+// Graph is a project's models with their columns bound. It is not safe for concurrent use.
+type Graph struct {
+	project *native.Project
+	options Options
+	tables  map[inputID]*bind.Table
+	inputs  map[*bind.Table]native.Input
+	bound   map[*native.Model]*boundModel
+}
+
+type inputID struct {
+	kind native.InputKind
+	name string
+}
+
+type boundModel struct {
+	*bind.Binding
+	err error
+	// readers lists the edges that leave each input column, once something has asked.
+	readers map[tableColumn][]use
+}
+
+// New makes the graph of a project. It does no work yet.
+func New(p *native.Project, options Options) *Graph {
+	return &Graph{project: p, options: options, tables: map[inputID]*bind.Table{},
+		inputs: map[*bind.Table]native.Input{}, bound: map[*native.Model]*boundModel{}}
+}
+
+// InputOf is a model as its readers see it.
+func InputOf(m *native.Model) native.Input {
+	return native.Input{Kind: native.ModelInput, Name: m.Name, Relation: m.Relation}
+}
+
+// Table gives the columns of an input, the same pointer each time. A model's are
+// those of its file, and not of the table that it last built.
+func (g *Graph) Table(input native.Input) *bind.Table {
+	id := inputID{input.Kind, input.Name}
+	if table := g.tables[id]; table != nil {
+		return table
+	}
+	table := &bind.Table{Name: input.Name, Qualifiers: g.qualifiers(input), Open: true}
+	g.tables[id], g.inputs[table] = table, input
+	if m := g.project.Model(input.Name); m != nil && input.Kind == native.ModelInput {
+		g.describeModel(m, table)
+	} else if stored := g.stored(input); stored != nil {
+		table.Columns, table.Open = stored, false
+	} else if source := g.project.Source(input.Name); source != nil && input.Kind == native.SourceInput {
+		table.Columns = g.withDeclared(nil, source.Columns)
+		table.Open = len(table.Columns) == 0 || !g.options.TrustSources
+	}
+	return table
+}
+
+// qualifiers gives the names that a query may call an input by: where it is stored, and what the project calls it.
+func (g *Graph) qualifiers(input native.Input) (names [][]string) {
+	if input.Kind == native.ExternalInput {
+		return nil
+	}
+	own := []string{input.Name}
+	if m := g.project.Model(input.Name); m != nil && input.Kind == native.ModelInput && m.Version != nil {
+		own = append(own, m.Version.Family)
+	}
+	for _, name := range own {
+		name = g.project.Syntax().Stored(name[strings.LastIndexByte(name, '.')+1:], false)
+		names = append(names, input.Relation.Sibling(name).Parts())
+	}
+	return append(names, input.Relation.Parts())
+}
+
+func (g *Graph) stored(input native.Input) []string {
+	if g.options.Stored == nil {
+		return nil
+	}
+	return g.options.Stored(input)
+}
+
+func (g *Graph) describeModel(m *native.Model, table *bind.Table) {
+	if m.Seed != nil {
+		table.Columns = g.seedColumns(m.Seed)
+		table.Open = table.Columns == nil
+	} else if binding, err := g.Binding(m); err == nil {
+		for _, column := range binding.Output.Columns {
+			table.Columns = append(table.Columns, column.Name)
+		}
+		table.Open = binding.Output.Open()
+	}
+	if table.Open {
+		table.Columns = g.withDeclared(g.withNames(table.Columns, g.stored(InputOf(m))...), m.Columns)
+	}
+	if m.Materialized == native.Snapshot {
+		table.Columns = g.withNames(table.Columns, m.Snapshot.ValidFrom, m.Snapshot.ValidTo)
+	}
+}
+
+func (g *Graph) seedColumns(file *seed.File) (names []string) {
+	// A seed that cannot be read has unknown columns; building it says why.
+	layout, _ := seed.Inspect(file, func() (io.ReadCloser, error) {
+		return os.Open(filepath.Join(g.project.Config.Root, filepath.FromSlash(file.Path)))
+	})
+	for _, column := range layout.Columns {
+		names = append(names, column.Name)
+	}
+	return names
+}
+
+func (g *Graph) withDeclared(columns []string, declared []native.Column) []string {
+	for _, column := range declared {
+		columns = g.withNames(columns, column.Name)
+	}
+	return columns
+}
+
+func (g *Graph) withNames(columns []string, names ...string) []string {
+	for _, name := range names {
+		if g.indexOf(columns, name) < 0 {
+			columns = append(columns, name)
+		}
+	}
+	return columns
+}
+
+func (g *Graph) indexOf(columns []string, name string) int {
+	d := g.project.Syntax()
+	key := d.Key(name)
+	return slices.IndexFunc(columns, func(column string) bool { return d.Key(column) == key })
+}
+
+// Binding binds a model's query as it is written. Every span in it, and the offset
+// of its *sqlparse.Error, counts bytes of the model's file. The model must be no seed.
+func (g *Graph) Binding(m *native.Model) (*bind.Binding, error) {
+	bound := g.bind(m)
+	return bound.Binding, bound.err
+}
+
+func (g *Graph) bind(m *native.Model) *boundModel {
+	if bound := g.bound[m]; bound != nil {
+		return bound
+	}
+	query := m.Origin.Query
+	text := strings.Repeat(" ", query.Start) + query.Text(m.Origin.File.Text)
+	bound := &boundModel{}
+	bound.Binding, bound.err = bind.Bind(text, g.project.Syntax(), g.catalog(m))
+	g.bound[m] = bound
+	return bound
+}
+
+// catalog knows a model's references by where they start in its file.
+func (g *Graph) catalog(m *native.Model) bind.Catalog {
+	tables := make(map[int]*bind.Table, len(m.Origin.References))
+	for _, reference := range m.Origin.References {
+		tables[reference.Start] = g.Table(m.Query.Inputs[reference.Input])
+	}
+	return func(node *parse.Table) *bind.Table { return tables[node.Start] }
+}

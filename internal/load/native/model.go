@@ -1,0 +1,224 @@
+package native
+
+import (
+	"slices"
+	"time"
+
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// Materialization is what a model is stored as.
+type Materialization string
+
+// The materializations. A seed is a model whose rows come from a file.
+const (
+	View        Materialization = "view"
+	Table       Materialization = "table"
+	Incremental Materialization = "incremental"
+	Snapshot    Materialization = "snapshot"
+	Seed        Materialization = "seed"
+)
+
+// KeepsHistory reports whether the table holds rows that a rebuild may not give back.
+func (m Materialization) KeepsHistory() bool { return m == Incremental || m == Snapshot }
+
+// Strategy is how an incremental model writes its delta.
+type Strategy string
+
+// The strategies.
+const (
+	DeleteInsert Strategy = "delete_insert"
+	Merge        Strategy = "merge"
+	Append       Strategy = "append"
+)
+
+// SchemaPolicy is a value of on_schema_change.
+type SchemaPolicy string
+
+// The policies.
+const (
+	AppendNewColumns SchemaPolicy = "append_new_columns"
+	SyncAllColumns   SchemaPolicy = "sync_all_columns"
+	IgnoreChanges    SchemaPolicy = "ignore"
+	FailOnChange     SchemaPolicy = "fail"
+)
+
+// Model is a compiled model or seed, with its defaults filled in and its keys
+// checked against each other. It is plain data that a stored plan carries, so
+// its JSON names are a stored format. Column names are in the warehouse's spelling.
+type Model struct {
+	// Name is what ls prints: orders, orders_v2 or silver.customers.
+	Name         string          `json:"name"`
+	Path         string          `json:"path"`
+	Relation     schema.Relation `json:"relation"`
+	Materialized Materialization `json:"materialized"`
+	Description  string          `json:"description,omitempty"`
+	Tags         []string        `json:"tags,omitempty"`
+	// Parents names the models and seeds that must be built first: those that the
+	// query reads, history_from, and audits' targets unless that would make a cycle.
+	Parents []string   `json:"parents,omitempty"`
+	Query   Query      `json:"query,omitzero"`
+	Seed    *seed.File `json:"seed,omitempty"`
+	// Definition is a hash of all that decides what gets built, for state:modified.
+	// Formatting, comments, descriptions, tags and places are no part of it, nor is
+	// the case of a JSON key after a dot, which only the query itself shows.
+	Definition string `json:"definition"`
+	// Places holds where each header or YAML key was set.
+	Places map[string]diag.Pos `json:"places,omitempty"`
+
+	Columns []Column `json:"columns,omitempty"`
+	// Audits holds the model's audits and its columns', `nullable false` included.
+	Audits   []Audit        `json:"audits,omitempty"`
+	Contract bool           `json:"contract,omitempty"`
+	Storage  schema.Storage `json:"storage,omitzero"`
+	// MigrateFrom lists where the model was stored under former names, newest first.
+	MigrateFrom []schema.Relation `json:"migrate_from,omitempty"`
+	// FormerNames holds those names as written, for a model that also changed its schema.
+	FormerNames []string `json:"former_names,omitempty"`
+	// DeclaredNew is `migrate_from []`: the model continues no other.
+	DeclaredNew bool `json:"declared_new,omitempty"`
+
+	Strategy   Strategy `json:"strategy,omitempty"`
+	UniqueKey  []string `json:"unique_key,omitempty"`
+	ReplaceKey []string `json:"replace_key,omitempty"`
+	Cursor     string   `json:"cursor,omitempty"`
+	// CursorGrain is second, minute, hour, day, week, month, quarter or year.
+	CursorGrain string `json:"cursor_grain,omitempty"`
+	Lookback    Extent `json:"lookback,omitzero"`
+	// BatchSize is set for microbatch models only.
+	BatchSize Extent `json:"batch_size,omitzero"`
+
+	Snapshot SnapshotSettings `json:"snapshot,omitzero"`
+
+	OnSchemaChange SchemaPolicy `json:"on_schema_change,omitempty"`
+	// SetsSchemaPolicy is false where OnSchemaChange is only moult's default.
+	SetsSchemaPolicy bool `json:"sets_schema_policy,omitempty"`
+	// Replay is nil unless replay_on_change is set, which stops a cascade.
+	Replay *Replay `json:"replay,omitempty"`
+	// NoRefill is `on_upstream_change forward`, and NoArchive `archive false`.
+	NoRefill        bool `json:"no_refill,omitempty"`
+	NoArchive       bool `json:"no_archive,omitempty"`
+	RenameWithDelta bool `json:"rename_with_delta,omitempty"`
+
+	// Version is nil for a model that has no versions.
+	Version *Version `json:"version,omitempty"`
+	// HistoryFrom is the name of the model whose rows this one starts with.
+	HistoryFrom string `json:"history_from,omitempty"`
+	// HistoryRelation is where they are stored. That model may be disabled or gone.
+	HistoryRelation schema.Relation `json:"history_relation,omitzero"`
+
+	// Origin is nil in a model that was read from a stored plan.
+	Origin *Origin `json:"-"`
+}
+
+// Place is where a key was set, or else the top of the model's file.
+func (m *Model) Place(key string) diag.Pos {
+	if pos, ok := m.Places[key]; ok {
+		return pos
+	}
+	return diag.Pos{Path: m.Path, Line: 1, Col: 1}
+}
+
+// DeclaresTypes reports whether any column has a declared type.
+func (m *Model) DeclaresTypes() bool {
+	return slices.ContainsFunc(m.Columns, func(c Column) bool { return c.Type != "" })
+}
+
+// Column is what the header, the YAML entry and the bound schema say of a column.
+type Column struct {
+	Name string `json:"name"`
+	// Type is as written, and has been checked to be no more than a type.
+	Type        string `json:"type,omitempty"`
+	Description string `json:"description,omitempty"`
+	// MigrateFrom lists former names, newest first.
+	MigrateFrom []string `json:"migrate_from,omitempty"`
+	// DeclaredNew is `migrate_from []`: the column continues no other.
+	DeclaredNew bool     `json:"declared_new,omitempty"`
+	Pos         diag.Pos `json:"pos"`
+}
+
+// AuditKind is what an audit checks.
+type AuditKind string
+
+// The audits.
+const (
+	NotNull        AuditKind = "not_null"
+	Unique         AuditKind = "unique"
+	AcceptedValues AuditKind = "accepted_values"
+	Relationships  AuditKind = "relationships"
+	Expression     AuditKind = "expression"
+)
+
+// Audit is one check of a model's rows.
+type Audit struct {
+	Kind   AuditKind `json:"kind"`
+	Column string    `json:"column,omitempty"`
+	// Values are SQL literals, and Written the same values as the file has them. Format 1 has no Written.
+	Values  []string `json:"values,omitempty"`
+	Written []string `json:"written,omitempty"`
+	// To is SQL for a FROM clause, ToRelation its relation if it is one, and Field its column.
+	To         string          `json:"to,omitempty"`
+	ToRelation schema.Relation `json:"to_relation,omitzero"`
+	Field      string          `json:"field,omitempty"`
+	// SQL is a condition, with references and variables resolved.
+	SQL  string   `json:"sql,omitempty"`
+	Warn bool     `json:"warn,omitempty"`
+	Pos  diag.Pos `json:"pos"`
+}
+
+// Extent is a stretch of a cursor: a time such as 3d, or a count for integers.
+// A replay that is passed on from several parents may have both.
+type Extent struct {
+	Duration time.Duration `json:"duration,omitempty"`
+	Count    int64         `json:"count,omitempty"`
+	// Text is the value as written.
+	Text string `json:"text,omitempty"`
+}
+
+// IsZero reports whether no extent was given.
+func (e Extent) IsZero() bool { return e.Duration == 0 && e.Count == 0 }
+
+// Replay is a value of replay_on_change; the zero value is forward.
+type Replay struct {
+	Full    bool   `json:"full,omitempty"`
+	Bounded Extent `json:"bounded,omitzero"`
+}
+
+// SnapshotSettings are a snapshot's own keys.
+type SnapshotSettings struct {
+	UpdatedAt    string   `json:"updated_at,omitempty"`
+	CheckColumns []string `json:"check_columns,omitempty"`
+	CheckAll     bool     `json:"check_all,omitempty"`
+	HardDeletes  bool     `json:"hard_deletes,omitempty"`
+	ValidFrom    string   `json:"valid_from,omitempty"`
+	ValidTo      string   `json:"valid_to,omitempty"`
+	// ValidToCurrent is the end of a current version, as SQL spells a time or infinity. If empty, that is NULL.
+	ValidToCurrent string `json:"valid_to_current,omitempty"`
+}
+
+// Checks reports whether the strategy is check, and not timestamp.
+func (s SnapshotSettings) Checks() bool { return s.CheckAll || len(s.CheckColumns) > 0 }
+
+// IsCurrent is the condition that a version is current, given SQL for its valid_to. An
+// earlier valid_to_current marks one too, until a build has replaced it.
+func (s SnapshotSettings) IsCurrent(validTo string, earlier ...string) string {
+	condition := validTo + " IS NULL"
+	for _, end := range slices.Compact(append(earlier, s.ValidToCurrent)) {
+		if end != "" {
+			condition += " OR " + validTo + " = '" + end + "'"
+		}
+	}
+	return "(" + condition + ")"
+}
+
+// Version is a model's place among its versions.
+type Version struct {
+	// Family is the name without a version, and Alias the view that has that name.
+	Family      string          `json:"family"`
+	Alias       schema.Relation `json:"alias"`
+	Number      int             `json:"number"`
+	Latest      bool            `json:"latest,omitempty"`
+	Deprecation time.Time       `json:"deprecation,omitzero"`
+}

@@ -1,0 +1,302 @@
+package native
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/textfile"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// maxQueryErrors bounds what is said of one query.
+const maxQueryErrors = 50
+
+// resolver turns SQL into a Query: it finds what the text reads, and cuts holes there.
+type resolver struct {
+	project *Project
+	sql     string
+	// tokens are sql's; resolve finds them if they are not given.
+	tokens []parse.Token
+	// model is the model whose query this is, if any, and reader names it in messages.
+	model  *Model
+	reader string
+	// adHoc marks statements that a user typed, and inSource a source's expression.
+	adHoc, inSource, hasCursor bool
+	// place locates a span of sql, and start is the place of its first byte.
+	place func(parse.Span) diag.Pos
+	start diag.Pos
+
+	query      Query
+	sites      []site
+	edits      []edit
+	references []Reference
+	literals   []string
+	parseError error
+	diags      diag.List
+}
+
+// site is one place that reads an input.
+type site struct {
+	Reference
+	input Input
+	// use is nil outside a FROM clause.
+	use *parse.TableUse
+}
+
+// edit puts a part in the place of a span.
+type edit struct {
+	parse.Span
+	Part
+}
+
+func (r *resolver) fail(span parse.Span, d diag.Diagnostic) {
+	if len(r.diags) < maxQueryErrors || !r.diags.HasErrors() && d.Severity == diag.Error {
+		r.diags.Add(d.At(r.place(span)))
+	}
+}
+
+func (r *resolver) resolve() Query {
+	if r.tokens == nil {
+		r.tokens, _ = parse.Lex(r.sql, r.project.syntax) // TablesOf gives the same error
+	}
+	uses, err := parse.TablesOf(r.sql, r.tokens, r.project.syntax)
+	r.parseError, r.query.Unparsed, r.query.Opaque = err, err != nil, err != nil
+	tables := make(map[int]parse.TableUse, len(uses))
+	for _, use := range uses {
+		tables[use.Start] = use
+	}
+	for _, c := range r.calls(tables) {
+		switch use, inFrom := tables[c.Start]; c.function {
+		case "__VAR":
+			r.variable(c)
+		case "__CURSOR_START", "__CURSOR_END":
+			r.cursorBound(c)
+		default:
+			delete(tables, c.Start)
+			if input, logical, ok := r.target(c); ok {
+				s := site{Reference: Reference{Span: c.Span, Name: c.arguments[0].Span, Call: true, Alias: logical}, input: input}
+				if inFrom {
+					s.use = &use
+				}
+				r.sites = append(r.sites, s)
+			}
+		}
+	}
+	for i, use := range uses {
+		if _, left := tables[use.Start]; left {
+			r.plainName(&uses[i])
+		}
+	}
+	slices.SortFunc(r.sites, func(a, b site) int { return a.Start - b.Start })
+	r.fillSites()
+	r.cut()
+	return r.query
+}
+
+// plainName handles a table that is named without a call.
+func (r *resolver) plainName(use *parse.TableUse) {
+	p := r.project
+	if use.Call || len(use.Name) == 0 || len(use.Name) > 3 || r.sql[use.Start] == '\'' || r.inSource {
+		r.query.Opaque = true
+		return
+	}
+	var parts [3]string
+	for i, id := range use.Name {
+		parts[3-len(use.Name)+i] = p.spell(id)
+	}
+	relation := schema.Relation{Database: parts[0], Schema: parts[1], Name: parts[2]}
+	s := site{
+		Reference: Reference{Span: use.Span, Name: use.Span, Alias: relation.Name}, use: use,
+		input: Input{Kind: ExternalInput, Name: relation.String(), Relation: relation, SQL: r.plain(use.Span)},
+	}
+	if model := r.modelAt(relation); model != nil {
+		if !r.mayRead(model, use.Span) {
+			return
+		}
+		s.input = p.inputOf(model)
+	} else if r.model != nil {
+		r.checkQualifiedName(relation, use.Span)
+	}
+	r.sites = append(r.sites, s)
+}
+
+// modelAt gives the model that a plain name means: the one of that name, or the
+// one that is stored there. A model's own table is left for checkQualifiedName.
+func (r *resolver) modelAt(written schema.Relation) *Model {
+	p := r.project
+	if model := p.Find(written.String()); model != nil {
+		// In quotes, another case may name another table.
+		sameCase := func(name string) bool {
+			return p.syntax.Key(p.syntax.Stored(name, false)) == p.syntax.Key(written.String())
+		}
+		if (sameCase(model.Name) || sameCase(model.family())) && (!r.adHoc || model.Version == nil || sameCase(model.Name)) {
+			return model
+		}
+	}
+	if model := p.stored[p.relationKey(written)]; model != nil && model != r.model && !model.Origin.Disabled && !r.adHoc {
+		return model
+	}
+	return nil
+}
+
+// fillSites lists the inputs and makes the edit of each site.
+func (r *resolver) fillSites() {
+	syntax := r.project.syntax
+	type identity struct {
+		kind InputKind
+		name string
+	}
+	inputs, aliases := map[identity]int{}, map[string]int{}
+	for _, s := range r.sites {
+		if s.use != nil && !s.use.HasAlias {
+			aliases[syntax.Key(s.Alias)]++
+		}
+	}
+	var qualifiers map[string][]int
+	if len(aliases) > 0 {
+		qualifiers = r.qualifiers()
+	}
+	for _, s := range r.sites {
+		id := identity{s.input.Kind, syntax.Key(s.input.Name)}
+		if _, known := inputs[id]; !known {
+			inputs[id], r.query.Inputs = len(r.query.Inputs), append(r.query.Inputs, s.input)
+		}
+		s.Input = inputs[id]
+		r.query.Opaque = r.query.Opaque || s.input.Relation.IsZero()
+		part := Part{Text: s.input.SQL, Hole: InputHole, Input: s.Input}
+		switch {
+		case s.use == nil:
+			part.Hole, s.Alias = NoHole, ""
+		case s.use.HasAlias:
+			s.Alias = ""
+		default:
+			s.Alias = r.alias(s, aliases, qualifiers)
+			part.Alias = syntax.Quote(s.Alias)
+			if syntax.Key(s.Alias) != syntax.Key(s.input.Relation.Name) && r.takesAlias(s) {
+				part.Text += " AS " + part.Alias
+			}
+			for _, span := range append(s.use.Qualifiers, r.schemaQualifiers(s, qualifiers)...) {
+				r.edits = append(r.edits, edit{Span: span, Part: Part{Text: part.Alias}})
+			}
+		}
+		r.edits = append(r.edits, edit{Span: s.Span, Part: part})
+		r.references = append(r.references, s.Reference)
+	}
+}
+
+// takesAlias is false where a typed statement may not be a query, as in DELETE FROM.
+func (r *resolver) takesAlias(s site) bool {
+	return !r.query.Unparsed || !r.adHoc || s.input.Relation.IsZero()
+}
+
+// qualifiers gives, for the key of each name that a dot follows, the indexes of its tokens.
+func (r *resolver) qualifiers() map[string][]int {
+	found := map[string][]int{}
+	for i := 1; i < len(r.tokens); i++ {
+		if name := r.tokens[i-1]; r.tokens[i].Key == "." && name.IsName() {
+			key := r.project.syntax.NameKey(name.Ident(r.sql, r.project.syntax))
+			found[key] = append(found[key], i-1)
+		}
+	}
+	return found
+}
+
+// alias picks the name that qualifies the columns of a table with no alias of its own.
+func (r *resolver) alias(s site, aliases map[string]int, qualifiers map[string][]int) string {
+	syntax := r.project.syntax
+	logical := s.Alias
+	if s.input.Kind == SourceInput {
+		logical = syntax.Stored(logical, false)
+	}
+	physical := s.input.Relation.Name
+	switch {
+	case s.Call && qualifiers[syntax.Key(logical)] == nil && qualifiers[syntax.Key(physical)] != nil:
+		return physical
+	case len(s.use.Qualifiers) > 0 && aliases[syntax.Key(logical)] > 1 && !slices.ContainsFunc(qualifiers[syntax.Key(logical)], r.startsName):
+		// a.orders.id and b.orders.id need two names once their schemas are cut off.
+		return strings.Join(s.input.Relation.Parts(), "_")
+	}
+	return logical
+}
+
+func (r *resolver) startsName(token int) bool { return token == 0 || r.tokens[token-1].Key != "." }
+
+// schemaQualifiers finds main.orders in main.orders.id where the table is ref('orders').
+func (r *resolver) schemaQualifiers(s site, qualifiers map[string][]int) []parse.Span {
+	if !s.Call {
+		return nil
+	}
+	syntax := r.project.syntax
+	var spans []parse.Span
+	for _, i := range qualifiers[syntax.Key(s.Alias)] {
+		if i >= 2 && !r.startsName(i) && r.startsName(i-2) && r.tokens[i-2].IsName() &&
+			syntax.NameKey(r.tokens[i-2].Ident(r.sql, syntax)) == syntax.Key(s.input.Relation.Schema) {
+			spans = append(spans, parse.Span{Start: r.tokens[i-2].Start, End: r.tokens[i].End})
+		}
+	}
+	return spans
+}
+
+// cut makes the parts: the edits, and the text between them.
+func (r *resolver) cut() {
+	slices.SortStableFunc(r.edits, func(a, b edit) int { return a.Start - b.Start })
+	r.query.Parts = make([]Part, 0, 2*len(r.edits)+1)
+	pos, done := r.start, 0
+	add := func(part Part, end int) {
+		part.Line, part.Col = pos.Line, pos.Col
+		r.query.Parts = append(r.query.Parts, part)
+		passed := textfile.UnixLines(r.sql[done:end])
+		if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
+			pos.Line, pos.Col, passed = pos.Line+strings.Count(passed, "\n"), 1, passed[last+1:]
+		}
+		pos.Col, done = pos.Col+utf8.RuneCountInString(passed), end
+	}
+	for _, e := range r.edits {
+		if e.Start < done {
+			continue
+		}
+		if e.Start > done {
+			add(Part{Text: r.plain(parse.Span{Start: done, End: e.Start})}, e.Start)
+		}
+		if e.Hole == InputHole && r.query.Inputs[e.Input].Pos.Path == "" {
+			r.query.Inputs[e.Input].Pos = diag.Pos{Path: pos.Path, Line: pos.Line, Col: pos.Col, Width: utf8.RuneCountInString(e.Span.Text(r.sql))}
+		}
+		// A call ends in a bracket, which may be all that parts it from the next word.
+		if next, _ := utf8.DecodeRuneInString(r.sql[e.End:]); next == '_' || next == '"' || next == '\'' || unicode.IsLetter(next) {
+			e.Part.Text += " "
+		}
+		add(e.Part, e.End)
+	}
+	if done < len(r.sql) {
+		add(Part{Text: r.plain(parse.Span{Start: done, End: len(r.sql)})}, len(r.sql))
+	}
+}
+
+// plain gives a span's text as every warehouse reads it: with Unix line ends, and
+// with a space for each unusual blank between tokens.
+func (r *resolver) plain(span parse.Span) string {
+	text := span.Text(r.sql)
+	if !strings.ContainsFunc(text, isUnusualBlank) {
+		return textfile.UnixLines(text)
+	}
+	next, _ := slices.BinarySearchFunc(r.tokens, span.Start, func(token parse.Token, start int) int { return token.Start - start })
+	var out strings.Builder
+	for offset, char := range text {
+		for offset += span.Start; next < len(r.tokens) && r.tokens[next].End <= offset; {
+			next++
+		}
+		if inToken := next < len(r.tokens) && r.tokens[next].Start <= offset; !inToken && isUnusualBlank(char) {
+			char = ' '
+		}
+		out.WriteRune(char)
+	}
+	return textfile.UnixLines(out.String())
+}
+
+func isUnusualBlank(r rune) bool {
+	return r == '\v' || r == '\f' || r >= utf8.RuneSelf && (unicode.IsSpace(r) || r == '\u200b' || r == '\u2060' || r == '\ufeff')
+}

@@ -1,0 +1,68 @@
+package seed
+
+import (
+	"regexp"
+
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// Names of types that have no Kind of their own.
+var (
+	textName     = regexp.MustCompile(`(?i)^[a-z ]*(char|character|varying|text)2? *(\(\w+\))?$`)
+	wordlessName = regexp.MustCompile(`(?i)^(uuid|uniqueidentifier|time|timetz|interval|jsonb?)\b`)
+)
+
+// isText reports whether a declared type is text, as CHAR(2) and NVARCHAR are too.
+func isText(t schema.Type) bool {
+	return t.Kind == schema.Text || t.Kind == schema.Other && textName.MatchString(t.Text)
+}
+
+// isNullWord reports whether text is what programs export for a missing number or date.
+func isNullWord(text string) bool {
+	switch text {
+	case "NULL", "null", "Null", `\N`, "NA", "N/A", "n/a", "#N/A":
+		return true
+	}
+	return false
+}
+
+// isNullIn is isNullWord for a column of some type. NA may be a value of an enum
+// or a domain, so there it is left to the warehouse.
+func isNullIn(t schema.Type, text string) bool {
+	switch text {
+	case "NA", "N/A", "n/a":
+		return t.Kind != schema.Other || wordlessName.MatchString(t.Text)
+	}
+	return isNullWord(text)
+}
+
+// hasEmptyText reports whether a row of blanks has a value in quotes. Where "" would
+// be NULL, its quotes show an empty row from a program that quotes every cell.
+func hasEmptyText(columns []Column, fields []field) bool {
+	found := false
+	for _, column := range columns {
+		if column.Field >= len(fields) {
+			return false
+		}
+		if f := fields[column.Field]; f.quoted && f.text == "" && !column.Verbatim {
+			return false
+		} else if f.quoted {
+			found = true
+		}
+	}
+	return found
+}
+
+// revised reports whether the first Rules read a cell otherwise: as NULL, or without its blanks.
+func (t *tally) revised(value *field) bool {
+	switch {
+	case t.declared == nil:
+		return false
+	case t.Verbatim && value.quoted && value.text == "":
+		return true
+	case t.declared.Kind != schema.Other:
+		return false
+	}
+	text := value.trimmed()
+	return isNullWord(text) && (t.Verbatim || !isNullIn(*t.declared, text)) || t.Verbatim && text != value.text
+}

@@ -1,0 +1,203 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/adapters/adaptertest"
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/observe"
+	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/load/settings"
+	moult "github.com/moult/moult/internal/project"
+)
+
+// driver runs one command in this process, in the order that the workflow has.
+type driver struct {
+	ctx context.Context
+	// faulty is the warehouse with the command's fault.
+	sound, faulty adapters.Warehouse
+	outcome
+}
+
+func drive(ctx context.Context, db *database, root string, c command) outcome {
+	d := &driver{ctx: ctx, sound: db.warehouse, faulty: db.warehouse}
+	d.outcome = outcome{command: c, stopped: true, built: map[string]bool{}, tried: map[string]bool{}}
+	if c.fault.at > 0 {
+		d.faulty = (&adaptertest.Faults{At: c.fault.at, LoseReply: c.fault.loseReply, OnlyWrites: true}).Wrap(db.warehouse)
+	}
+	time.Sleep(time.Millisecond) // an archive is named by the millisecond
+	cfg, found := settings.Load(settings.Request{Dir: root, Adapters: []adapters.Adapter{db.adapter}})
+	if !d.note("", found.Err()) {
+		return d.outcome
+	}
+	p, found := moult.Load(cfg)
+	switch {
+	case !d.note("", found.Err()):
+	case c.verb == "build":
+		d.build(p)
+	case c.verb == "restore":
+		d.observed(p, d.restore)
+	default:
+		d.observed(p, d.janitor)
+	}
+	return d.outcome
+}
+
+func (d *driver) say(what any) { d.said += fmt.Sprintf("%+v\n", what) }
+
+// note records a step's errors, and reports whether it had none.
+func (d *driver) note(model string, err error) bool {
+	for _, found := range diag.From(err, diag.CommandFailed) {
+		if found.Model == "" {
+			found.Model = model
+		}
+		if d.say(found.Error()); found.Severity == diag.Error {
+			d.errors = append(d.errors, problem{string(found.Code), found.Model, found.Error()})
+		}
+	}
+	return err == nil
+}
+
+// try runs a step again after a lost connection, unless that is to end the command.
+func (d *driver) try(model string, step func(attempt int) error) bool {
+	for attempt := 1; !d.crashed; attempt++ {
+		err := step(attempt)
+		if !apply.Transient(err) || attempt == 3 {
+			return d.note(model, err)
+		}
+		d.disturbed, d.crashed = true, d.fault.crashes
+	}
+	return false
+}
+
+func (d *driver) build(p *moult.Project) {
+	options := plan.Options{FullRefresh: d.fullRefresh, AllowSnapshotFullRefresh: d.snapshotRefresh, AllowHistoryLoss: d.allowLoss}
+	if d.selector != "" {
+		options.Select = []string{d.selector}
+	}
+	if !d.start.null() {
+		options.Start = d.start.String()
+	}
+	if !d.end.null() {
+		options.End = d.end.String()
+	}
+	buildID := apply.NewID()
+	var b *apply.Build
+	started := d.try("", func(int) error {
+		made, err := plan.Make(d.ctx, d.faulty, p, options)
+		if err != nil {
+			return err
+		}
+		if _, err = apply.Start(d.ctx, d.faulty, made, buildID); err != nil {
+			return err
+		}
+		b, err = apply.Open(d.ctx, d.faulty, p.Config, buildID)
+		return err
+	})
+	if d.stopped = !started; started {
+		d.say(b.Plan.Diagnostics.Error())
+		for _, m := range b.Plan.Models {
+			d.say(m.Loss)
+		}
+		d.runTasks(b)
+		d.try("", func(int) error { return b.Finish(d.ctx) })
+	}
+	if d.crashed {
+		// Whoever ends a dead build clears up after it.
+		if b, err := apply.Open(d.ctx, d.sound, p.Config, buildID); !errors.Is(err, apply.ErrNoBuild) && d.note("", err) {
+			d.note("", b.Finish(d.ctx))
+		}
+	}
+}
+
+func (d *driver) runTasks(b *apply.Build) {
+	var at tasks.Position
+	for last := false; !last && !d.crashed; {
+		page := tasks.List(b.Plan, at)
+		if last = page.Last; len(page.Tasks) == 0 {
+			return
+		}
+		for _, task := range page.Tasks {
+			// Listing again shows what the failures so far keep from running.
+			task = tasks.List(b.Plan, at).Tasks[0]
+			succeeded := task.Outcome == tasks.Unchanged
+			if task.Outcome == "" && !d.crashed {
+				d.tried[task.Model] = true
+				if succeeded = d.runTask(b, task); !succeeded {
+					at.Failed.Add(task.ID)
+				}
+			}
+			d.built[task.Model] = succeeded && task.Kind == tasks.Build
+			at.Next++
+		}
+	}
+}
+
+func (d *driver) runTask(b *apply.Build, task tasks.Task) bool {
+	run := func(activity func(context.Context, apply.Step) error) bool {
+		return d.try(task.Model, func(attempt int) error { return activity(d.ctx, apply.Step{Model: task.Model, Attempt: attempt}) })
+	}
+	switch task.Kind {
+	case tasks.Move:
+		return run(b.MoveModel)
+	case tasks.Rename:
+		return run(func(ctx context.Context, step apply.Step) error {
+			_, err := b.InspectColumns(ctx, step)
+			return err
+		}) && run(b.RenameColumns) && run(b.RecordRenames)
+	}
+	return run(func(ctx context.Context, step apply.Step) error {
+		result, err := b.BuildModel(ctx, step, func(int, int) {})
+		d.say(result)
+		return err
+	})
+}
+
+// observed runs a command that is no workflow, and so is not tried again.
+func (d *driver) observed(p *moult.Project, run func(*observe.Warehouse, *moult.Project) error) {
+	d.stopped, d.fault.crashes = false, true
+	d.try(d.selector, func(int) error {
+		seen, err := observe.Read(d.ctx, d.faulty, p)
+		if err != nil {
+			return err
+		}
+		seen.Close()
+		return run(seen, p)
+	})
+}
+
+func (d *driver) restore(seen *observe.Warehouse, p *moult.Project) error {
+	past, err := plan.PastOf(seen, p, d.selector)
+	if err != nil {
+		return err
+	}
+	name := ""
+	if d.oldest && past.Archives != nil {
+		name = past.Archives[len(past.Archives)-1].Relation.Name
+	}
+	archive, err := past.Archive(name)
+	if err != nil {
+		return err
+	}
+	d.tried[d.selector] = true
+	restored, err := apply.Restore(d.ctx, d.faulty, seen, observe.Owner(p.Config), past, archive)
+	d.restoredFrom = restored.From
+	d.say(restored)
+	return err
+}
+
+func (d *driver) janitor(seen *observe.Warehouse, p *moult.Project) error {
+	chores, _, err := apply.ReviewChores(d.ctx, d.faulty, plan.Chores(seen, p), d.allowLoss)
+	if err != nil {
+		return err
+	}
+	done, err := apply.DoChores(d.ctx, d.faulty, chores)
+	d.say(done)
+	return err
+}
