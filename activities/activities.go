@@ -87,7 +87,7 @@ func (a *Activities) Standing(ctx context.Context, buildID string) (stored, newe
 		if stored = err == nil; !stored && !errors.Is(err, apply.ErrNoBuild) {
 			return err
 		}
-		newest, err = apply.Resumable(ctx, s.warehouse, s.config, buildID)
+		newest, err = apply.Resumable(ctx, s.warehouse, &s.config.Settings, buildID)
 		return err
 	})
 	return stored, newest, err

@@ -65,7 +65,7 @@ func checkRequest(request protocol.Request, p *native.Project) error {
 }
 
 func start(ctx context.Context, s *session, p *native.Project, request protocol.Request) (protocol.Planned, error) {
-	made, err := plan.Make(ctx, s.warehouse, p, request.Options)
+	made, err := plan.Make(ctx, s.warehouse, p.Project, request.Options)
 	if err != nil {
 		return protocol.Planned{}, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -59,7 +60,7 @@ func (s *session) stored(ctx context.Context) (_ *apply.Build, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.build == nil {
-		s.build, err = apply.Open(ctx, s.warehouse, s.config, s.buildID)
+		s.build, err = apply.Open(ctx, s.warehouse, &s.config.Settings, s.buildID)
 	}
 	return s.build, err
 }
@@ -81,7 +82,7 @@ func (s *session) planFrom(p *native.Project) {
 func (s *session) relationsOf(found diag.List) (relations []schema.Relation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	add := func(m *native.Model) {
+	add := func(m *model.Model) {
 		if slices.ContainsFunc(found, func(d diag.Diagnostic) bool { return d.Model == m.Name }) {
 			relations = append(relations, m.Relation)
 		}

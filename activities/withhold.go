@@ -9,7 +9,6 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
-	"github.com/moult/moult/internal/engine/observe"
 )
 
 // publish makes diagnostics fit for Temporal: they are few and short, and quote no secret and no row.
@@ -42,7 +41,7 @@ func (a *Activities) withhold(ctx context.Context, s *session, found diag.List) 
 }
 
 func (s *session) withheld() apply.Withheld {
-	return apply.Withheld{Warehouse: s.warehouse, Home: observe.Home(s.config), BuildID: s.buildID}
+	return apply.Withheld{Warehouse: s.warehouse, Home: s.config.Home(), BuildID: s.buildID}
 }
 
 func whereToLook(d diag.Diagnostic, planned bool) string {

@@ -8,7 +8,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/audit"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -40,7 +40,7 @@ func auditCommand(c *cli) *cobra.Command {
 		}
 		audited := []auditedModel{}
 		defer func() { c.result(map[string]any{"models": audited}) }()
-		if models = slices.DeleteFunc(models, func(m *native.Model) bool { return len(m.Audits) == 0 }); len(models) == 0 {
+		if models = slices.DeleteFunc(models, func(m *model.Model) bool { return len(m.Audits) == 0 }); len(models) == 0 {
 			c.printf("No selected model has audits.\n")
 			return nil
 		}

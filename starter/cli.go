@@ -100,11 +100,11 @@ func (c *cli) openWarehouse(ctx context.Context, cfg *settings.Config, mode acce
 	}
 	options.ReadOnly = mode == readOnly
 	options.Holder = c.holder()
-	pool, err := cfg.Target.Adapter.Open(ctx, options)
+	pool, err := cfg.Adapter.Open(ctx, options)
 	if err != nil {
 		return adapters.Warehouse{}, err
 	}
-	return adapters.Warehouse{Pool: pool, Dialect: cfg.Target.Adapter.Dialect, Secrets: cfg.Secrets}, nil
+	return adapters.Warehouse{Pool: pool, Dialect: cfg.Adapter.Dialect, Secrets: cfg.Secrets}, nil
 }
 
 // withWarehouse connects to the target for the length of use.

@@ -8,17 +8,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/report"
 )
 
 func init() { register(groupInspect, compileCommand) }
 
 type compiledModel struct {
-	Name         string                 `json:"name"`
-	Materialized native.Materialization `json:"materialized"`
-	Path         string                 `json:"path"`
-	Relation     string                 `json:"relation"`
-	SQL          string                 `json:"sql"`
+	Name         string                `json:"name"`
+	Materialized model.Materialization `json:"materialized"`
+	Path         string                `json:"path"`
+	Relation     string                `json:"relation"`
+	SQL          string                `json:"sql"`
 }
 
 func compileCommand(c *cli) *cobra.Command {
@@ -37,11 +38,11 @@ func compileCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		models = slices.DeleteFunc(models, func(m *native.Model) bool { return m.Materialized == native.Seed })
+		models = slices.DeleteFunc(models, func(m *model.Model) bool { return m.Materialized == model.Seed })
 		err = c.printCompiled(models)
 		for _, m := range models {
 			if m.Query.Unparsed {
-				c.report(m.UnparsedNotice())
+				c.report(native.UnparsedNotice(m))
 			}
 		}
 		return err
@@ -49,7 +50,7 @@ func compileCommand(c *cli) *cobra.Command {
 	return cmd
 }
 
-func (c *cli) printCompiled(models []*native.Model) error {
+func (c *cli) printCompiled(models []*model.Model) error {
 	if c.json {
 		compiled := make([]compiledModel, len(models))
 		for i, m := range models {

@@ -31,14 +31,14 @@ an archive that is the only copy of some rows or values.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		return c.withObserved(ctx, access(*dryRun), func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
-			chores, kept, err := apply.ReviewChores(ctx, wh, plan.Chores(seen, p), *allowLoss)
+			chores, kept, err := apply.ReviewChores(ctx, wh, plan.Chores(seen, p.Project), *allowLoss)
 			if err != nil {
 				return err
 			}
 			document := map[string]any{"chores": append([]plan.Chore{}, chores...), "kept": append([]plan.Chore{}, kept...), "done": []plan.Chore{}}
 			c.result(document)
 			c.listChores(chores, kept)
-			if left := plan.OtherFoldersChores(seen, p); left > 0 {
+			if left := plan.OtherFoldersChores(seen, p.Project); left > 0 {
 				c.report(diag.OtherFolder.Noticef("the janitor leaves %s alone that another folder named %s may have built", diag.Count(left, "relation"), p.Config.Name).
 					WithHint("If all folders of that name are this project, set `name` to it in %s.", p.Config.File.Path))
 			}

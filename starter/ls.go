@@ -11,19 +11,20 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/report"
 )
 
 func init() { register(groupInspect, lsCommand) }
 
 type listedModel struct {
-	Name         string                 `json:"name"`
-	Materialized native.Materialization `json:"materialized"`
-	Path         string                 `json:"path"`
-	Relation     string                 `json:"relation"`
-	Description  string                 `json:"description"`
-	Tags         []string               `json:"tags"`
-	Parents      []string               `json:"parents"`
+	Name         string                `json:"name"`
+	Materialized model.Materialization `json:"materialized"`
+	Path         string                `json:"path"`
+	Relation     string                `json:"relation"`
+	Description  string                `json:"description"`
+	Tags         []string              `json:"tags"`
+	Parents      []string              `json:"parents"`
 }
 
 func lsCommand(c *cli) *cobra.Command {
@@ -45,7 +46,7 @@ func lsCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		slices.SortFunc(models, func(a, b *native.Model) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(models, func(a, b *model.Model) int { return cmp.Compare(a.Name, b.Name) })
 		listed := make([]listedModel, len(models))
 		var names strings.Builder
 		for i, m := range models {
@@ -60,12 +61,12 @@ func lsCommand(c *cli) *cobra.Command {
 }
 
 // selectModels connects to the warehouse only if a selector asks what it holds.
-func (c *cli) selectModels(ctx context.Context, p *native.Project, s *selection, args []string) ([]*native.Model, error) {
-	var modified func(*native.Model) (bool, error)
-	return p.Select(s.selectors(args), s.exclude, func(m *native.Model) (bool, error) {
+func (c *cli) selectModels(ctx context.Context, p *native.Project, s *selection, args []string) ([]*model.Model, error) {
+	var modified func(*model.Model) (bool, error)
+	return p.Select(s.selectors(args), s.exclude, func(m *model.Model) (bool, error) {
 		if modified == nil {
 			err := c.withWarehouse(ctx, p.Config, readOnly, func(wh adapters.Warehouse) (err error) {
-				modified, err = plan.Modified(ctx, wh, p)
+				modified, err = plan.Modified(ctx, wh, p.Project)
 				return err
 			})
 			if err != nil {

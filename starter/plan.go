@@ -29,7 +29,7 @@ func planCommand(c *cli) *cobra.Command {
 			return err
 		}
 		return c.withWarehouse(cmd.Context(), p.Config, readOnly, func(wh adapters.Warehouse) error {
-			made, err := plan.Make(cmd.Context(), wh, p, flags.options(args))
+			made, err := plan.Make(cmd.Context(), wh, p.Project, flags.options(args))
 			if err != nil {
 				return err
 			}

@@ -37,7 +37,7 @@ was is archived too, so a second restore undoes the first.`,
 	from := cmd.Flags().String("from", "", "restore the archive of this `name`, or the rows that the build of this id displaced")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withObserved(cmd.Context(), access(*list), func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
-			past, err := plan.PastOf(seen, p, args[0])
+			past, err := plan.PastOf(seen, p.Project, args[0])
 			if err != nil {
 				return err
 			}
@@ -48,7 +48,7 @@ was is archived too, so a second restore undoes the first.`,
 			if err != nil {
 				return err
 			}
-			restored, err := apply.Restore(cmd.Context(), wh, seen, observe.Owner(p.Config), past, archive)
+			restored, err := apply.Restore(cmd.Context(), wh, seen, state.OwnerOf(&p.Config.Settings), past, archive)
 			if err == nil {
 				c.reportRestore(p, restored)
 			}
@@ -65,7 +65,7 @@ func (c *cli) withObserved(ctx context.Context, mode access, use func(*native.Pr
 		return err
 	}
 	return c.withWarehouse(ctx, p.Config, mode, func(wh adapters.Warehouse) error {
-		seen, err := observe.Read(ctx, wh, p)
+		seen, err := observe.Read(ctx, wh, p.Project)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/report"
 	"github.com/moult/moult/starter/builds"
@@ -180,6 +181,6 @@ func (c *cli) listSchedules(ctx context.Context, t *connection) error {
 
 // checkSelectors finds a mistyped name now, and not when the schedule first fires.
 func checkSelectors(p *native.Project, options plan.Options) error {
-	_, err := p.Select(options.Select, options.Exclude, func(*native.Model) (bool, error) { return true, nil })
+	_, err := p.Select(options.Select, options.Exclude, func(*model.Model) (bool, error) { return true, nil })
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -65,14 +66,14 @@ func versionsCommand(c *cli) *cobra.Command {
 	}
 }
 
-func describeVersion(p *native.Project, m *native.Model) listedVersion {
+func describeVersion(p *native.Project, m *model.Model) listedVersion {
 	v := listedVersion{Model: m.Version.Family, Version: m.Version.Number, Name: m.Name, Path: m.Path, State: "active", Latest: m.Version.Latest, Readers: []string{}}
 	date := m.Version.Deprecation
 	if !date.IsZero() {
 		v.DeprecationDate = date.Format(time.DateOnly)
 	}
 	switch {
-	case m.Origin.Disabled:
+	case m.Disabled:
 		v.State = "disabled"
 	case !date.IsZero() && date.Before(time.Now()):
 		v.State = "deprecated"

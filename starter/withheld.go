@@ -7,7 +7,6 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
-	"github.com/moult/moult/internal/engine/observe"
 )
 
 // withheld holds the whole form of diagnostics whose rows a build's history leaves
@@ -34,7 +33,7 @@ func (w *withheld) whole(d diag.Diagnostic) diag.Diagnostic {
 func (b *buildRun) fetchWithheld(ctx context.Context, buildID string) error {
 	use := func(mode access, do func(apply.Withheld) error) error {
 		return b.withWarehouse(ctx, b.project.Config, mode, func(wh adapters.Warehouse) error {
-			return do(apply.Withheld{Warehouse: wh, Home: observe.Home(b.project.Config), BuildID: buildID})
+			return do(apply.Withheld{Warehouse: wh, Home: b.project.Config.Home(), BuildID: buildID})
 		})
 	}
 	// Reading comes first, so that no database file is made where the worker has another.

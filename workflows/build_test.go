@@ -19,7 +19,7 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/engine/tasks/taskstest"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/protocol"
 )
 
@@ -183,7 +183,7 @@ func independent(models, failing int) taskstest.Case {
 	c := taskstest.Case{Plan: &plan.Plan{}, FailsAt: map[string]tasks.Kind{}}
 	for i := range models {
 		name := fmt.Sprint("m", i)
-		c.Plan.Models = append(c.Plan.Models, &plan.Model{Model: &native.Model{Name: name, Materialized: native.Table}, Action: plan.Rebuild})
+		c.Plan.Models = append(c.Plan.Models, &plan.Model{Model: &model.Model{Name: name, Materialized: model.Table}, Action: plan.Rebuild})
 		if i < failing {
 			c.FailsAt[name] = tasks.Build
 		}
@@ -211,7 +211,7 @@ func TestWhatStopsABuild(t *testing.T) {
 func TestViewsOfALargePlanShareActivitiesAndFailAlone(t *testing.T) {
 	r := newTrial(independent(200, 0), 2)
 	for _, m := range r.Plan.Models {
-		m.Materialized = native.View
+		m.Materialized = model.View
 	}
 	r.FailsAt["m5"] = tasks.Build
 	got := r.run(t)

@@ -1,8 +1,13 @@
-// Package dag orders the nodes of a dependency graph and parses the selectors
-// that pick among them.
+// Package dag orders and walks the nodes of a dependency graph.
 package dag
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
+
+// All is a depth that reaches every generation.
+const All = math.MaxInt
 
 // Graph lists, for each node, the nodes that its edges lead to.
 type Graph [][]int
@@ -82,4 +87,16 @@ func (g Graph) Prefer(wished Graph) {
 			}
 		}
 	}
+}
+
+// Places gives the nodes that an index has for some names, in order and each once.
+func Places(index map[string]int, names []string) []int {
+	var found []int
+	for _, name := range names {
+		if i, ok := index[name]; ok {
+			found = append(found, i)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
 }

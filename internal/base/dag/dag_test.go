@@ -1,7 +1,6 @@
 package dag
 
 import (
-	"reflect"
 	"slices"
 	"testing"
 
@@ -70,17 +69,5 @@ func TestReachTakesTheShortestWay(t *testing.T) {
 	g := Graph{{1, 2}, {2}, {3}, {4}, {}}
 	if got := g.Reach(2, 0); !slices.Equal(got, []bool{true, true, true, true, false}) {
 		t.Errorf("got %v", got)
-	}
-}
-
-func TestParseSelectors(t *testing.T) {
-	got, err := ParseSelectors([]string{"+a,TAG:b+2 3+c", "2026_sales"}, Names{})
-	want := [][]Term{
-		{{Text: "+a", Value: "a", Ancestors: All}, {Text: "TAG:b+2", Method: "tag", Value: "b", Descendants: 2}},
-		{{Text: "3+c", Value: "c", Ancestors: 3}},
-		{{Text: "2026_sales", Value: "2026_sales"}},
-	}
-	if err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -13,11 +13,9 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
-	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -58,7 +56,7 @@ func newBuild(wh adapters.Warehouse, p *plan.Plan, id string) *Build {
 	naming := schema.Naming{Syntax: wh.Dialect.Syntax()}
 	for _, m := range p.Models {
 		b.models[m.Name] = m
-		if m.Materialized == native.View {
+		if m.Materialized == model.View {
 			b.views[viewKey(naming, m.Relation)] = m
 		}
 	}
@@ -138,12 +136,12 @@ func (s *session) prepare(ctx context.Context, home, in schema.Relation) error {
 }
 
 // Open joins a build that has been started, perhaps by another worker.
-func Open(ctx context.Context, wh adapters.Warehouse, cfg *settings.Config, buildID string) (*Build, error) {
-	p := &plan.Plan{Root: cfg.Root}
+func Open(ctx context.Context, wh adapters.Warehouse, cfg *model.Settings, buildID string) (*Build, error) {
+	p := &plan.Plan{Root: cfg.Root, Seeds: cfg.Seeds}
 	var unknown []string
 	err := withSession(ctx, wh, buildID, 1, func(s *session) (err error) {
 		var found bool
-		found, unknown, err = s.store.LoadPlan(ctx, observe.Home(cfg), p)
+		found, unknown, err = s.store.LoadPlan(ctx, cfg.Home(), p)
 		if err == nil && !found {
 			return ErrNoBuild
 		}
@@ -168,9 +166,9 @@ func Open(ctx context.Context, wh adapters.Warehouse, cfg *settings.Config, buil
 func (b *Build) Unusable() error { return b.unusable }
 
 // Resumable reports whether no other build or restore has begun since this one.
-func Resumable(ctx context.Context, wh adapters.Warehouse, cfg *settings.Config, buildID string) (ok bool, err error) {
+func Resumable(ctx context.Context, wh adapters.Warehouse, cfg *model.Settings, buildID string) (ok bool, err error) {
 	err = withSession(ctx, wh, buildID, 1, func(s *session) error {
-		newest, err := s.store.NewestRun(ctx, observe.Home(cfg), cfg.Target.Name)
+		newest, err := s.store.NewestRun(ctx, cfg.Home(), cfg.Target.Name)
 		ok = newest == buildID
 		return err
 	})

@@ -14,7 +14,7 @@ func TestABuildStartsAgainOnlyUntilItHasEnded(t *testing.T) {
 		w.model("one", "materialized table", "SELECT 1 AS n")
 		p, err := w.load()
 		w.must(err)
-		made, err := plan.Make(w.ctx, w.warehouse, p, plan.Options{})
+		made, err := plan.Make(w.ctx, w.warehouse, p.Project, plan.Options{})
 		w.must(err)
 		id := apply.NewID()
 		_, err = apply.Start(w.ctx, w.warehouse, made, id)

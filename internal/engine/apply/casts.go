@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/audit"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -41,7 +41,7 @@ func (w *writer) conversions(produced []schema.Column) []conversion {
 }
 
 // declaration is the entry that gives a column its type, or nil.
-func (w *writer) declaration(name string) *native.Column {
+func (w *writer) declaration(name string) *model.Column {
 	for _, column := range w.m.Columns {
 		if column.Type != "" && w.naming.Same(column.Name, name) {
 			return &column

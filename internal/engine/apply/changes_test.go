@@ -12,7 +12,7 @@ func (w *world) modified() string {
 	w.t.Helper()
 	p, err := w.load()
 	w.must(err)
-	made, err := plan.Make(w.ctx, w.warehouse, p, only("state:modified"))
+	made, err := plan.Make(w.ctx, w.warehouse, p.Project, only("state:modified"))
 	w.must(err)
 	var names []string
 	for _, m := range made.Models {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // checkKey fails if the unique_key repeats in the rows of from; what names those rows.
@@ -17,7 +17,7 @@ func (w *writer) checkKey(ctx context.Context, from, what string) error {
 		return err
 	}
 	d := diag.RepeatedKey.Errorf("the unique_key of %s repeats in %s", w.m.Name, what).At(w.m.Place("unique_key")).WithRows(repeated)
-	if w.m.Materialized == native.Snapshot {
+	if w.m.Materialized == model.Snapshot {
 		return d.WithHint("A snapshot takes one row for each key: add columns to the key, or keep the newest row in the query.")
 	}
 	return d.WithHint("Add columns to the key, or keep one row of each in the query. To replace all rows of a key together, use replace_key.")

@@ -12,6 +12,7 @@ import (
 	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/load/native"
 )
 
@@ -66,14 +67,14 @@ func (r runner) build(options plan.Options) (o outcome) {
 	id := apply.NewID()
 	var b *apply.Build
 	started := r.try(&o, func(int) (err error) {
-		if o.plan, err = plan.Make(r.ctx, r.through, p, options); err != nil {
+		if o.plan, err = plan.Make(r.ctx, r.through, p.Project, options); err != nil {
 			return err
 		}
 		if _, err = apply.Start(r.ctx, r.through, o.plan, id); err != nil {
 			return err
 		}
 		// The steps run from the stored plan, as on another worker.
-		b, err = apply.Open(r.ctx, r.through, p.Config, id)
+		b, err = apply.Open(r.ctx, r.through, &p.Config.Settings, id)
 		return err
 	})
 	if started {
@@ -84,7 +85,7 @@ func (r runner) build(options plan.Options) (o outcome) {
 	if o.crashed {
 		r.tell("  crashed")
 		// Whoever ends a dead build clears up after it.
-		if b, err := apply.Open(r.ctx, r.warehouse, p.Config, id); !errors.Is(err, apply.ErrNoBuild) {
+		if b, err := apply.Open(r.ctx, r.warehouse, &p.Config.Settings, id); !errors.Is(err, apply.ErrNoBuild) {
 			r.must(err)
 			r.must(b.Finish(r.ctx))
 		}
@@ -130,7 +131,7 @@ func (r runner) observed(command func(*observe.Warehouse, *native.Project) error
 	r.must(err)
 	r.try(&o, func(int) error {
 		time.Sleep(time.Millisecond) // an archive is named by the millisecond
-		seen, err := observe.Read(r.ctx, r.through, p)
+		seen, err := observe.Read(r.ctx, r.through, p.Project)
 		if err != nil {
 			return err
 		}
@@ -145,7 +146,7 @@ func (r runner) restore(model string, which int) (restored apply.Restored, o out
 	r.t.Helper()
 	r.tell("restore %s %d", model, which)
 	o = r.observed(func(seen *observe.Warehouse, p *native.Project) error {
-		past, err := plan.PastOf(seen, p, model)
+		past, err := plan.PastOf(seen, p.Project, model)
 		if err != nil {
 			return err
 		}
@@ -155,7 +156,7 @@ func (r runner) restore(model string, which int) (restored apply.Restored, o out
 		}
 		archive, err := past.Archive(name)
 		if err == nil {
-			restored, err = apply.Restore(r.ctx, r.through, seen, observe.Owner(p.Config), past, archive)
+			restored, err = apply.Restore(r.ctx, r.through, seen, state.OwnerOf(&p.Config.Settings), past, archive)
 		}
 		return err
 	})
@@ -174,7 +175,7 @@ func (r runner) clearAway(allowLoss bool) (kept []plan.Chore, o outcome) {
 	r.tell("janitor, allowing loss: %t", allowLoss)
 	o = r.observed(func(seen *observe.Warehouse, p *native.Project) (err error) {
 		var chores []plan.Chore
-		if chores, kept, err = apply.ReviewChores(r.ctx, r.through, plan.Chores(seen, p), allowLoss); err == nil {
+		if chores, kept, err = apply.ReviewChores(r.ctx, r.through, plan.Chores(seen, p.Project), allowLoss); err == nil {
 			_, err = apply.DoChores(r.ctx, r.through, chores)
 		}
 		return err
@@ -232,7 +233,7 @@ func (w *world) plan() outcome {
 	w.t.Helper()
 	p, err := w.load()
 	w.must(err)
-	made, err := plan.Make(w.ctx, w.warehouse, p, plan.Options{})
+	made, err := plan.Make(w.ctx, w.warehouse, p.Project, plan.Options{})
 	w.must(err)
 	return outcome{plan: made, found: slices.Concat(made.Diagnostics, made.Rejections())}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -87,7 +87,7 @@ func (w *writer) places() []schema.Relation {
 
 // forwardCorrections has a rebuilt table pass on to its followers what it has been told.
 func (w *writer) forwardCorrections(ctx context.Context) error {
-	if w.m.Materialized != native.Table {
+	if w.m.Materialized != model.Table {
 		return nil
 	}
 	var all []state.Correction

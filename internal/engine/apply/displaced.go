@@ -11,7 +11,7 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -57,7 +57,7 @@ func (w *writer) keepDisplaced(ctx context.Context, t *target, rows staged) (mer
 	if w.displaced += rows.rows; m.NoArchive {
 		rows.rows = 0
 	}
-	if rows.rows == 0 && (!m.HasDisplaced || m.Materialized != native.Incremental || w.aligned || t.relation != m.Relation) {
+	if rows.rows == 0 && (!m.HasDisplaced || m.Materialized != model.Incremental || w.aligned || t.relation != m.Relation) {
 		return merge, nil
 	}
 	if w.script != nil && rows.rows > 0 {
@@ -72,6 +72,9 @@ func (w *writer) keepDisplaced(ctx context.Context, t *target, rows staged) (mer
 	w.aligned = true
 	kept, err := w.alignDisplaced(ctx, rows.rows > 0)
 	if err != nil || rows.rows == 0 {
+		return merge, err
+	}
+	if err := w.d.Conceal(ctx, w.conn, relation, w.original(m.Relation)); err != nil {
 		return merge, err
 	}
 	return w.stageDisplaced(ctx, relation, kept, rows)
@@ -249,7 +252,7 @@ func (w *writer) moveArchive(ctx context.Context, from, to schema.Relation, move
 
 // countDisplaced is the rows that this build has displaced, those of earlier attempts included.
 func (w *writer) countDisplaced(ctx context.Context) (int64, error) {
-	if w.attempt == 1 || w.m.NoArchive || w.m.Materialized != native.Incremental {
+	if w.attempt == 1 || w.m.NoArchive || w.m.Materialized != model.Incremental {
 		return w.displaced, nil
 	}
 	relation := state.DisplacedName(w.d, w.m.Relation)

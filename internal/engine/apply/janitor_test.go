@@ -158,7 +158,7 @@ func TestTheJanitorKeepsTheOnlyCopy(t *testing.T) {
 			refreshed(w, keyed, two, two)
 			w.settings("dev", "retention: {archives: 0d}")
 			o := w.undisturbed().observed(func(seen *observe.Warehouse, p *native.Project) error {
-				chores, _, err := apply.ReviewChores(w.ctx, w.warehouse, plan.Chores(seen, p), false)
+				chores, _, err := apply.ReviewChores(w.ctx, w.warehouse, plan.Chores(seen, p.Project), false)
 				w.must(err)
 				w.sql("DELETE FROM orders WHERE id = 1")
 				_, err = apply.DoChores(w.ctx, w.warehouse, chores)

@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/engine/audit"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -112,7 +112,7 @@ func (w *writer) writeOnce(ctx context.Context) (rows int64, err error) {
 		switch m := w.m; {
 		case m.Anew:
 			rows, err = w.rebuild(ctx)
-		case m.Materialized == native.Snapshot:
+		case m.Materialized == model.Snapshot:
 			rows, err = w.writeVersions(ctx)
 		default:
 			rows, err = w.writeDelta(ctx)
@@ -143,7 +143,7 @@ func (w *writer) rebuiltAlike() bool {
 // since the plan. Without transactions, it may be an earlier attempt's.
 func (w *writer) checkNameFree(ctx context.Context, done state.Progress) error {
 	ours := done.Writes > 0 || w.record.Sequence() != w.m.Seq || (w.attempt > 1 && !w.can.TransactionalDDL)
-	if w.m.Old != nil || ours || w.m.Materialized == native.View {
+	if w.m.Old != nil || ours || w.m.Materialized == model.View {
 		return nil
 	}
 	table, err := w.d.Inspect(ctx, w.conn, w.m.Relation)

@@ -12,6 +12,7 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -160,11 +161,11 @@ func (c *archiveCheck) compare(ctx context.Context, rows int64, filled state.Col
 func (c *archiveCheck) rowIdentity() []string {
 	archived, stored := c.archived, c.stored
 	key, validFrom, strategy := archived.Key, archived.ValidFrom, archived.Strategy
-	if c.record.Is(state.RemovedRows) || (archived.Materialized == native.Incremental && strategy == "") {
+	if c.record.Is(state.RemovedRows) || (archived.Materialized == model.Incremental && strategy == "") {
 		// Format 1 did not record the key, and the model's present one has to do.
 		key, strategy = stored.Key, stored.Strategy
 	}
-	if len(key) == 0 || strategy == native.Append {
+	if len(key) == 0 || strategy == model.Append {
 		return nil
 	}
 	if validFrom != "" {

@@ -8,8 +8,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/audit"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
-	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -48,7 +47,7 @@ func (w *writer) create(ctx context.Context) (rows int64, checked bool, err erro
 // not the planned ones, or if no transaction would hide that table meanwhile.
 func (w *writer) createAsPlanned(ctx context.Context) (rows int64, made bool, err error) {
 	m := w.m
-	first := m.Materialized == native.Incremental && m.Old == nil && w.record == nil && len(m.Pointers) == 0
+	first := m.Materialized == model.Incremental && m.Old == nil && w.record == nil && len(m.Pointers) == 0
 	if !first || !w.can.TransactionalDDL || m.Loose || w.script != nil || converts(w.conversions(m.Bound)) {
 		return 0, false, nil
 	}
@@ -70,7 +69,7 @@ func (w *writer) createAsPlanned(ctx context.Context) (rows int64, made bool, er
 // A first build is checked in place where a transaction can take it back.
 func (w *writer) contents(ctx context.Context) (r adapters.Replacement, checked bool, err error) {
 	m := w.m
-	if m.Materialized == native.Seed {
+	if m.Materialized == model.Seed {
 		return w.seedContents(ctx)
 	}
 	query, err := w.wholeQuery()
@@ -85,7 +84,7 @@ func (w *writer) contents(ctx context.Context) (r adapters.Replacement, checked 
 	}
 	all := w.conversions(produced)
 	if slices.ContainsFunc(all, w.risky) {
-		if m.Materialized != native.View {
+		if m.Materialized != model.View {
 			stage, _, err := w.stage(ctx, m.Relation, query)
 			if err != nil {
 				return r, false, err
@@ -101,7 +100,7 @@ func (w *writer) contents(ctx context.Context) (r adapters.Replacement, checked 
 	switch {
 	case !hasChecks || (m.Old == nil && w.can.TransactionalDDL):
 		return r, false, nil
-	case m.Materialized == native.View:
+	case m.Materialized == model.View:
 		return r, true, w.checkReplacement(ctx, nested(r.Query))
 	}
 	// The old table stays readable while the new one is checked.
@@ -147,7 +146,7 @@ func (w *writer) seedContents(ctx context.Context) (r adapters.Replacement, chec
 	if err != nil {
 		return r, false, err
 	}
-	rows := seed.Rows(m.Seed, *m.Layout, func() (io.ReadCloser, error) { return m.OpenSeed(w.build.Plan.Root) })
+	rows := w.build.Plan.Seeds.Rows(m.Seed, *m.Layout, func() (io.ReadCloser, error) { return m.OpenSeed(w.build.Plan.Root) })
 	if _, err := w.conn.Load(ctx, loaded, m.Bound, rows); err != nil {
 		return r, false, err
 	}
@@ -165,7 +164,7 @@ func (w *writer) seedContents(ctx context.Context) (r adapters.Replacement, chec
 // replace swaps in the contents that r names, and archives the old table if the plan says so.
 func (w *writer) replace(ctx context.Context, r adapters.Replacement) (rows int64, err error) {
 	m := w.m
-	r.Relation, r.View, r.Storage = m.Relation, m.Materialized == native.View, m.Storage
+	r.Relation, r.View, r.Storage = m.Relation, m.Materialized == model.View, m.Storage
 	if r.Old, err = w.oldRelation(ctx); err != nil {
 		return 0, err
 	}
@@ -190,7 +189,7 @@ func (w *writer) oldRelation(ctx context.Context) (*adapters.Table, error) {
 		if m.Old == nil && w.record.Sequence() != m.Seq {
 			return w.d.Inspect(ctx, w.conn, m.Relation)
 		}
-		if m.Old == nil && w.built().Materialized == native.View && m.Materialized != native.View && !w.can.TransactionalDDL {
+		if m.Old == nil && w.built().Materialized == model.View && m.Materialized != model.View && !w.can.TransactionalDDL {
 			// A build that stopped between dropping the view and naming its table has left that table.
 			return &adapters.Table{Relation: m.Relation, View: true}, nil
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -33,19 +33,19 @@ type Restored struct {
 
 // Restore puts an archive back, and archives the table that it replaces.
 func Restore(ctx context.Context, wh adapters.Warehouse, seen *observe.Warehouse, owner state.Owner, past plan.Past, archive *state.Record) (result Restored, err error) {
-	model := native.Model{Name: past.Name}
+	m := model.Model{Name: past.Name}
 	if past.Model != nil {
-		model = *past.Model
+		m = *past.Model
 	}
-	model.Relation = past.Relation
+	m.Relation = past.Relation
 	p := &plan.Plan{Owner: owner, Home: seen.Home, Time: time.Now().UTC().Truncate(time.Microsecond)}
 	p.Models = []*plan.Model{{
-		Model: &model, Anew: true, Seq: seen.Record(past.Relation).Sequence(), Old: seen.Table(past.Relation), Pointers: past.Pointers,
+		Model: &m, Anew: true, Seq: seen.Record(past.Relation).Sequence(), Old: seen.Table(past.Relation), Pointers: past.Pointers,
 		Followers: past.Followers, Stale: past.Stale,
 		Loss: &plan.Loss{Cause: "a restore", Archive: state.ArchiveName(wh.Dialect, past.Relation, p.Time)},
 	}}
 	id := NewID()
-	err = newBuild(wh, p, id).onModel(ctx, Step{Model: model.Name, Attempt: 1}, func(w *writer) error {
+	err = newBuild(wh, p, id).onModel(ctx, Step{Model: m.Name, Attempt: 1}, func(w *writer) error {
 		r := restorer{writer: w, archive: archive, table: seen.Table(archive.Relation), wanted: past.Build}
 		for _, in := range []schema.Relation{p.Home, past.Relation.Sibling("")} {
 			if seen.Prepared(in) {
@@ -130,7 +130,7 @@ func (r *restorer) putBackTable(ctx context.Context) (err error) {
 	} else if r.result.NewerRows, err = r.countNewer(ctx); err != nil {
 		return err
 	}
-	m.Materialized, m.Storage = native.Table, r.restoredStorage()
+	m.Materialized, m.Storage = model.Table, r.restoredStorage()
 	if r.result.Rows, err = r.replace(ctx, adapters.Replacement{Query: "SELECT * FROM " + r.d.Name(r.archive.Relation)}); err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func (r *restorer) countNewer(ctx context.Context) (int64, error) {
 		return columns
 	}
 	identity := r.m.UniqueKey
-	if r.m.Materialized == native.Snapshot {
+	if r.m.Materialized == model.Snapshot {
 		identity = append(slices.Clip(identity), r.m.Snapshot.ValidFrom)
 	}
 	if key := alike(identity...); len(key) > 0 {

@@ -11,7 +11,7 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -165,10 +165,10 @@ func (r *restorer) placeOf(ctx context.Context, stage *staged) (merge adapters.M
 		return r.placeOfRemoved(ctx, *stage, merge)
 	}
 	key := r.next.Columns.NamesOf(r.next.Key...)
-	if r.next.Materialized == native.Snapshot {
+	if r.next.Materialized == model.Snapshot {
 		return merge, r.unplaceable()
 	}
-	if len(key) == 0 || r.next.Strategy == native.Append {
+	if len(key) == 0 || r.next.Strategy == model.Append {
 		twins := rowdiff.Set{From: stage.name, Columns: append(slices.Clip(stage.columns), r.ownColumns()[1])}
 		lacking := r.comparer().Lacking(twins, r.rowsOf(r.readyTarget(r.m.Relation)), r.stable(stage.columns))
 		*stage, err = r.restage(ctx, *stage, "SELECT "+r.list("t.", columns)+" FROM "+lacking.From+" AS t")
@@ -200,7 +200,7 @@ func (r *restorer) placeOfRemoved(ctx context.Context, stage staged, merge adapt
 		return merge, r.unplaceable()
 	}
 	column, c := r.quote(cursor[0].Name), evolve.Cursor{Type: r.d.ParseType(cursor[0].Type)}
-	if batches := c.Batches(&native.Model{BatchSize: r.m.BatchSize}); !batches.IsZero() {
+	if batches := c.Batches(&model.Model{BatchSize: r.m.BatchSize}); !batches.IsZero() {
 		merge.Match, merge.DeleteMatched = batches.Bucket(r.d, c, "t."+column)+" = "+batches.Bucket(r.d, c, "s."+column), true
 		return merge, nil
 	}

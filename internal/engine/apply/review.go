@@ -10,7 +10,7 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -64,7 +64,7 @@ func (w *writer) reviewUpdates(ctx context.Context, t *target, c change, fresh r
 	if merge.Sweep != "" {
 		displaced = append(displaced, table.Where("("+merge.Sweep+") AND NOT "+w.matched(merge)))
 	}
-	if lossy != "" && w.m.Materialized != native.Snapshot {
+	if lossy != "" && w.m.Materialized != model.Snapshot {
 		displaced = append(displaced, updated.Where(lossy))
 	}
 	if len(displaced) > 0 {
@@ -178,7 +178,7 @@ func (w *writer) reviewRebuild(ctx context.Context, from string) error {
 	m := w.m
 	guarded := (m.Replays.Full && !w.options.AllowHistoryLoss) || m.Leaving != nil
 	// A replay reaches descendants by their own replay_on_change.
-	refreshed := m.Materialized == native.Incremental && len(m.Followers) > 0 && !m.Replays.Full && m.Old != nil && !m.Old.View
+	refreshed := m.Materialized == model.Incremental && len(m.Followers) > 0 && !m.Replays.Full && m.Old != nil && !m.Old.View
 	if (!guarded && !refreshed) || (w.attempt > 1 && !w.can.TransactionalDDL && w.alreadyArchived(ctx)) {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -25,7 +25,7 @@ func (w *writer) versions() versions {
 
 // withValidity opens a first version of each row, if the model is a snapshot.
 func (w *writer) withValidity(query string) string {
-	if w.m.Materialized != native.Snapshot {
+	if w.m.Materialized != model.Snapshot {
 		return query
 	}
 	v := w.versions()

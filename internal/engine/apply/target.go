@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -80,7 +80,7 @@ func (w *writer) deltaTarget(ctx context.Context) (*target, error) {
 // compared names the columns whose stored values decide what a delta writes.
 func (w *writer) compared() []string {
 	snapshot := w.m.Snapshot
-	if snapshot.CheckAll || w.m.Strategy == native.Append {
+	if snapshot.CheckAll || w.m.Strategy == model.Append {
 		return w.next.Columns.Names()
 	}
 	names := slices.Concat(w.m.MatchKey(), snapshot.CheckColumns, []string{w.m.Cursor, snapshot.UpdatedAt, snapshot.ValidFrom, snapshot.ValidTo})

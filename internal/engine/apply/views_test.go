@@ -22,12 +22,12 @@ func (w *world) started(through adapters.Warehouse) *apply.Build {
 	w.t.Helper()
 	p, err := w.load()
 	w.must(err)
-	made, err := plan.Make(w.ctx, w.warehouse, p, plan.Options{})
+	made, err := plan.Make(w.ctx, w.warehouse, p.Project, plan.Options{})
 	w.must(err)
 	id := apply.NewID()
 	_, err = apply.Start(w.ctx, w.warehouse, made, id)
 	w.must(err)
-	b, err := apply.Open(w.ctx, through, p.Config, id)
+	b, err := apply.Open(w.ctx, through, &p.Config.Settings, id)
 	w.must(err)
 	return b
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -40,7 +40,7 @@ func (w *writer) replays() bool { return !w.m.Replays.Bounded.IsZero() && w.m.Cu
 func (w *writer) batched() bool { return !w.m.BatchSize.IsZero() }
 
 // appends reports whether the delta is only added to the stored rows.
-func (w *writer) appends() bool { return w.m.Strategy == native.Append && !w.cursorGainsTime() }
+func (w *writer) appends() bool { return w.m.Strategy == model.Append && !w.cursorGainsTime() }
 
 // cursorGainsTime reports whether the cursor has been a date until this build. The
 // stored rows of its last day then lie at midnight, below the same rows in the query.
@@ -53,7 +53,7 @@ func (w *writer) cursorGainsTime() bool {
 
 // render fills in the model's query for a window, which it does not apply to the output.
 func (w *writer) render(window evolve.Window) string {
-	w.rendering = window.Rendering(w.d, func(in native.Input) string { return plan.Detour(w.d, w.m.Next.Inputs, in) })
+	w.rendering = window.Rendering(w.d, func(in model.Input) string { return plan.Detour(w.d, w.m.Next.Inputs, in) })
 	return w.m.Query.Render(w.rendering)
 }
 
@@ -111,7 +111,7 @@ func (w *writer) findSpan(ctx context.Context, t *target) (s span, err error) {
 		return s, err
 	}
 	s.Undated = true
-	s.Start, s.ordinary = cursor.Start(m.Model, s.watermark, m.Replays.Bounded), cursor.Start(m.Model, s.watermark, native.Extent{})
+	s.Start, s.ordinary = cursor.Start(m.Model, s.watermark, m.Replays.Bounded), cursor.Start(m.Model, s.watermark, model.Extent{})
 	owed := m.Owed
 	if m.NewCursor {
 		from, err := w.unloadedByPriorCursor(ctx, t, s.ordinary)

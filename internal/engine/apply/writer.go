@@ -10,7 +10,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -25,7 +25,7 @@ type writer struct {
 	record *state.Record
 	next   state.Built
 	// rendering is how the query was last filled in, for placing an error in it.
-	rendering native.Rendering
+	rendering model.Rendering
 	warnings  diag.List
 
 	// corrections are those that the model acts on, and posted the lowest old and new cursor that it has passed on.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -13,7 +13,7 @@ var number = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
 // acceptedValues spells an audit's values in the type of its column. Left to itself,
 // a warehouse may convert the column instead, and find that '1.6' is 2.
-func (a Auditor) acceptedValues(ctx context.Context, audit native.Audit, scope Scope) ([]string, error) {
+func (a Auditor) acceptedValues(ctx context.Context, audit model.Audit, scope Scope) ([]string, error) {
 	if audit.Written == nil {
 		return audit.Values, nil
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -24,7 +24,7 @@ type Scope struct {
 type Auditor struct {
 	Dialect adapters.Dialect
 	Query   func(ctx context.Context, query string) (adapters.Rows, error)
-	Model   *native.Model
+	Model   *model.Model
 }
 
 // A message shows this much of the failing rows.
@@ -49,8 +49,8 @@ func (a Auditor) Run(ctx context.Context, scope Scope) (found diag.List, err err
 	return found, nil
 }
 
-func (a Auditor) run(ctx context.Context, audit native.Audit, scope Scope) (_ diag.List, err error) {
-	if audit.Kind == native.AcceptedValues {
+func (a Auditor) run(ctx context.Context, audit model.Audit, scope Scope) (_ diag.List, err error) {
+	if audit.Kind == model.AcceptedValues {
 		if audit.Values, err = a.acceptedValues(ctx, audit, scope); err != nil {
 			return nil, err
 		}
@@ -68,29 +68,29 @@ func (a Auditor) run(ctx context.Context, audit native.Audit, scope Scope) (_ di
 }
 
 // failing is the query for the rows that an audit objects to.
-func (a Auditor) failing(audit native.Audit, scope Scope) string {
+func (a Auditor) failing(audit model.Audit, scope Scope) string {
 	quote := a.Dialect.Syntax().Quote
 	alias := quote(a.Model.Relation.Name)
 	column := alias + "." + quote(audit.Column)
 	rowsWhere := "SELECT * FROM " + scope.Delta + " AS " + alias + " WHERE "
 	switch audit.Kind {
-	case native.NotNull:
+	case model.NotNull:
 		return rowsWhere + column + " IS NULL"
-	case native.AcceptedValues:
+	case model.AcceptedValues:
 		if len(audit.Values) == 0 {
 			return rowsWhere + column + " IS NOT NULL"
 		}
 		return rowsWhere + column + " NOT IN (" + strings.Join(audit.Values, ", ") + ")"
-	case native.Relationships:
+	case model.Relationships:
 		to := audit.To
 		if audit.ToRelation == a.Model.Relation {
 			to = scope.Whole
 		}
 		return fmt.Sprintf("%s%s IS NOT NULL AND NOT EXISTS (SELECT 1 FROM %s AS moult_to WHERE moult_to.%s = %[2]s)",
 			rowsWhere, column, to, quote(audit.Field))
-	case native.Unique:
+	case model.Unique:
 		current := ""
-		if a.Model.Materialized == native.Snapshot {
+		if a.Model.Materialized == model.Snapshot {
 			current = " AND " + a.Model.Snapshot.IsCurrent(alias+"."+quote(a.Model.Snapshot.ValidTo))
 		}
 		return fmt.Sprintf("SELECT %s, count(*) AS moult_rows FROM %s AS %s WHERE %[1]s IS NOT NULL%[4]s GROUP BY %[1]s HAVING count(*) > 1",
@@ -99,16 +99,16 @@ func (a Auditor) failing(audit native.Audit, scope Scope) string {
 	return rowsWhere + "NOT (" + audit.SQL + "\n)"
 }
 
-func title(audit native.Audit) string {
-	if audit.Kind == native.Expression {
+func title(audit model.Audit) string {
+	if audit.Kind == model.Expression {
 		return fmt.Sprintf("expression (%s)", audit.SQL)
 	}
 	return fmt.Sprintf("%s on %s", audit.Kind, audit.Column)
 }
 
-func (a Auditor) describe(audit native.Audit, count int64, sample adapters.Rows) diag.Diagnostic {
+func (a Auditor) describe(audit model.Audit, count int64, sample adapters.Rows) diag.Diagnostic {
 	noun := "failing row"
-	if audit.Kind == native.Unique {
+	if audit.Kind == model.Unique {
 		noun = "repeated value"
 		sample.Columns[len(sample.Columns)-1].Name = "rows"
 	}

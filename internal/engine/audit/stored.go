@@ -5,11 +5,11 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // Stored audits the whole of a model's table or view, as it is.
-func Stored(ctx context.Context, d adapters.Dialect, c adapters.Conn, m *native.Model) (diag.List, error) {
+func Stored(ctx context.Context, d adapters.Dialect, c adapters.Conn, m *model.Model) (diag.List, error) {
 	table, err := d.Inspect(ctx, c, m.Relation)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -54,22 +54,22 @@ const (
 )
 
 // allowed lists what each policy does. A difference that it leaves out stops the build.
-var allowed = map[native.SchemaPolicy]map[difference]ChangeKind{
-	native.AppendNewColumns: {isNew: Add, isGone: Keep, isWider: Widen, isNarrower: Keep},
-	native.SyncAllColumns:   {isNew: Add, isGone: Drop, isWider: Widen, isNarrower: Keep, isUnrelated: Convert},
-	native.IgnoreChanges:    {isNew: Keep, isGone: Keep, isNarrower: Keep},
-	native.FailOnChange:     {},
+var allowed = map[model.SchemaPolicy]map[difference]ChangeKind{
+	model.AppendNewColumns: {isNew: Add, isGone: Keep, isWider: Widen, isNarrower: Keep},
+	model.SyncAllColumns:   {isNew: Add, isGone: Drop, isWider: Widen, isNarrower: Keep, isUnrelated: Convert},
+	model.IgnoreChanges:    {isNew: Keep, isGone: Keep, isNarrower: Keep},
+	model.FailOnChange:     {},
 }
 
 // Diff lists the differences between a table and its query under a policy. The
 // caller turns a Convert into a Replace if the stored values would not survive it.
-func Diff(d adapters.Dialect, policy native.SchemaPolicy, stored, query []schema.Column) []Change {
+func Diff(d adapters.Dialect, policy model.SchemaPolicy, stored, query []schema.Column) []Change {
 	naming := schema.Naming{Syntax: d.Syntax()}
 	var changes []Change
 	note := func(kind difference, change Change) {
 		var ok bool
 		if change.Kind, ok = allowed[policy][kind]; !ok {
-			change.Kind, change.Stops = allowed[native.SyncAllColumns][kind], true
+			change.Kind, change.Stops = allowed[model.SyncAllColumns][kind], true
 		}
 		change.Destructive = change.Kind == Drop && !change.Stops
 		changes = append(changes, change)
@@ -160,7 +160,7 @@ func Uncovered(d adapters.Dialect, a, b string) bool {
 }
 
 // Widens reports whether a policy lets a column's type grow.
-func Widens(policy native.SchemaPolicy) bool { return allowed[policy][isWider] == Widen }
+func Widens(policy model.SchemaPolicy) bool { return allowed[policy][isWider] == Widen }
 
 // Shared is a stored type without the struct fields that the query's type lacks. It is
 // the zero type if nothing is left, and ok is false if the query lacks nothing.
@@ -198,7 +198,7 @@ func Rebuilt(d adapters.Dialect, before, after []schema.Column) []Change {
 	if slices.Equal(before, after) {
 		return nil
 	}
-	changes := Diff(d, native.SyncAllColumns, before, after)
+	changes := Diff(d, model.SyncAllColumns, before, after)
 	for i, change := range changes {
 		changes[i].Destructive = false
 		if column, ok := (schema.Naming{Syntax: d.Syntax()}).Find(after, change.Column); ok && change.From != "" {

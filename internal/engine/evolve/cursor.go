@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -39,16 +39,16 @@ func (c Cursor) Valid() bool {
 }
 
 // Measures reports whether an extent is in the cursor's kind of unit.
-func (c Cursor) Measures(e native.Extent) bool { return e.IsZero() || c.Timed() == (e.Duration != 0) }
+func (c Cursor) Measures(e model.Extent) bool { return e.IsZero() || c.Timed() == (e.Duration != 0) }
 
 // Split parts a replay's span into what the cursor measures and the rest.
-func (c Cursor) Split(span native.Extent) (measured, rest native.Extent) {
-	var timed, counted native.Extent
+func (c Cursor) Split(span model.Extent) (measured, rest model.Extent) {
+	var timed, counted model.Extent
 	if span.Duration != 0 {
-		timed = native.Extent{Duration: span.Duration, Text: span.Text}
+		timed = model.Extent{Duration: span.Duration, Text: span.Text}
 	}
 	if span.Count != 0 {
-		counted = native.Extent{Count: span.Count, Text: strconv.FormatInt(span.Count, 10)}
+		counted = model.Extent{Count: span.Count, Text: strconv.FormatInt(span.Count, 10)}
 	}
 	if c.Timed() {
 		return timed, counted
@@ -57,7 +57,7 @@ func (c Cursor) Split(span native.Extent) (measured, rest native.Extent) {
 }
 
 // Divides reports whether batches of a size start at values that the cursor can have.
-func (c Cursor) Divides(size native.Extent) bool {
+func (c Cursor) Divides(size model.Extent) bool {
 	return c.Type.Kind != schema.Date || size.Duration%day == 0
 }
 
@@ -126,7 +126,7 @@ func (c Cursor) Compare(a, b any) int {
 }
 
 // Back moves a value back by an extent. A date goes back to the start of its day.
-func (c Cursor) Back(value any, e native.Extent) any {
+func (c Cursor) Back(value any, e model.Extent) any {
 	if !c.Timed() {
 		return max(value.(int64), math.MinInt64+e.Count) - e.Count
 	}
@@ -146,18 +146,18 @@ func (c Cursor) Lower(a, b any) any {
 }
 
 // Start is where a model's window starts, given its watermark and a replay's reach.
-func (c Cursor) Start(m *native.Model, watermark any, replay native.Extent) any {
+func (c Cursor) Start(m *model.Model, watermark any, replay model.Extent) any {
 	if watermark == nil {
 		return nil
 	}
 	grain := c.Grain(m.CursorGrain)
-	reach := Longer(native.Replay{Bounded: m.Lookback}, native.Replay{Bounded: replay})
+	reach := Longer(model.Replay{Bounded: m.Lookback}, model.Replay{Bounded: replay})
 	return grain.Floor(c.Back(c.Batches(m).Floor(grain.Floor(watermark)), reach.Bounded))
 }
 
 // LatestStart is the last start that leaves no gap above a watermark: where the
 // unit ends that the watermark lies in.
-func (c Cursor) LatestStart(m *native.Model, watermark any) any {
+func (c Cursor) LatestStart(m *model.Model, watermark any) any {
 	unit := cmp.Or(c.Batches(m), c.Grain(m.CursorGrain))
 	switch {
 	case !unit.IsZero():
@@ -188,7 +188,7 @@ func (c Cursor) Decode(text string) any {
 		return n
 	}
 	if at, err := time.Parse(time.RFC3339Nano, text); err == nil && c.Timed() {
-		return c.Back(at, native.Extent{})
+		return c.Back(at, model.Extent{})
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // Periods cuts a cursor into numbered stretches: those of a cursor_grain, or a
@@ -39,7 +39,7 @@ func (c Cursor) Grain(grain string) Periods {
 }
 
 // Batches gives a microbatch model's batches. Under a cursor_grain each is a whole number of periods.
-func (c Cursor) Batches(m *native.Model) Periods {
+func (c Cursor) Batches(m *model.Model) Periods {
 	size := m.BatchSize.Count + int64(m.BatchSize.Duration/time.Second)
 	p := c.Grain(m.CursorGrain)
 	switch {

@@ -4,17 +4,17 @@ import (
 	"slices"
 
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // Forward reports whether a replay leaves history alone.
-func Forward(r native.Replay) bool { return !r.Full && r.Bounded.IsZero() }
+func Forward(r model.Replay) bool { return !r.Full && r.Bounded.IsZero() }
 
 // Longer returns the replay that reaches as far back as both. A time and a count have
 // no order, so it may have one of each, and then has the time's text.
-func Longer(a, b native.Replay) native.Replay {
+func Longer(a, b model.Replay) model.Replay {
 	if a.Full || b.Full {
-		return native.Replay{Full: true}
+		return model.Replay{Full: true}
 	}
 	span := a.Bounded
 	if b.Bounded.Duration > span.Duration {
@@ -25,12 +25,12 @@ func Longer(a, b native.Replay) native.Replay {
 			span.Text = b.Bounded.Text
 		}
 	}
-	return native.Replay{Bounded: span}
+	return model.Replay{Bounded: span}
 }
 
 // Unseen returns the replay that covers those of an input's marks that its reader has not seen.
-func Unseen(marks, seen []state.Mark) native.Replay {
-	var longest native.Replay
+func Unseen(marks, seen []state.Mark) model.Replay {
+	var longest model.Replay
 	for _, mark := range marks {
 		if !slices.Contains(seen, mark) {
 			longest = Longer(longest, mark.Span)
@@ -41,14 +41,14 @@ func Unseen(marks, seen []state.Mark) native.Replay {
 
 // Replay says how much history a model reads again. Its own policy, if it has one,
 // answers both a change to its query and a replay upstream.
-func Replay(own *native.Replay, queryChanged bool, upstream native.Replay) native.Replay {
+func Replay(own *model.Replay, queryChanged bool, upstream model.Replay) model.Replay {
 	switch {
 	case own == nil:
 		return upstream
 	case queryChanged || !Forward(upstream):
 		return *own
 	}
-	return native.Replay{}
+	return model.Replay{}
 }
 
 // Marked adds a replay to a model's marks. Only the newest of each span is kept:

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // Window is a stretch of a cursor. Start is included and End excluded; nil is open.
@@ -65,8 +65,8 @@ func (w Window) Batch(n int64, batches Periods) Window {
 // Rendering gives a query the window's bounds, and reads each input from what
 // replace gives for it, if anything, filtered if it is in cursor_inputs. An open
 // bound is a value beyond any real one, so that comparisons with it hold.
-func (w Window) Rendering(d adapters.Expressions, replace func(native.Input) string) native.Rendering {
-	r := native.Rendering{Input: func(in native.Input) string {
+func (w Window) Rendering(d adapters.Expressions, replace func(model.Input) string) model.Rendering {
+	r := model.Rendering{Input: func(in model.Input) string {
 		query := replace(in)
 		if in.Cursor == "" || w.Open() {
 			return query
@@ -105,7 +105,7 @@ func (c Cursor) Watermark(d adapters.Expressions, from, column string, now time.
 	value, err := ask(greatest)
 	if at, timed := value.(time.Time); (timed && at.After(now)) || value == infinity {
 		future = value
-		value, err = ask(greatest + " WHERE " + column + " <= " + c.Literal(d, c.Back(now.Truncate(time.Microsecond), native.Extent{})))
+		value, err = ask(greatest + " WHERE " + column + " <= " + c.Literal(d, c.Back(now.Truncate(time.Microsecond), model.Extent{})))
 	}
 	if err != nil {
 		return nil, nil, err

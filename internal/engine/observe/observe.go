@@ -11,8 +11,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
-	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -36,22 +35,14 @@ type Warehouse struct {
 	inputs   sync.Map
 }
 
-// Home is a target's own schema, as a relation without a name.
-func Home(cfg *settings.Config) schema.Relation {
-	return schema.Relation{Database: cfg.Target.Database, Schema: cfg.Target.Schema}
-}
-
-// Owner is who a project's relations belong to.
-func Owner(cfg *settings.Config) state.Owner { return state.OwnerOf(cfg) }
-
 // Read reads each schema in which the project has, had or will have a model.
 // The caller closes the result.
-func Read(ctx context.Context, wh adapters.Warehouse, p *native.Project) (*Warehouse, error) {
+func Read(ctx context.Context, wh adapters.Warehouse, p *model.Project) (*Warehouse, error) {
 	w := &Warehouse{
-		Dialect: wh.Dialect, Naming: schema.Naming{Syntax: wh.Dialect.Syntax()}, Home: Home(p.Config),
+		Dialect: wh.Dialect, Naming: schema.Naming{Syntax: wh.Dialect.Syntax()}, Home: p.Settings.Home(),
 		tables: map[schema.Relation]*adapters.Table{}, records: map[schema.Relation]*state.Record{},
 		known: map[schema.Relation]bool{}, read: map[schema.Relation]bool{},
-		pool: wh.Pool, sessions: make(chan adapters.Conn, max(p.Config.Target.Concurrency, 1)),
+		pool: wh.Pool, sessions: make(chan adapters.Conn, max(p.Settings.Target.Concurrency, 1)),
 	}
 	for range cap(w.sessions) {
 		w.sessions <- nil
@@ -66,15 +57,15 @@ func Read(ctx context.Context, wh adapters.Warehouse, p *native.Project) (*Wareh
 	return w, nil
 }
 
-func (w *Warehouse) readSchemas(ctx context.Context, c adapters.Conn, p *native.Project) error {
+func (w *Warehouse) readSchemas(ctx context.Context, c adapters.Conn, p *model.Project) error {
 	queries := func(yield func(string) bool) {
-		for _, model := range slices.Concat(p.Models, p.Disabled) {
-			if !yield(model.Query.SQL()) {
+		for _, m := range slices.Concat(p.Models, p.Disabled) {
+			if !yield(m.Query.SQL()) {
 				return
 			}
 		}
 	}
-	store := state.Store{Conn: c, Dialect: w.Dialect, Secrets: p.Config.Secrets.Knowing(queries)}
+	store := state.Store{Conn: c, Dialect: w.Dialect, Secrets: p.Settings.Secrets.Knowing(queries)}
 	if err := w.readSchema(ctx, store, w.Home); err != nil {
 		return err
 	}
@@ -85,10 +76,10 @@ func (w *Warehouse) readSchemas(ctx context.Context, c adapters.Conn, p *native.
 	for _, place := range append(places, w.Home) {
 		w.known[w.Naming.Key(place)] = true
 	}
-	for _, model := range slices.Concat(p.Models, p.Disabled) {
-		places = append(append(places, model.Relation), model.MigrateFrom...)
-		if model.Version != nil {
-			places = append(places, model.Version.Alias)
+	for _, m := range slices.Concat(p.Models, p.Disabled) {
+		places = append(append(places, m.Relation), m.MigrateFrom...)
+		if m.Version != nil {
+			places = append(places, m.Version.Alias)
 		}
 	}
 	for _, place := range places {

@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -55,7 +55,7 @@ func (n *node) planAccess(ctx context.Context) error {
 // that now has the access which the model's will have.
 func (n *node) ownDerived(ctx context.Context) (derived []adapters.Derived, stored schema.Relation, err error) {
 	def, step, table := n.def, n.step, n.site.table
-	own := adapters.Derived{Relation: def.Relation, View: def.Materialized == native.View}
+	own := adapters.Derived{Relation: def.Relation, View: def.Materialized == model.View}
 	if !step.Loose {
 		own.Columns = step.Next.Columns.Plain()
 	}
@@ -71,7 +71,7 @@ func (n *node) ownDerived(ctx context.Context) (derived []adapters.Derived, stor
 	switch {
 	case step.Anew && step.Renaming == nil && (own.View != table.View || !slices.Equal(own.Columns, table.Columns) || len(step.Renamed) > 0):
 		own.Kind, own.Renamed = adapters.Rebuilt, byOldName(step.Renamed)
-	case !step.Anew && def.Materialized == native.Incremental && def.Strategy != native.Append && !def.NoArchive:
+	case !step.Anew && def.Materialized == model.Incremental && def.Strategy != model.Append && !def.NoArchive:
 		own = adapters.Derived{Kind: adapters.PrivateCopy, Relation: state.DisplacedName(n.Dialect, def.Relation), Original: table.Relation}
 	default:
 		return nil, table.Relation, nil

@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -17,7 +17,7 @@ import (
 type Past struct {
 	Name string
 	// Model is nil if the project no longer has it.
-	Model *native.Model
+	Model *model.Model
 	// Relation is where it is stored, or would be. Pointers are the views that show that.
 	Relation schema.Relation
 	Pointers []schema.Relation
@@ -31,7 +31,7 @@ type Past struct {
 }
 
 // PastOf finds a model's archives, those from under its former names included.
-func PastOf(seen *observe.Warehouse, proj *native.Project, name string) (Past, error) {
+func PastOf(seen *observe.Warehouse, proj *model.Project, name string) (Past, error) {
 	p := locateAll(seen, proj, Options{}, nil)
 	past := Past{Name: name, Model: proj.Find(name)}
 	var places []schema.Relation

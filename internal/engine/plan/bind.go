@@ -10,7 +10,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -33,14 +33,14 @@ func (n *node) read(ctx context.Context) (reading, error) {
 	r := reading{inputs: make([]state.Input, len(inputs)), parents: make([]*node, len(inputs))}
 	for i, in := range inputs {
 		r.inputs[i] = state.Input{Name: in.Name, Relation: in.Relation}
-		if in.Kind != native.ModelInput {
+		if in.Kind != model.ModelInput {
 			columns, err := n.Columns(ctx, in.SQL)
 			failure := adapters.Rejection(ctx, err)
 			if err != nil && failure == nil {
 				return r, err
 			}
 			r.inputs[i].Columns = state.Columns{}.Identify(n.Naming, columns, 0)
-			if failure != nil && in.Kind == native.SourceInput {
+			if failure != nil && in.Kind == model.SourceInput {
 				r.broken = true
 				n.report(diag.InputMissing.Errorf("%s reads the source %s, which the warehouse cannot read: %s", n.def.Name, in.Name, failure.Message).
 					At(in.Pos).WithHint("Load it, or correct its database, schema or table under sources/."))
@@ -76,9 +76,9 @@ func (r reading) same(old []state.Input) bool {
 }
 
 // Detour gives the query to read in place of a parent that has yet to move, or "".
-func Detour(d adapters.Dialect, inputs []state.Input, in native.Input) string {
+func Detour(d adapters.Dialect, inputs []state.Input, in model.Input) string {
 	for _, read := range inputs {
-		if in.Kind == native.ModelInput && read.Name == in.Name && !read.Via.IsZero() {
+		if in.Kind == model.ModelInput && read.Name == in.Name && !read.Via.IsZero() {
 			return "SELECT * FROM " + d.Name(read.Via)
 		}
 	}
@@ -89,10 +89,10 @@ func Detour(d adapters.Dialect, inputs []state.Input, in native.Input) string {
 // types in place of each parent that is not stored as it will be. It returns nil
 // if the warehouse rejects the query.
 func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Column, *diag.Diagnostic, error) {
-	replace := func(in native.Input) string {
-		if parent := n.nodes[in.Name]; in.Kind == native.ModelInput && len(parent.shown.columns) > 0 {
+	replace := func(in model.Input) string {
+		if parent := n.nodes[in.Name]; in.Kind == model.ModelInput && len(parent.shown.columns) > 0 {
 			// A row is also far cheaper to bind than a view of views.
-			if parent.shown.pending || (parent.def.Materialized == native.View && !readsRows) {
+			if parent.shown.pending || (parent.def.Materialized == model.View && !readsRows) {
 				return n.StandIn(ctx, parent.shown.columns.Plain())
 			}
 		}
@@ -135,7 +135,7 @@ func (n *node) renameHint(r reading, complaint string) string {
 
 // Blame is the place in a model's file that a warehouse's error points at, or else
 // the start of its query.
-func Blame(m *native.Model, r native.Rendering, failure *adapters.Error) diag.Pos {
+func Blame(m *model.Model, r model.Rendering, failure *adapters.Error) diag.Pos {
 	if len(m.Query.Parts) == 0 {
 		return m.Place("")
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -126,7 +126,7 @@ func (n *node) weigh(ctx context.Context, change *evolve.Change, table schema.Re
 func (n *node) declaresWayOut(change evolve.Change) bool {
 	return change.Kind == evolve.Keep && change.From != "" && change.To != "" &&
 		evolve.Widens(n.def.OnSchemaChange) && evolve.Uncovered(n.Dialect, change.From, change.To) &&
-		slices.ContainsFunc(n.def.Columns, func(c native.Column) bool { return c.Type != "" && n.Naming.Same(c.Name, change.Column) })
+		slices.ContainsFunc(n.def.Columns, func(c model.Column) bool { return c.Type != "" && n.Naming.Same(c.Name, change.Column) })
 }
 
 func (n *node) reportChange(change evolve.Change) {
@@ -154,7 +154,7 @@ func (n *node) reportChange(change evolve.Change) {
 	case change.Kind != evolve.Keep:
 	case change.From == "":
 		n.report(diag.ColumnLeft.Warnf("%s is new, and is not written under on_schema_change ignore", name).At(at))
-	case change.To == "" && policy == native.IgnoreChanges:
+	case change.To == "" && policy == model.IgnoreChanges:
 		n.report(diag.ColumnLeft.Warnf("%s is gone from the query; it keeps its stored values and is NULL in new rows", name).At(at))
 	case change.To == "":
 		n.report(diag.ColumnLeft.Noticef("%s is gone from the query; it is kept with its stored values and is NULL in new rows", name).At(at).

@@ -7,7 +7,7 @@ import (
 
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -47,13 +47,13 @@ func (c Chore) DropsArchive() bool {
 
 // Chores lists what has expired, and what was built for models that are gone. Views
 // come before tables, since they may read them.
-func Chores(seen *observe.Warehouse, proj *native.Project) []Chore {
+func Chores(seen *observe.Warehouse, proj *model.Project) []Chore {
 	return locateAll(seen, proj, Options{}, nil).chores(ours)
 }
 
 // OtherFoldersChores counts the chores that Chores leaves out, as another folder of the
 // project's name may have built their relations.
-func OtherFoldersChores(seen *observe.Warehouse, proj *native.Project) int {
+func OtherFoldersChores(seen *observe.Warehouse, proj *model.Project) int {
 	p := locateAll(seen, proj, Options{}, nil)
 	return len(p.chores(sameName)) - len(p.chores(ours))
 }
@@ -77,7 +77,7 @@ func (p *planner) chores(least standing) []Chore {
 	expired := func(r *state.Record, retention time.Duration) bool {
 		return retention == 0 || !p.time.Before(r.Since.Add(retention))
 	}
-	retention := p.project.Config.Retention
+	retention := p.project.Settings.Retention
 
 	var pointers, views, tables []Chore
 	for _, r := range seen.Records() {
@@ -92,8 +92,8 @@ func (p *planner) chores(least standing) []Chore {
 		switch {
 		case r.Is(state.Archive, state.Displaced, state.RemovedRows) && expired(r, retention.Archives):
 			drop := chore("an archive of %s from %s, which has expired", r.Model, since)
-			if model := p.tableOf(r); model != nil && !orphaned(model.Relation) {
-				drop.Table = model.Relation
+			if m := p.tableOf(r); m != nil && !orphaned(m.Relation) {
+				drop.Table = m.Relation
 			}
 			tables = append(tables, drop)
 		case r.Is(state.Side) && orphaned(r.Of):
@@ -102,9 +102,9 @@ func (p *planner) chores(least standing) []Chore {
 			pointers = append(pointers, chore("a view of %s, which is gone", r.Model))
 		case p.isPointer(r.Relation) && r.Is(state.OldName) && expired(r, retention.OldNameViews):
 			pointers = append(pointers, chore("the name of %s until %s, which has expired", r.Model, since))
-		case r.Is(state.Model) && orphaned(r.Relation) && table.View && r.Built.Materialized == native.View:
+		case r.Is(state.Model) && orphaned(r.Relation) && table.View && r.Built.Materialized == model.View:
 			views = append(views, chore("the view of %s, which is gone", r.Model))
-		case r.Is(state.Model) && orphaned(r.Relation) && !table.View && r.Built.Materialized != native.View:
+		case r.Is(state.Model) && orphaned(r.Relation) && !table.View && r.Built.Materialized != model.View:
 			kept := chore("the table of %s, which is gone", r.Model)
 			kept.Action, kept.Archive = "archive", state.ArchiveName(p.Dialect, r.Relation, p.time)
 			tables = append(tables, kept)
@@ -148,7 +148,7 @@ func (p *planner) placesInUse() map[schema.Relation]bool {
 	for _, n := range p.everyNode() {
 		m := n.def
 		use(m.Relation, n.site.relation)
-		if !m.Origin.Disabled {
+		if !m.Disabled {
 			for _, r := range n.suspects() {
 				if n.resemblesInText(r.Built) {
 					use(r.Relation) // the next build asks whether it is this model's

@@ -7,7 +7,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -102,7 +102,7 @@ func (m *flowModel) isStored() bool {
 // cursorOf is the id of an incremental model's cursor, or "". Format 1 leaves it to the project to say.
 func (f *flows) cursorOf(m *flowModel) string {
 	switch {
-	case m.built.Materialized != native.Incremental:
+	case m.built.Materialized != model.Incremental:
 		return ""
 	case m.built.Strategy == "" && m.node != nil:
 		return strings.Join(m.built.Columns.IDs(f.Naming, m.node.def.Cursor), "")
@@ -111,12 +111,12 @@ func (f *flows) cursorOf(m *flowModel) string {
 }
 
 func (f *flows) appends(m *flowModel) bool {
-	return m.built.Strategy == native.Append || (m.built.Strategy == "" && m.node != nil && m.node.def.Strategy == native.Append)
+	return m.built.Strategy == model.Append || (m.built.Strategy == "" && m.node != nil && m.node.def.Strategy == model.Append)
 }
 
 func (f *flows) parent(m *flowModel, input int) *flowModel {
 	if n := m.node; n != nil && n.step != nil && m.built == &n.step.Next {
-		if in := n.def.Query.Inputs[input]; in.Kind == native.ModelInput {
+		if in := n.def.Query.Inputs[input]; in.Kind == model.ModelInput {
 			return f.byNode[f.nodes[in.Name]]
 		}
 		return nil
@@ -144,7 +144,7 @@ func (f *flows) follow(reader flowColumn) {
 			return
 		}
 		// A table passes corrections on when it is rebuilt, as only then it has them.
-		if f.followers[from.model] = append(f.followers[from.model], follower); from.model.built.Materialized == native.Table {
+		if f.followers[from.model] = append(f.followers[from.model], follower); from.model.built.Materialized == model.Table {
 			f.follow(from)
 		}
 	})
@@ -161,7 +161,7 @@ func (f *flows) walk(column flowColumn, rounded bool, path map[flowColumn]bool, 
 		read, _ := m.built.Inputs[pass.Input].Columns.Named(f.Naming, pass.Column)
 		switch from := (flowColumn{f.parent(m, pass.Input), read.ID()}); {
 		case from.model == nil:
-		case from.model.built.Materialized == native.View:
+		case from.model.built.Materialized == model.View:
 			f.walk(from, rounded || pass.Rounded, path, visit)
 		default:
 			visit(from, rounded || pass.Rounded)
@@ -171,7 +171,7 @@ func (f *flows) walk(column flowColumn, rounded bool, path map[flowColumn]bool, 
 
 // originsOf gives the incremental models whose cursor a stored column is or, in a table, passes on.
 func (f *flows) originsOf(column flowColumn) []flowOrigin {
-	if column.model.built.Materialized == native.Table {
+	if column.model.built.Materialized == model.Table {
 		return f.originsAbove(column)
 	}
 	if column.id != "" && column.id == f.cursorOf(column.model) {
@@ -207,17 +207,17 @@ func (f *flows) staleBelow(changed *node) (stale []Stale) {
 		var above []*flowModel
 		var selection []string
 		for _, in := range def.Query.Inputs {
-			if in.Kind == native.ModelInput {
+			if in.Kind == model.ModelInput {
 				above, selection = append(above, nearest[in.Name]...), append(selection, tables[in.Name]...)
 			}
 		}
 		selection = slices.Compact(slices.Sorted(slices.Values(selection)))
 		m := f.byNode[f.nodes[def.Name]]
-		if len(above) == 0 || m == nil || def.Materialized == native.Snapshot {
+		if len(above) == 0 || m == nil || def.Materialized == model.Snapshot {
 			continue
 		}
-		if def.Materialized != native.Incremental {
-			if nearest[def.Name], tables[def.Name] = distinct(above), selection; def.Materialized == native.Table {
+		if def.Materialized != model.Incremental {
+			if nearest[def.Name], tables[def.Name] = distinct(above), selection; def.Materialized == model.Table {
 				tables[def.Name] = append(selection, def.Name)
 			}
 			continue
@@ -264,7 +264,7 @@ func (f *flows) mending(m *flowModel, above []*flowModel, changed *flowModel) st
 }
 
 // planCorrections tells each selected model who follows it.
-func (p *planner) planCorrections(selected []*native.Model) {
+func (p *planner) planCorrections(selected []*model.Model) {
 	if p.validating {
 		return
 	}
@@ -278,7 +278,7 @@ func (p *planner) planCorrections(selected []*native.Model) {
 			continue
 		}
 		n.step.Followers = f.followers[m]
-		n.step.Follows = (def.Materialized == native.Table && len(f.followers[m]) > 0) || (def.Cursor != "" && f.hasModelInput(m) && m.isStored())
+		n.step.Follows = (def.Materialized == model.Table && len(f.followers[m]) > 0) || (def.Cursor != "" && f.hasModelInput(m) && m.isStored())
 		if p.options.ByHand() && def.Cursor != "" {
 			n.step.Stale = f.staleBelow(n)
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -33,7 +33,7 @@ func (m *Model) WithColumns(d adapters.Dialect, bound []schema.Column, stored st
 	late, naming := *m, schema.Naming{Syntax: d.Syntax()}
 	late.Bound, late.Next.Outputs = bound, slices.Clone(bound)
 	for i, column := range bound {
-		if at := slices.IndexFunc(m.Columns, func(c native.Column) bool { return c.Type != "" && naming.Same(c.Name, column.Name) }); at >= 0 {
+		if at := slices.IndexFunc(m.Columns, func(c model.Column) bool { return c.Type != "" && naming.Same(c.Name, column.Name) }); at >= 0 {
 			late.Next.Outputs[i].Type = m.Columns[at].Type
 		}
 	}

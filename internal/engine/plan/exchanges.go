@@ -6,13 +6,13 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
 // checkExchanges stops a plan in which a file has been renamed to or from a name that
 // another file has or had. Its rows would go into the other model's history.
-func (p *planner) checkExchanges(ctx context.Context, selected []*native.Model) error {
+func (p *planner) checkExchanges(ctx context.Context, selected []*model.Model) error {
 	var edited []*node
 	for _, def := range p.project.Models {
 		if n := p.nodes[def.Name]; n.site.table != nil && n.site.built().Materialized.KeepsHistory() && !n.hasQueryOf(n.site.built()) {

@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -93,9 +93,9 @@ func (n *node) rebuildCause() string {
 	switch {
 	case n.options.FullRefresh:
 		return "--full-refresh"
-	case n.site.table.View && was != native.View:
+	case n.site.table.View && was != model.View:
 		return "a view has its name"
-	case was == "" || was == is, is == native.Incremental && (was == native.Table || was == native.Seed):
+	case was == "" || was == is, is == model.Incremental && (was == model.Table || was == model.Seed):
 		return ""
 	}
 	return fmt.Sprintf("materialized changed from %s to %s", was, is)
@@ -112,10 +112,10 @@ func (n *node) planRebuild(ctx context.Context, r reading, cause string) error {
 		}
 		return nil
 	}
-	if was == native.View {
+	if was == model.View {
 		return n.displace(ctx) // a table has taken the place of its view
 	}
-	versions := was == native.Snapshot || (was == "" && def.Materialized == native.Snapshot)
+	versions := was == model.Snapshot || (was == "" && def.Materialized == model.Snapshot)
 	if n.options.FullRefresh && versions && !n.options.AllowSnapshotFullRefresh {
 		n.report(diag.SnapshotRefresh.Errorf("--full-refresh would discard the versions of the snapshot %s", def.Name).
 			WithHint("Leave it out with --exclude %s, or pass --allow-snapshot-full-refresh; the old table is archived.", def.Name))
@@ -131,12 +131,12 @@ func (n *node) planRebuild(ctx context.Context, r reading, cause string) error {
 
 func (n *node) planFullReplay(ctx context.Context, r reading, built state.Built, rows holder, why string) error {
 	step := n.step
-	step.Action, step.Reason, step.Replays = Replay, why+"; all history is replayed", native.Replay{Full: true}
+	step.Action, step.Reason, step.Replays = Replay, why+"; all history is replayed", model.Replay{Full: true}
 	n.mark(step.Replays)
 	n.replaceColumns(built.Columns, step.Next.Outputs)
 	n.recordColumns(built.Meanings)
-	if n.def.OnSchemaChange == native.FailOnChange {
-		step.Changes = evolve.Diff(n.Dialect, native.FailOnChange, built.Columns.Plain(), step.Next.Outputs)
+	if n.def.OnSchemaChange == model.FailOnChange {
+		step.Changes = evolve.Diff(n.Dialect, model.FailOnChange, built.Columns.Plain(), step.Next.Outputs)
 		for _, change := range step.Changes {
 			n.reportChange(change)
 		}
@@ -151,7 +151,7 @@ func (n *node) deltaReason(built state.Built, verdict compare.Verdict) string {
 	def := n.def
 	reason := "all rows of the query"
 	switch {
-	case def.Materialized == native.Snapshot:
+	case def.Materialized == model.Snapshot:
 		reason = "new versions of changed keys"
 	case def.Cursor != "" && n.options.ByHand():
 		reason = "the window set by hand is replaced"
@@ -195,7 +195,7 @@ func (n *node) planRefill(built state.Built, verdict compare.Verdict) string {
 	switch {
 	case len(columns) == 0:
 		return ""
-	case def.Materialized == native.Snapshot:
+	case def.Materialized == model.Snapshot:
 		return "a snapshot is not refilled, so old versions have no " + names
 	case len(def.UniqueKey) == 0:
 		return "there is no unique_key to refill by, so old rows have no " + names
@@ -207,7 +207,7 @@ func (n *node) planRefill(built state.Built, verdict compare.Verdict) string {
 // returnedColumns names the stored columns that an earlier query wrote or kept, the last one lacked, and this one has again.
 func (n *node) returnedColumns(built state.Built) (names []string) {
 	produced := built.Produced(n.Naming)
-	if n.def.NoRefill || n.def.Strategy == native.Append || len(produced) == 0 {
+	if n.def.NoRefill || n.def.Strategy == model.Append || len(produced) == 0 {
 		return nil
 	}
 	for _, output := range n.step.Next.Outputs {

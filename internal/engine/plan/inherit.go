@@ -6,7 +6,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -22,7 +22,7 @@ func (n *node) historyOrigin() *node {
 		at = n.siteAt(n.def.Version.Alias)
 		at.relation = n.def.HistoryRelation // freeAliases takes it there
 	}
-	return &node{planner: n.planner, def: &native.Model{Name: n.def.HistoryFrom, Relation: at.relation}, site: at}
+	return &node{planner: n.planner, def: &model.Model{Name: n.def.HistoryFrom, Relation: at.relation}, site: at}
 }
 
 // storedElder names the newest older version that has a table, or is "".

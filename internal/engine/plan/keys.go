@@ -13,7 +13,7 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -31,7 +31,7 @@ func (n *node) checkMatching(built state.Built) {
 			}
 		}
 	}
-	if len(built.Key) > 0 && built.Materialized == native.Snapshot && !slices.Equal(built.Key, next.Key) {
+	if len(built.Key) > 0 && built.Materialized == model.Snapshot && !slices.Equal(built.Key, next.Key) {
 		was := built.Columns.NamesOf(built.Key...)
 		n.report(diag.KeyChanged.Errorf("the unique_key of the snapshot %s changed from %s to %s", def.Name, strings.Join(was, ", "), strings.Join(def.UniqueKey, ", ")).
 			At(def.Place("unique_key")).WithHint("Go back to `%s`; if the column was renamed, declare migrate_from.\n%s", n.keyLine("unique_key", was), n.refreshHint()))
@@ -39,14 +39,14 @@ func (n *node) checkMatching(built state.Built) {
 	}
 	need("unique_key", def.UniqueKey...)
 	need("replace_key", def.ReplaceKey...)
-	if def.Materialized == native.Snapshot {
+	if def.Materialized == model.Snapshot {
 		need("valid_from_column", def.Snapshot.ValidFrom)
 		need("valid_to_column", def.Snapshot.ValidTo)
 	}
-	if len(n.step.MatchKey()) == 0 || def.OnSchemaChange == native.IgnoreChanges {
+	if len(n.step.MatchKey()) == 0 || def.OnSchemaChange == model.IgnoreChanges {
 		need("cursor", def.Cursor)
 	}
-	if def.OnSchemaChange == native.IgnoreChanges {
+	if def.OnSchemaChange == model.IgnoreChanges {
 		need("updated_at", def.Snapshot.UpdatedAt)
 	}
 	if stored, ok := next.Columns.Named(n.Naming, def.Cursor); ok && !n.cursorOf(stored.Column).Valid() {
@@ -77,7 +77,7 @@ func (n *node) originHint(key, name string, built state.Built) string {
 
 func (n *node) refreshHint() string {
 	flags := "--full-refresh"
-	if n.def.Materialized == native.Snapshot {
+	if n.def.Materialized == model.Snapshot {
 		flags += " --allow-snapshot-full-refresh"
 	}
 	return fmt.Sprintf("Or archive the table and keep only what the sources still hold: moult build %s %s", n.def.Name, flags)
@@ -100,7 +100,7 @@ func (n *node) checkStoredKeys(ctx context.Context, built state.Built, rows hold
 	stored := n.storedRows(built, rows)
 	// Format 1 does not say which key an incremental model had.
 	same := built.Definition == def.Definition
-	sameKey := built.Materialized == def.Materialized && (built.Strategy == native.Append) == (def.Strategy == native.Append) &&
+	sameKey := built.Materialized == def.Materialized && (built.Strategy == model.Append) == (def.Strategy == model.Append) &&
 		slices.Equal(built.Key, next.Key) && slices.Equal(built.ReplaceKey, next.ReplaceKey)
 	identifying := n.step.MatchKey()
 	if len(identifying) == 0 && built.Cursor != next.Cursor {
@@ -116,7 +116,7 @@ func (n *node) checkStoredKeys(ctx context.Context, built state.Built, rows hold
 			return err
 		}
 	}
-	if def.Materialized == native.Snapshot && built.Materialized != native.Snapshot {
+	if def.Materialized == model.Snapshot && built.Materialized != model.Snapshot {
 		if err := n.checkOpenEnds(ctx, stored); err != nil {
 			return err
 		}
@@ -139,7 +139,7 @@ func (n *node) checkFilled(ctx context.Context, stored rowdiff.Set, name string)
 
 func (n *node) checkUnique(ctx context.Context, built state.Built, stored rowdiff.Set) error {
 	def, among := n.def, "stored rows"
-	if def.Materialized == native.Snapshot {
+	if def.Materialized == model.Snapshot {
 		stored, among = stored.Where(def.Snapshot.IsCurrent("t."+n.Naming.Syntax.Quote(def.Snapshot.ValidTo), built.ValidToCurrent)), "current versions"
 	}
 	repeated, err := n.comparer().RepeatedKey(ctx, stored.From, def.UniqueKey)
@@ -147,7 +147,7 @@ func (n *node) checkUnique(ctx context.Context, built state.Built, stored rowdif
 		return err
 	}
 	way := "Add columns to unique_key until it names one stored row."
-	if was := built.Columns.NamesOf(built.Key...); built.Strategy == native.Append {
+	if was := built.Columns.NamesOf(built.Key...); built.Strategy == model.Append {
 		way = "To keep every row, go back to `incremental_strategy append`."
 	} else if len(was) > 0 {
 		way = fmt.Sprintf("To keep every row, go back to `%s`.", n.keyLine("unique_key", was))

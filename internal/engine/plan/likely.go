@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -65,11 +65,11 @@ func (n *node) checkLikelyRenames(ctx context.Context, built state.Built, verdic
 	return nil
 }
 
-func (n *node) declaredColumn(name string) native.Column {
-	if at := slices.IndexFunc(n.def.Columns, func(c native.Column) bool { return n.Naming.Same(c.Name, name) }); at >= 0 {
+func (n *node) declaredColumn(name string) model.Column {
+	if at := slices.IndexFunc(n.def.Columns, func(c model.Column) bool { return n.Naming.Same(c.Name, name) }); at >= 0 {
 		return n.def.Columns[at]
 	}
-	return native.Column{}
+	return model.Column{}
 }
 
 // movedExpressions finds the stored columns whose expression, or one that reads the same
@@ -122,7 +122,7 @@ func (n *node) replacedColumns(built state.Built, verdict compare.Verdict) (foun
 			paired := func(r schema.Rename) bool { return n.Naming.Same(r.From, s.From) && n.Naming.Same(r.To, s.To) }
 			_, stored := built.Columns.Named(n.Naming, name)
 			switch declared := n.declaredColumn(name).MigrateFrom; {
-			case len(declared) > 0 && !stored && n.project.Config.Target.MissingMigrationOrigin != "":
+			case len(declared) > 0 && !stored && n.project.Settings.Target.MissingMigrationOrigin != "":
 				continue
 			case len(declared) > 0 && !stored:
 				s.why = fmt.Sprintf("%s finds no column %s to migrate from", name, declared[0])

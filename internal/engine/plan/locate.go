@@ -5,7 +5,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -42,8 +42,8 @@ type recordIndex struct {
 	byFamily map[string][]*state.Record
 	pointers map[schema.Relation][]schema.Relation
 	// claimed holds the relations of the project's models, enabled or not.
-	claimed  map[schema.Relation]*native.Model
-	versions map[string][]*native.Model
+	claimed  map[schema.Relation]*model.Model
+	versions map[string][]*model.Model
 	// schemas holds the keys of their schemas.
 	schemas map[string]bool
 	// adopted lists the other owners whose relations --adopt takes over.
@@ -55,8 +55,8 @@ type recordIndex struct {
 func (p *planner) indexRecords() {
 	p.index = recordIndex{
 		byModel: map[string][]*state.Record{}, byPath: map[string][]*state.Record{}, byFamily: map[string][]*state.Record{},
-		pointers: map[schema.Relation][]schema.Relation{}, claimed: map[schema.Relation]*native.Model{},
-		versions: map[string][]*native.Model{}, byName: map[string][]*state.Record{},
+		pointers: map[schema.Relation][]schema.Relation{}, claimed: map[schema.Relation]*model.Model{},
+		versions: map[string][]*model.Model{}, byName: map[string][]*state.Record{},
 		schemas: map[string]bool{}, adopted: p.adoptedOwners(),
 	}
 	x := &p.index
@@ -191,8 +191,8 @@ func (n *node) namesakesElsewhere() (found []schema.Relation) {
 
 // heir is the version that gets the table which has the plain name: version 1, or
 // else the one in the file that built it. It may be nil.
-func (p *planner) heir(v *native.Version) *native.Model {
-	var sameFile *native.Model
+func (p *planner) heir(v *model.Version) *model.Model {
+	var sameFile *model.Model
 	for _, m := range p.index.versions[v.Family] {
 		if m.Version.Number == 1 {
 			return m

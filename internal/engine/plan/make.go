@@ -12,7 +12,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -20,7 +20,7 @@ import (
 // a model is bound against its parents as their own plans will leave them.
 type planner struct {
 	*observe.Warehouse
-	project *native.Project
+	project *model.Project
 	options Options
 	owner   state.Owner
 	time    time.Time
@@ -42,7 +42,7 @@ type planner struct {
 // node is one model while it is planned. Its children read it once settle has returned.
 type node struct {
 	*planner
-	def  *native.Model
+	def  *model.Model
 	site site
 	// step is nil for a model that is not selected.
 	step *Model
@@ -70,12 +70,12 @@ type shown struct {
 // Make plans a build. The error is for a warehouse that cannot be read or a
 // selector that is wrong; what would stop the build is in the plan's Diagnostics,
 // and what fails only one branch in its Rejections.
-func Make(ctx context.Context, wh adapters.Warehouse, proj *native.Project, options Options) (*Plan, error) {
+func Make(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options Options) (*Plan, error) {
 	return run(ctx, wh, proj, options, false)
 }
 
 // Validate binds the selected models, each against its parents' files.
-func Validate(ctx context.Context, wh adapters.Warehouse, proj *native.Project, options Options) (models int, found diag.List, err error) {
+func Validate(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options Options) (models int, found diag.List, err error) {
 	p, err := run(ctx, wh, proj, options, true)
 	if err != nil {
 		return 0, nil, err
@@ -88,7 +88,7 @@ func Validate(ctx context.Context, wh adapters.Warehouse, proj *native.Project, 
 	}), nil
 }
 
-func run(ctx context.Context, wh adapters.Warehouse, proj *native.Project, options Options, validating bool) (*Plan, error) {
+func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options Options, validating bool) (*Plan, error) {
 	if options.FullRefresh && options.ByHand() {
 		return nil, diag.BadWindow.Errorf("--full-refresh runs the whole query, so it cannot be combined with --start or --end").
 			WithHint("Leave out --full-refresh to replace only the window.")
@@ -107,7 +107,7 @@ func run(ctx context.Context, wh adapters.Warehouse, proj *native.Project, optio
 	p.freeAliases(selected)
 
 	var group errgroup.Group
-	group.SetLimit(max(proj.Config.Target.Concurrency, 1))
+	group.SetLimit(max(proj.Settings.Target.Concurrency, 1))
 	for _, def := range selected {
 		group.Go(func() error { return p.nodes[def.Name].settle(ctx) })
 	}
@@ -121,7 +121,7 @@ func run(ctx context.Context, wh adapters.Warehouse, proj *native.Project, optio
 }
 
 // conclude makes the checks that need every model's own plan.
-func (p *planner) conclude(ctx context.Context, selected []*native.Model) (*Plan, error) {
+func (p *planner) conclude(ctx context.Context, selected []*model.Model) (*Plan, error) {
 	for _, def := range selected {
 		n := p.nodes[def.Name]
 		n.noteDeclaredNew()
@@ -141,9 +141,9 @@ func (p *planner) conclude(ctx context.Context, selected []*native.Model) (*Plan
 }
 
 // locateAll finds where each of the project's models is stored.
-func locateAll(seen *observe.Warehouse, proj *native.Project, options Options, selected []*native.Model) *planner {
+func locateAll(seen *observe.Warehouse, proj *model.Project, options Options, selected []*model.Model) *planner {
 	p := &planner{
-		Warehouse: seen, project: proj, options: options, owner: state.OwnerOf(proj.Config),
+		Warehouse: seen, project: proj, options: options, owner: state.OwnerOf(proj.Settings),
 		time: time.Now().UTC().Truncate(time.Microsecond), nodes: make(map[string]*node, len(proj.Models)),
 		holders: make(map[schema.Relation]*node, len(proj.Models)), fingerprints: map[string]string{},
 	}
@@ -190,10 +190,10 @@ func (n *node) settle(ctx context.Context) error {
 	return n.err
 }
 
-func (p *planner) assemble(selected []*native.Model) *Plan {
+func (p *planner) assemble(selected []*model.Model) *Plan {
 	p.planCorrections(selected)
 	plan := &Plan{
-		Format: state.Format, Root: p.project.Config.Root, Owner: p.owner, Home: p.Home, Options: p.options, Time: p.time,
+		Format: state.Format, Root: p.project.Settings.Root, Seeds: p.project.Settings.Seeds, Owner: p.owner, Home: p.Home, Options: p.options, Time: p.time,
 	}
 	writesIn := func(r schema.Relation) {
 		if in := r.Sibling(""); !slices.Contains(plan.Schemas, in) {
@@ -225,12 +225,12 @@ func (p *planner) assemble(selected []*native.Model) *Plan {
 
 // waitsFor gives the places of a model's selected parents. A view that is not
 // selected shows its parents' rows as they change, so it stands for them.
-func (p *planner) waitsFor(def *native.Model, places map[string][]int) []int {
+func (p *planner) waitsFor(def *model.Model, places map[string][]int) []int {
 	var after []int
 	for _, name := range def.Parents {
 		if _, known := places[name]; !known {
 			places[name] = nil
-			if parent := p.project.Model(name); parent.Materialized == native.View {
+			if parent := p.project.Model(name); parent.Materialized == model.View {
 				places[name] = p.waitsFor(parent, places)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -52,7 +52,7 @@ func (n *node) plan(ctx context.Context) error {
 		columns: step.Next.Columns, replays: step.Next.Replays, loose: step.Loose,
 		pending: n.site.table == nil || n.site.origin != nil || !slices.Equal(step.Next.Columns.Plain(), n.site.table.Columns),
 	}
-	if def.Materialized == native.View {
+	if def.Materialized == model.View {
 		n.shown.replays = r.marksThrough(step.Next.Replays)
 		n.shown.pending = n.shown.pending || step.Action != Skip
 	}
@@ -78,7 +78,7 @@ func (n *node) findOutputs(ctx context.Context, r reading) (bool, error) {
 		step.Bound, step.Next.Outputs = n.site.built().Outputs, n.site.built().Outputs
 		return true, nil
 	}
-	if def.Materialized == native.Seed {
+	if def.Materialized == model.Seed {
 		if !n.inspectSeed() {
 			return false, nil
 		}
@@ -108,11 +108,11 @@ func (n *node) findOutputs(ctx context.Context, r reading) (bool, error) {
 // query need not be bound.
 func (n *node) unchanged(r reading) bool {
 	def, old, table := n.def, n.site.built(), n.site.table
-	if n.validating || table == nil || old.Definition != def.Definition || table.View != (def.Materialized == native.View) {
+	if n.validating || table == nil || old.Definition != def.Definition || table.View != (def.Materialized == model.View) {
 		return false
 	}
 	asBuilt := slices.Equal(table.Columns, old.Columns.Plain())
-	if def.Materialized == native.Seed {
+	if def.Materialized == model.Seed {
 		return asBuilt && !n.options.FullRefresh && n.seedAsLoaded()
 	}
 	known := !def.Query.Opaque && !r.loose && r.same(old.Inputs) &&
@@ -126,8 +126,8 @@ func (n *node) planStateless(ctx context.Context, r reading) error {
 	def, step, old := n.def, n.step, n.site.built()
 	verdict := n.planAnew(r, step.Next.Outputs)
 	upstream, _ := r.upstreamReplay(old.Inputs)
-	if def.Materialized == native.View {
-		upstream = native.Replay{}
+	if def.Materialized == model.View {
+		upstream = model.Replay{}
 	}
 	n.mark(evolve.Replay(def.Replay, verdict.Changed, upstream))
 
@@ -139,7 +139,7 @@ func (n *node) planStateless(ctx context.Context, r reading) error {
 	case old.Materialized == "":
 		step.Reason = "it replaces a relation that moult did not build"
 		return n.displace(ctx)
-	case old.Materialized == native.View && !n.site.table.View:
+	case old.Materialized == model.View && !n.site.table.View:
 		step.Reason = "a table has taken the place of its view"
 		return n.displace(ctx)
 	case old.Materialized != def.Materialized:
@@ -152,7 +152,7 @@ func (n *node) planStateless(ctx context.Context, r reading) error {
 		}
 	case step.Layout != nil && old.Definition == def.Definition && !n.seedAsLoaded():
 		step.Reason = "an earlier release read its file differently"
-	case edited && def.Materialized == native.Seed:
+	case edited && def.Materialized == model.Seed:
 		step.Reason = "its file changed"
 	case verdict.Changed:
 		step.Reason = "its query changed"
@@ -162,7 +162,7 @@ func (n *node) planStateless(ctx context.Context, r reading) error {
 		step.Reason = "its definition changed"
 	case !r.same(old.Inputs) || !step.Next.Columns.Equal(old.Columns):
 		step.Reason = "the columns of something that it reads changed"
-	case def.Materialized == native.Table:
+	case def.Materialized == model.Table:
 		step.Reason = "a table is rebuilt by every build"
 	case n.options.FullRefresh:
 		step.Reason = "--full-refresh"
@@ -259,7 +259,7 @@ func (n *node) count(ctx context.Context, condition string) (int64, error) {
 }
 
 // mark lets descendants see that this build replays the model.
-func (n *node) mark(span native.Replay) {
+func (n *node) mark(span model.Replay) {
 	id := fmt.Sprintf("%s@%d", n.def.Name, n.time.UnixMicro())
 	n.step.Next.Replays = evolve.Marked(n.step.Next.Replays, state.Mark{ID: id, Span: span})
 }

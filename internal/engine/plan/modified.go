@@ -6,14 +6,14 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Modified returns the test for the state:modified selector.
-func Modified(ctx context.Context, wh adapters.Warehouse, proj *native.Project) (func(*native.Model) (bool, error), error) {
+func Modified(ctx context.Context, wh adapters.Warehouse, proj *model.Project) (func(*model.Model) (bool, error), error) {
 	seen, err := observe.Read(ctx, wh, proj)
 	if err != nil {
 		return nil, err
@@ -22,8 +22,8 @@ func Modified(ctx context.Context, wh adapters.Warehouse, proj *native.Project) 
 	return modifiedSince(seen), nil
 }
 
-func modifiedSince(seen *observe.Warehouse) func(*native.Model) (bool, error) {
-	return func(m *native.Model) (bool, error) {
+func modifiedSince(seen *observe.Warehouse) func(*model.Model) (bool, error) {
+	return func(m *model.Model) (bool, error) {
 		record := seen.Record(m.Relation)
 		built := record.Is(state.Model) && seen.Exists(m.Relation) && record.Built.Definition == m.Definition &&
 			sameQuery(record.Built, m.Query.SQL(), seen.Naming.Syntax)

@@ -8,8 +8,7 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
-	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -41,7 +40,7 @@ func (n *node) planMove() {
 }
 
 // addMove has this node's activity take what is stored at a site to a model's relation.
-func (n *node) addMove(from origin, at site, to *native.Model) Move {
+func (n *node) addMove(from origin, at site, to *model.Model) Move {
 	if from.leaves != state.Alias || !n.step.ClaimsAlias {
 		n.checkOwner(from.relation)
 	}
@@ -69,7 +68,7 @@ func (n *node) addMove(from origin, at site, to *native.Model) Move {
 	return move
 }
 
-func (n *node) noteMove(to *native.Model, from origin, decision evolve.Decision) {
+func (n *node) noteMove(to *model.Model, from origin, decision evolve.Decision) {
 	n.step.ModelMigrations = append(n.step.ModelMigrations, ModelMigration{
 		Model: to.Name, From: from.relation.String(), To: to.Relation.String(), Discovery: from.discovery, Decision: decision,
 	})
@@ -127,10 +126,10 @@ func (p *planner) foreignView(r schema.Relation) bool {
 // missingOrigin reports a rename with nothing to rename, as gravely as the target asks.
 func (n *node) missingOrigin(d diag.Diagnostic) {
 	d.Hint = "It starts empty. Check the spelling of migrate_from."
-	switch policy := n.project.Config.Target.MissingMigrationOrigin; {
-	case policy == settings.OriginDeny:
+	switch policy := n.project.Settings.Target.MissingMigrationOrigin; {
+	case policy == model.OriginDeny:
 		d.Severity, d.Hint = diag.Error, "This target has missing_migration_origin: deny. Correct migrate_from, or remove it to start empty."
-	case policy == settings.OriginConfirm && !n.options.AllowMissingMigrationOrigin:
+	case policy == model.OriginConfirm && !n.options.AllowMissingMigrationOrigin:
 		d.Severity, d.Hint = diag.Error, "Correct migrate_from, or pass --allow-missing-migration-origin to start empty."
 	}
 	n.report(d)
@@ -138,7 +137,7 @@ func (n *node) missingOrigin(d diag.Diagnostic) {
 
 // freeAliases moves a table out of the way of its versions' alias when the version
 // that inherits it is not selected, or does not exist.
-func (p *planner) freeAliases(selected []*native.Model) {
+func (p *planner) freeAliases(selected []*model.Model) {
 	done := map[string]bool{}
 	for _, def := range selected {
 		v := def.Version
@@ -152,7 +151,7 @@ func (p *planner) freeAliases(selected []*native.Model) {
 		}
 		if heir == nil {
 			name := v.Alias.Name + p.Naming.Syntax.Stored("_v1", false)
-			heir = &native.Model{Name: v.Family + "_v1", Relation: v.Alias.Sibling(name), Version: &native.Version{Family: v.Family, Number: 1}}
+			heir = &model.Model{Name: v.Family + "_v1", Relation: v.Alias.Sibling(name), Version: &model.Version{Family: v.Family, Number: 1}}
 		} else if other := p.nodes[heir.Name]; other != nil && other.step != nil {
 			continue
 		}
@@ -172,7 +171,7 @@ func (p *planner) freeAliases(selected []*native.Model) {
 }
 
 // claimsAlias reports whether a model is the latest version and its alias shows something else.
-func claimsAlias(seen *observe.Warehouse, m *native.Model) bool {
+func claimsAlias(seen *observe.Warehouse, m *model.Model) bool {
 	if m.Version == nil || !m.Version.Latest {
 		return false
 	}
@@ -180,7 +179,7 @@ func claimsAlias(seen *observe.Warehouse, m *native.Model) bool {
 	return !alias.Is(state.Alias) || !seen.Exists(m.Version.Alias) || seen.Naming.Key(alias.Of) != seen.Naming.Key(m.Relation)
 }
 
-func family(m *native.Model) (name string, version int) {
+func family(m *model.Model) (name string, version int) {
 	if m.Version == nil {
 		return "", 0
 	}

@@ -9,13 +9,13 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
 // suspects lists the gone models with history that a new model may continue, whatever its columns.
 func (n *node) suspects() (found []*state.Record) {
-	if len(n.gone)+len(n.cleared) == 0 || n.def.DeclaredNew || n.def.Materialized == native.Seed || !n.isNew() {
+	if len(n.gone)+len(n.cleared) == 0 || n.def.DeclaredNew || n.def.Materialized == model.Seed || !n.isNew() {
 		return nil
 	}
 	candidates := n.gone
@@ -92,7 +92,7 @@ func (n *node) likeness(r *state.Record) string {
 	}
 	read := reading{inputs: next.Inputs, parents: make([]*node, len(next.Inputs))}
 	for i, in := range n.def.Query.Inputs {
-		if in.Kind == native.ModelInput {
+		if in.Kind == model.ModelInput {
 			read.parents[i] = n.nodes[in.Name]
 		}
 	}
@@ -141,7 +141,7 @@ func (n *node) formerName(r schema.Relation) string {
 	case n.Naming.Same(r.Schema, n.Home.Schema):
 		return spell(r.Schema) + "." + spell(r.Name)
 	}
-	return spell(strings.TrimPrefix(r.Schema, n.project.Config.Target.SchemaPrefix)) + "." + spell(r.Name)
+	return spell(strings.TrimPrefix(r.Schema, n.project.Settings.Target.SchemaPrefix)) + "." + spell(r.Name)
 }
 
 func shellWord(text string) string {

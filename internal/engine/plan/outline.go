@@ -6,7 +6,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -26,11 +26,11 @@ type Outline struct {
 
 // ModelOutline is what a reader is told of one model.
 type ModelOutline struct {
-	Name          string                 `json:"name"`
-	Materialized  native.Materialization `json:"materialized"`
-	Action        Action                 `json:"action"`
-	Reason        string                 `json:"reason"`
-	SchemaChanges []evolve.Change        `json:"schema_changes"`
+	Name          string                `json:"name"`
+	Materialized  model.Materialization `json:"materialized"`
+	Action        Action                `json:"action"`
+	Reason        string                `json:"reason"`
+	SchemaChanges []evolve.Change       `json:"schema_changes"`
 	// Renamed lists columns that get a new name because the relation is made anew.
 	Renamed     []schema.Rename `json:"renamed,omitempty"`
 	Destructive bool            `json:"destructive"`

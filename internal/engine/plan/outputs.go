@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -42,7 +42,7 @@ func (n *node) checkNames() {
 	for _, column := range n.step.Bound {
 		key := n.Naming.Syntax.Key(column.Name)
 		switch {
-		case seen[key] && def.Materialized == native.View && !def.DeclaresTypes():
+		case seen[key] && def.Materialized == model.View && !def.DeclaresTypes():
 			// The warehouse numbers the second, or says that it cannot.
 		case seen[key]:
 			n.report(diag.BadOutput.Errorf("%s has two columns named %s", def.Name, column.Name).
@@ -59,7 +59,7 @@ func (n *node) checkNames() {
 }
 
 func (n *node) validityNames() []string {
-	if n.def.Materialized != native.Snapshot {
+	if n.def.Materialized != model.Snapshot {
 		return nil
 	}
 	return []string{n.def.Snapshot.ValidFrom, n.def.Snapshot.ValidTo}
@@ -100,7 +100,7 @@ func (n *node) checkHeaderColumns() {
 			need(stored, "columns", column.Pos, column.Name)
 		case column.Type != "" || len(column.MigrateFrom) > 0:
 			need(stored, "columns", column.Pos, column.Name)
-		case !slices.ContainsFunc(def.Audits, func(a native.Audit) bool { return a.Column == column.Name }):
+		case !slices.ContainsFunc(def.Audits, func(a model.Audit) bool { return a.Column == column.Name }):
 			n.report(diag.ColumnNotProduced.Warnf("%s describes the column %s, which its query does not have", def.Name, column.Name).
 				At(column.Pos).WithHint("%s", columnHint(column.Name, produced)))
 		}

@@ -66,7 +66,7 @@ func (n *node) checkOwner(r schema.Relation) {
 		return
 	}
 	const adopt = "To take the relation over, pass --adopt."
-	theirs, settings := record.Owner, n.project.Config.File.Path
+	theirs, settings := record.Owner, n.project.Settings.Path
 	switch {
 	case !theirs.SameProject(n.owner):
 		n.report(diag.ForeignRelation.Errorf("%s would write %s, which %s built, and this is %s",

@@ -14,8 +14,7 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
-	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -23,10 +22,12 @@ import (
 type Plan struct {
 	Format int `json:"format"`
 	// Root is the project's folder on this machine.
-	Root    string          `json:"-"`
-	Owner   state.Owner     `json:"owner"`
-	Home    schema.Relation `json:"home"`
-	Options Options         `json:"options"`
+	Root string `json:"-"`
+	// Seeds reads the files of its seeds.
+	Seeds   model.SeedReader `json:"-"`
+	Owner   state.Owner      `json:"owner"`
+	Home    schema.Relation  `json:"home"`
+	Options Options          `json:"options"`
 	// Time is the build's time, the same for every retry.
 	Time time.Time `json:"time"`
 	// Schemas lists where the build writes, and Unprepared which of those lack state tables.
@@ -52,9 +53,9 @@ const (
 
 // Model is the plan for one model. Its steps run in the order of the fields.
 type Model struct {
-	*native.Model `json:"model"`
-	Action        Action `json:"action"`
-	Reason        string `json:"reason"`
+	*model.Model `json:"model"`
+	Action       Action `json:"action"`
+	Reason       string `json:"reason"`
 	// Rejected is why the model cannot be built. It fails with that, and other branches go on.
 	Rejected diag.List `json:"rejected,omitempty"`
 	// After holds the places in Plan.Models of the models that it waits for.
@@ -88,10 +89,10 @@ type Model struct {
 	Bound []schema.Column `json:"bound,omitempty"`
 	Loose bool            `json:"loose,omitempty"`
 	// Layout says how to read a seed, and Content is its file if that is small.
-	Layout  *seed.Layout `json:"layout,omitempty"`
-	Content []byte       `json:"content,omitempty"`
+	Layout  *model.SeedLayout `json:"layout,omitempty"`
+	Content []byte            `json:"content,omitempty"`
 
-	Replays native.Replay `json:"replays,omitzero"`
+	Replays model.Replay `json:"replays,omitzero"`
 	// ReplayWaits means that a backfill leaves a replay for the next build, so the table still counts as built from the old query.
 	ReplayWaits bool     `json:"replay_waits,omitempty"`
 	Refills     []string `json:"refills,omitempty"`
@@ -149,7 +150,7 @@ type Loss struct {
 
 // Leaving is the kind of history that a model had, and what its rows were known by.
 type Leaving struct {
-	Was native.Materialization `json:"was"`
+	Was model.Materialization `json:"was"`
 	rowdiff.Identity
 }
 
@@ -191,7 +192,7 @@ type Move struct {
 // NeedsActivity is false for a model with which the build has nothing to do. An
 // unchanged view may still have audits to run, or an alias to take over.
 func (m *Model) NeedsActivity() bool {
-	return m.Action != Skip || len(m.Rejected) > 0 || m.ClaimsAlias || (m.Materialized == native.View && len(m.Audits) > 0)
+	return m.Action != Skip || len(m.Rejected) > 0 || m.ClaimsAlias || (m.Materialized == model.View && len(m.Audits) > 0)
 }
 
 // RenamesFirst reports whether columns are renamed before any model is built.
@@ -229,7 +230,7 @@ func (m *Model) Cursors(d adapters.Dialect) evolve.Cursor {
 		return evolve.Cursor{}
 	}
 	cursor := evolve.Cursor{Type: d.ParseType(column.Type)}
-	if m.Query.UsesCursorBounds() || slices.ContainsFunc(m.Query.Inputs, func(in native.Input) bool { return in.Cursor != "" }) {
+	if m.Query.UsesCursorBounds() || slices.ContainsFunc(m.Query.Inputs, func(in model.Input) bool { return in.Cursor != "" }) {
 		for _, in := range m.Next.Inputs {
 			cursor.Nanoseconds = cursor.Nanoseconds || slices.ContainsFunc(in.Columns, func(c state.Column) bool { return d.ParseType(c.Type).HasFewYears() })
 		}
@@ -240,7 +241,7 @@ func (m *Model) Cursors(d adapters.Dialect) evolve.Cursor {
 // MatchKey is the unique_key or replace_key by which a write finds stored rows. An appending model has none.
 func (m *Model) MatchKey() []string {
 	switch {
-	case m.Strategy == native.Append:
+	case m.Strategy == model.Append:
 		return nil
 	case len(m.ReplaceKey) > 0:
 		return m.ReplaceKey

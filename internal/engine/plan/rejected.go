@@ -7,7 +7,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -82,7 +82,7 @@ func (n *node) leaveAsStored(action Action, reason string) {
 	}
 }
 
-func stoppingAll(d diag.Diagnostic, parent *native.Model, column string) diag.Diagnostic {
+func stoppingAll(d diag.Diagnostic, parent *model.Model, column string) diag.Diagnostic {
 	if d.Hint != "" {
 		d.Hint += "\n"
 	}
@@ -92,10 +92,10 @@ func stoppingAll(d diag.Diagnostic, parent *native.Model, column string) diag.Di
 
 // readsChangingColumn finds a parent's column that this build renames or drops, and that the
 // model's query, or the one that it was last built from, names or has under a star.
-func (n *node) readsChangingColumn(ctx context.Context) (parent *native.Model, column string, err error) {
+func (n *node) readsChangingColumn(ctx context.Context) (parent *model.Model, column string, err error) {
 	_, star := n.writtenColumns()
 	for _, in := range n.def.Query.Inputs {
-		if in.Kind != native.ModelInput {
+		if in.Kind != model.ModelInput {
 			continue
 		}
 		from := n.nodes[in.Name]

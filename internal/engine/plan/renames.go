@@ -8,7 +8,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -81,7 +81,7 @@ func (w *renamer) note(m state.Migration, decision evolve.Decision) {
 	}
 }
 
-func (w *renamer) declare(ctx context.Context, column native.Column) error {
+func (w *renamer) declare(ctx context.Context, column model.Column) error {
 	name, to := w.def.Name, column.Name
 	recorded := w.built.Columns
 	if w.built.Materialized == "" && w.built.RenamedIn == "" {

@@ -6,16 +6,16 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
 // replay says how much history this build reads again, and why.
-func (n *node) replay(r reading, built state.Built, verdict compare.Verdict) (native.Replay, string) {
+func (n *node) replay(r reading, built state.Built, verdict compare.Verdict) (model.Replay, string) {
 	def := n.def
-	if def.Materialized == native.Snapshot {
-		return native.Replay{}, ""
+	if def.Materialized == model.Snapshot {
+		return model.Replay{}, ""
 	}
 	upstream, parent := r.upstreamReplay(built.Inputs)
 	if column, ok := n.Naming.Find(n.step.Next.Outputs, def.Cursor); ok && def.Replay == nil && !upstream.Full {
@@ -29,7 +29,7 @@ func (n *node) replay(r reading, built state.Built, verdict compare.Verdict) (na
 }
 
 // upstreamReplay covers the replays among the parents that the model has not seen.
-func (r reading) upstreamReplay(old []state.Input) (span native.Replay, parent string) {
+func (r reading) upstreamReplay(old []state.Input) (span model.Replay, parent string) {
 	for i, in := range r.inputs {
 		if longer := evolve.Longer(span, r.unseenReplay(i, old)); longer != span {
 			span, parent = longer, in.Name
@@ -39,7 +39,7 @@ func (r reading) upstreamReplay(old []state.Input) (span native.Replay, parent s
 }
 
 // measuredReplay is upstreamReplay for the bounded replays in a cursor's unit. It warns of the others.
-func (n *node) measuredReplay(r reading, old []state.Input, cursor schema.Column) (span native.Replay, parent string) {
+func (n *node) measuredReplay(r reading, old []state.Input, cursor schema.Column) (span model.Replay, parent string) {
 	def := n.def
 	for i, in := range r.inputs {
 		measured, rest := n.cursorOf(cursor).Split(r.unseenReplay(i, old).Bounded)
@@ -47,7 +47,7 @@ func (n *node) measuredReplay(r reading, old []state.Input, cursor schema.Column
 			n.report(diag.BadCursor.Warnf("the replay of %s by %s does not reach %s, whose cursor is %s", in.Name, rest.Text, def.Name, cursor.Type).
 				At(def.Place("cursor")).WithHint("Give %s a replay_on_change of its own.", def.Name))
 		}
-		if longer := evolve.Longer(span, native.Replay{Bounded: measured}); longer != span {
+		if longer := evolve.Longer(span, model.Replay{Bounded: measured}); longer != span {
 			span, parent = longer, in.Name
 		}
 	}
@@ -55,10 +55,10 @@ func (n *node) measuredReplay(r reading, old []state.Input, cursor schema.Column
 }
 
 // unseenReplay covers the replays of input i since the model last read it.
-func (r reading) unseenReplay(i int, old []state.Input) native.Replay {
+func (r reading) unseenReplay(i int, old []state.Input) model.Replay {
 	before, ok := r.before(i, old)
 	if !ok {
-		return native.Replay{}
+		return model.Replay{}
 	}
 	return evolve.Unseen(r.inputs[i].Replays, before.Replays)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
@@ -50,7 +50,7 @@ func (n *node) hasQueryOf(built state.Built) bool {
 		if n.Naming.Key(then) == n.Naming.Key(in.Relation) {
 			continue
 		}
-		if in.Kind != native.ModelInput || !n.nodes[in.Name].wasAt(then) {
+		if in.Kind != model.ModelInput || !n.nodes[in.Name].wasAt(then) {
 			return false
 		}
 		moved[[2]string{syntax.Key(then.Schema), syntax.Key(in.Relation.Schema)}] = true
@@ -124,9 +124,9 @@ func (n *node) readsLike(built state.Built) bool {
 func (n *node) addInputs(set inputSet, throughNew bool, visited map[string]bool) {
 	for _, in := range n.def.Query.Inputs {
 		switch parent := n.nodes[in.Name]; {
-		case in.Kind != native.ModelInput || !throughNew || parent.site.table != nil:
+		case in.Kind != model.ModelInput || !throughNew || parent.site.table != nil:
 			set[n.inputKey(in.Name, in.Relation)] = true
-		case parent.def.Materialized == native.Seed:
+		case parent.def.Materialized == model.Seed:
 			set[anySeed] = true
 		case !visited[in.Name]:
 			visited[in.Name] = true
@@ -144,7 +144,7 @@ func (p *planner) addBuiltInputs(set inputSet, built state.Built, throughGone bo
 			set[p.Naming.Key(holder.def.Relation)] = true
 		case !throughGone || !record.Is(state.Model) || p.standingOf(record) == foreign:
 			set[key] = true
-		case record.Built.Materialized == native.Seed:
+		case record.Built.Materialized == model.Seed:
 			set[anySeed] = true
 		case !visited[key]:
 			visited[key] = true

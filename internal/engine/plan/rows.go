@@ -6,7 +6,7 @@ import (
 
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
@@ -16,7 +16,7 @@ import (
 func (n *node) recordColumns(earlier state.Meanings) {
 	n.step.recordKeys(n.Naming)
 	n.recordMeanings(earlier)
-	if n.def.Materialized == native.Incremental {
+	if n.def.Materialized == model.Incremental {
 		n.ask(n.readCursorAndGroups)
 	}
 }
@@ -24,11 +24,11 @@ func (n *node) recordColumns(earlier state.Meanings) {
 // readCursorAndGroups notes what the query itself says about its rows.
 func (n *node) readCursorAndGroups(query *compare.Analysis) {
 	def, step := n.def, n.step
-	if len(def.UniqueKey) == 0 && def.Strategy != native.Append {
+	if len(def.UniqueKey) == 0 && def.Strategy != model.Append {
 		step.GroupKey = query.GroupKey()
 	}
 	inputs := def.Query.Inputs
-	if !def.Query.UsesCursorBounds() && !slices.ContainsFunc(inputs, func(in native.Input) bool { return in.Cursor != "" }) {
+	if !def.Query.UsesCursorBounds() && !slices.ContainsFunc(inputs, func(in model.Input) bool { return in.Cursor != "" }) {
 		return
 	}
 	passes := query.Passes(def.Cursor)
@@ -63,10 +63,10 @@ func (n *node) planComparison(built state.Built) {
 		before, _ := built.Meanings.Of(id)
 		now, _ := next.Meanings.Of(id)
 		recomputed := written && before.Expression != "" && before.Expression != now.Expression
-		if recomputed && n.def.Strategy == native.Append {
+		if recomputed && n.def.Strategy == model.Append {
 			step.Recomputed = append(step.Recomputed, id)
 		}
-		if id == next.UpdatedAt && built.Materialized == native.Snapshot {
+		if id == next.UpdatedAt && built.Materialized == model.Snapshot {
 			step.UpdatedAtIsNew = recomputed || (id != built.UpdatedAt && built.Definition != next.Definition)
 		}
 	}

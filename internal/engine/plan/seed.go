@@ -9,7 +9,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -27,7 +27,7 @@ func (m *Model) OpenSeed(root string) (io.ReadCloser, error) {
 
 // inspectSeed works out a seed's columns, and reports whether it can be read.
 func (n *node) inspectSeed() bool {
-	step, root := n.step, n.project.Config.Root
+	step, root := n.step, n.project.Settings.Root
 	if step.Seed.Size <= carriedSeedBytes {
 		content, err := os.ReadFile(filepath.Join(root, filepath.FromSlash(step.Seed.Path)))
 		if err != nil {
@@ -36,11 +36,11 @@ func (n *node) inspectSeed() bool {
 		}
 		step.Content = content
 	}
-	layout, found := seed.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(root) })
+	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(root) })
 	for _, d := range found {
 		n.report(d)
 	}
-	step.Layout, step.Next.SeedRules = &layout, seed.Rules
+	step.Layout, step.Next.SeedRules = &layout, model.SeedRules
 	for _, column := range layout.Columns {
 		step.Bound = append(step.Bound, schema.Column{Name: column.Name, Type: n.Dialect.SpellType(column.Type)})
 	}
@@ -51,12 +51,12 @@ func (n *node) inspectSeed() bool {
 // from it. Only a seed that was loaded under earlier rules is read to find out.
 func (n *node) seedAsLoaded() bool {
 	step, old := n.step, n.site.built()
-	if step.Next.SeedRules = seed.Rules; old.SeedRules == seed.Rules {
+	if step.Next.SeedRules = model.SeedRules; old.SeedRules == model.SeedRules {
 		return true
 	}
-	layout, found := seed.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(n.project.Config.Root) })
-	return !found.HasErrors() && !layout.Revised && slices.EqualFunc(layout.Columns, old.Outputs, func(now seed.Column, then schema.Column) bool {
-		declared := slices.ContainsFunc(step.Seed.Declared, func(c seed.Column) bool { return n.Naming.Same(c.Name, now.Name) })
+	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(n.project.Settings.Root) })
+	return !found.HasErrors() && !layout.Revised && slices.EqualFunc(layout.Columns, old.Outputs, func(now model.SeedColumn, then schema.Column) bool {
+		declared := slices.ContainsFunc(step.Seed.Declared, func(c model.SeedColumn) bool { return n.Naming.Same(c.Name, now.Name) })
 		return n.Naming.Same(now.Name, then.Name) && (declared || evolve.SameType(n.Dialect, n.Dialect.SpellType(now.Type), then.Type))
 	})
 }

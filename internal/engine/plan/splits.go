@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -41,7 +41,7 @@ func (n *node) succeeded(ctx context.Context, built state.Built, added, left str
 }
 
 // resolveConflict decides a declared rename of which both names are stored.
-func (w *renamer) resolveConflict(ctx context.Context, column native.Column, from string) (evolve.Decision, error) {
+func (w *renamer) resolveConflict(ctx context.Context, column model.Column, from string) (evolve.Decision, error) {
 	name, to := w.def.Name, column.Name
 	split, err := w.succeeded(ctx, w.built, to, from)
 	if err != nil {

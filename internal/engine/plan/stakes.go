@@ -11,7 +11,7 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -28,7 +28,7 @@ const (
 // preview is the query's rows in a window, from its inputs as they are now.
 func (n *node) preview(r reading, window evolve.Window) (rowdiff.Set, readiness) {
 	step := n.step
-	if r.pending || step.Loose || n.validating || n.found.HasErrors() || n.def.Materialized == native.Seed {
+	if r.pending || step.Loose || n.validating || n.found.HasErrors() || n.def.Materialized == model.Seed {
 		return rowdiff.Set{}, notBuilt
 	}
 	list := make([]string, len(step.Bound))
@@ -36,7 +36,7 @@ func (n *node) preview(r reading, window evolve.Window) (rowdiff.Set, readiness)
 		name := n.Naming.Syntax.Quote(column.Name)
 		list[i] = n.Dialect.Convert("q."+name, column.Type, step.Next.Outputs[i].Type) + " AS " + name
 	}
-	query := n.def.Query.Render(window.Rendering(n.Dialect, func(in native.Input) string { return Detour(n.Dialect, r.inputs, in) }))
+	query := n.def.Query.Render(window.Rendering(n.Dialect, func(in model.Input) string { return Detour(n.Dialect, r.inputs, in) }))
 	fresh := rowdiff.Set{From: "(SELECT " + strings.Join(list, ", ") + " FROM (\n" + query + "\n) AS q)", Columns: step.Next.Outputs}
 	if n.inputsAreWritten(map[*node]bool{}) {
 		return fresh, provisional
@@ -46,16 +46,16 @@ func (n *node) preview(r reading, window evolve.Window) (rowdiff.Set, readiness)
 
 // inputsAreWritten reports whether this build changes rows that the model reads, directly or through views.
 func (n *node) inputsAreWritten(seen map[*node]bool) bool {
-	return slices.ContainsFunc(n.def.Query.Inputs, func(in native.Input) bool {
+	return slices.ContainsFunc(n.def.Query.Inputs, func(in model.Input) bool {
 		parent := n.nodes[in.Name]
-		if in.Kind != native.ModelInput || seen[parent] {
+		if in.Kind != model.ModelInput || seen[parent] {
 			return false
 		}
 		seen[parent] = true
-		if parent.def.Materialized == native.View {
+		if parent.def.Materialized == model.View {
 			return parent.inputsAreWritten(seen)
 		}
-		return parent.step != nil && (parent.def.Materialized != native.Seed || parent.site.built().Definition != parent.def.Definition)
+		return parent.step != nil && (parent.def.Materialized != model.Seed || parent.site.built().Definition != parent.def.Definition)
 	})
 }
 
@@ -122,14 +122,14 @@ func (n *node) warnOfLoss(ctx context.Context, r reading, stored rowdiff.Set, wi
 func (n *node) planLeaving(ctx context.Context, r reading) error {
 	step := n.step
 	old, _ := n.settleIntent()
-	refreshed := n.options.FullRefresh && (old.Materialized != native.Snapshot || n.options.AllowSnapshotFullRefresh)
+	refreshed := n.options.FullRefresh && (old.Materialized != model.Snapshot || n.options.AllowSnapshotFullRefresh)
 	if !old.Materialized.KeepsHistory() || old.Materialized == n.def.Materialized || n.options.AllowHistoryLoss || refreshed {
 		return nil
 	}
 	rows := holder{n.site, old.Columns}
 	old.Columns = old.Columns.Identify(n.Naming, n.site.table.Columns, n.nextSeq()).Renamed(n.Naming, step.Renamed)
 	step.Leaving = &Leaving{Was: old.Materialized}
-	if old.Materialized == native.Incremental && old.Strategy != native.Append {
+	if old.Materialized == model.Incremental && old.Strategy != model.Append {
 		step.Leaving.Key = old.Columns.NamesOf(old.Key...)
 	}
 	for _, output := range step.Next.Outputs {

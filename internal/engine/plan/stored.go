@@ -7,7 +7,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -20,7 +20,7 @@ func (n *node) readAsStored(ctx context.Context) error {
 	built, _ := n.settleIntent()
 	n.shown.replays = built.Replays
 	n.shown.columns = built.Columns.Identify(n.Naming, n.site.table.Columns, n.nextSeq())
-	if !n.site.table.View || built.Materialized != native.View {
+	if !n.site.table.View || built.Materialized != model.View {
 		return nil
 	}
 	r, err := n.read(ctx)
@@ -59,7 +59,7 @@ func (n *node) viewColumns(ctx context.Context, built state.Built, r reading) ([
 
 // brokenViews warns of the views that this build leaves as they are, and that read a
 // column which it takes away.
-func (p *planner) brokenViews(selected []*native.Model) (found diag.List) {
+func (p *planner) brokenViews(selected []*model.Model) (found diag.List) {
 	if p.Dialect.Capabilities().ViewsKeepColumns {
 		return nil
 	}
@@ -73,7 +73,7 @@ func (p *planner) brokenViews(selected []*native.Model) (found diag.List) {
 		}
 		for _, child := range p.project.Children(def.Name) {
 			view := p.nodes[child.Name]
-			if (view.step != nil && !view.skipped) || view.site.built().Materialized != native.View {
+			if (view.step != nil && !view.skipped) || view.site.built().Materialized != model.View {
 				continue
 			}
 			why, hint := "is not selected", "Select "+def.Name+"+ to build its readers too."

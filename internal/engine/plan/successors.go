@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -47,7 +47,7 @@ func (p *planner) goneModels() (gone []*state.Record) {
 	}
 	for _, r := range p.Records() {
 		if table := p.Table(r.Relation); table != nil && r.Is(state.Model) && !taken[p.Naming.Key(r.Relation)] &&
-			table.View == (r.Built.Materialized == native.View) && p.standingOf(r) != foreign {
+			table.View == (r.Built.Materialized == model.View) && p.standingOf(r) != foreign {
 			gone = append(gone, r)
 		}
 	}
@@ -134,7 +134,7 @@ func (n *node) isOtherVersion(r *state.Record) bool {
 // resemblesInText is a test that needs no warehouse: the query names most of a table's
 // columns, or has a star over its inputs.
 func (n *node) resemblesInText(built state.Built) bool {
-	if n.def.Materialized == native.Seed || built.Materialized == native.Seed {
+	if n.def.Materialized == model.Seed || built.Materialized == model.Seed {
 		return n.def.Materialized == built.Materialized
 	}
 	names, open := n.writtenColumns()

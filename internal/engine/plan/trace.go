@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
@@ -98,7 +98,7 @@ func (n *node) traced() *traced {
 // tracePlanned is the present query of a selected model, whose parents have settled.
 func (n *node) tracePlanned() *traced {
 	return n.trace(&n.step.Next, func(input int) *traced {
-		if in := n.def.Query.Inputs[input]; in.Kind == native.ModelInput {
+		if in := n.def.Query.Inputs[input]; in.Kind == model.ModelInput {
 			return n.nodes[in.Name].traced()
 		}
 		return nil

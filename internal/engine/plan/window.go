@@ -7,7 +7,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // Window reads --start and --end for a cursor, and widens them to whole periods of a grain.
@@ -32,7 +32,7 @@ func (o Options) Window(cursor evolve.Cursor, grain string) (w evolve.Window, er
 
 // Gap refuses a start that lies so far above the watermark that rows between the
 // two would never be loaded.
-func Gap(m *native.Model, w evolve.Window, watermark any) error {
+func Gap(m *model.Model, w evolve.Window, watermark any) error {
 	c := w.Cursor
 	if w.Start == nil || watermark == nil || c.Compare(w.Start, c.LatestStart(m, watermark)) <= 0 {
 		return nil

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 )
 
 // Owner is the project and environment that made a relation.
@@ -27,8 +27,8 @@ type Owner struct {
 }
 
 // OwnerOf is who a project's relations belong to.
-func OwnerOf(cfg *settings.Config) Owner {
-	syntax, path := cfg.Target.Adapter.Dialect.Syntax(), sha256.Sum256([]byte(cfg.Root))
+func OwnerOf(cfg *model.Settings) Owner {
+	syntax, path := cfg.Syntax, sha256.Sum256([]byte(cfg.Root))
 	return Owner{
 		Project: cfg.Name, Named: cfg.Named, Folder: fmt.Sprintf("%x", path[:8]), FolderName: filepath.Base(cfg.Root),
 		Target: cfg.Target.Name, Schema: syntax.Key(cfg.Target.Schema), SchemaPrefix: syntax.Key(cfg.Target.SchemaPrefix),

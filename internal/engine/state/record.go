@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -96,11 +96,11 @@ type Removal struct {
 // Built is how a model's relation came to be what it is.
 type Built struct {
 	// Materialized is empty for a table that moult found and has not built yet.
-	Materialized native.Materialization `json:"materialized,omitempty"`
-	Definition   string                 `json:"definition,omitempty"`
-	Path         string                 `json:"path,omitempty"`
-	Family       string                 `json:"family,omitempty"`
-	Version      int                    `json:"version,omitempty"`
+	Materialized model.Materialization `json:"materialized,omitempty"`
+	Definition   string                `json:"definition,omitempty"`
+	Path         string                `json:"path,omitempty"`
+	Family       string                `json:"family,omitempty"`
+	Version      int                   `json:"version,omitempty"`
 	// Formerly lists where the model was stored before, newest first.
 	Formerly []schema.Relation `json:"formerly,omitempty"`
 	// DeclaredNew means that the model's file has had `migrate_from []`, which it may carry to another name.
@@ -116,12 +116,12 @@ type Built struct {
 	Columns Columns `json:"columns,omitempty"`
 	// Key (the unique_key, sorted), ReplaceKey, Cursor, ValidFrom and ValidTo are ids of columns.
 	// Format 1 has them for snapshots only: Strategy is empty for its incremental models.
-	Key        []string        `json:"key,omitempty"`
-	ReplaceKey []string        `json:"replace_key,omitempty"`
-	Cursor     string          `json:"cursor,omitempty"`
-	ValidFrom  string          `json:"valid_from,omitempty"`
-	ValidTo    string          `json:"valid_to,omitempty"`
-	Strategy   native.Strategy `json:"strategy,omitempty"`
+	Key        []string       `json:"key,omitempty"`
+	ReplaceKey []string       `json:"replace_key,omitempty"`
+	Cursor     string         `json:"cursor,omitempty"`
+	ValidFrom  string         `json:"valid_from,omitempty"`
+	ValidTo    string         `json:"valid_to,omitempty"`
+	Strategy   model.Strategy `json:"strategy,omitempty"`
 	// UpdatedAt is the id of the column that a timestamp snapshot goes by, and
 	// ValidToCurrent the end that a snapshot's current versions have, unless that is NULL.
 	UpdatedAt      string `json:"updated_at,omitempty"`
@@ -221,8 +221,8 @@ type Input struct {
 
 // Mark stands for one replay.
 type Mark struct {
-	ID   string        `json:"id"`
-	Span native.Replay `json:"span"`
+	ID   string       `json:"id"`
+	Span model.Replay `json:"span"`
 }
 
 // Discovery is how a rename became known.

@@ -5,7 +5,7 @@ package tasks
 
 import (
 	"github.com/moult/moult/internal/engine/plan"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // Kind says what a task does.
@@ -146,18 +146,18 @@ func knownOutcomes(p *plan.Plan, entries []entry, at Position) []Status {
 const shareAbove = 100
 
 func describe(p *plan.Plan, e entry) Task {
-	model := p.Models[e.model]
-	task := Task{Kind: e.kind, Model: model.Name, Materialized: string(model.Materialized), Action: string(model.Action)}
+	m := p.Models[e.model]
+	task := Task{Kind: e.kind, Model: m.Name, Materialized: string(m.Materialized), Action: string(m.Action)}
 	switch {
 	case e.kind == Move:
-		task.Summary = model.MoveSummary()
+		task.Summary = m.MoveSummary()
 	case e.kind == Rename:
-		task.Summary = model.RenameSummary()
-	case !model.NeedsActivity():
+		task.Summary = m.RenameSummary()
+	case !m.NeedsActivity():
 		task.Outcome = Unchanged
 	default:
-		task.Summary = model.Summary()
-		task.Light = len(p.Models) > shareAbove && model.Materialized == native.View && len(model.Audits)+len(model.Rejected) == 0
+		task.Summary = m.Summary()
+		task.Light = len(p.Models) > shareAbove && m.Materialized == model.View && len(m.Audits)+len(m.Rejected) == 0
 	}
 	task.Summary = Clip(task.Summary, MaxSummaryBytes)
 	return task

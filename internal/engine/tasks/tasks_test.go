@@ -10,7 +10,7 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/engine/tasks/taskstest"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // walk goes through a case's pages as a workflow does, and returns how each model ended.
@@ -88,7 +88,7 @@ func TestPagesStayUnderTemporalsWarnings(t *testing.T) {
 
 func TestAnUnchangedViewRunsOnlyForItsAudits(t *testing.T) {
 	view := func(audits int) *plan.Model {
-		return &plan.Model{Model: &native.Model{Name: "v", Materialized: native.View, Audits: make([]native.Audit, audits)}, Action: plan.Skip}
+		return &plan.Model{Model: &model.Model{Name: "v", Materialized: model.View, Audits: make([]model.Audit, audits)}, Action: plan.Skip}
 	}
 	page := tasks.List(&plan.Plan{Models: []*plan.Model{view(0), view(1)}}, tasks.Position{})
 	if page.Tasks[0].Outcome != tasks.Unchanged || page.Tasks[1].Outcome != "" {

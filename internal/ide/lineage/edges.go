@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -13,22 +14,22 @@ import (
 const sourcePrefix = "source:"
 
 // queryOf gives the model behind an input, if it has a query.
-func (g *Graph) queryOf(input native.Input) *native.Model {
-	if m := g.project.Model(input.Name); m != nil && input.Kind == native.ModelInput && m.Seed == nil {
+func (g *Graph) queryOf(input model.Input) *model.Model {
+	if m := g.project.Model(input.Name); m != nil && input.Kind == model.ModelInput && m.Seed == nil {
 		return m
 	}
 	return nil
 }
 
-func (g *Graph) node(input native.Input, column string) Node {
+func (g *Graph) node(input model.Input, column string) Node {
 	n := Node{ID: input.Name, Model: input.Name, Column: column, Kind: string(input.Kind), input: input}
 	switch m := g.project.Model(input.Name); {
-	case input.Kind == native.ModelInput:
+	case input.Kind == model.ModelInput:
 		n.Kind, n.Path, n.Unparsed = string(m.Materialized), m.Path, m.Query.Unparsed
 	case m != nil:
 		n.ID = string(input.Kind) + ":" + n.ID
 	}
-	if input.Kind == native.SourceInput {
+	if input.Kind == model.SourceInput {
 		pos := g.project.Source(input.Name).Pos
 		n.Path, n.Line = pos.Path, pos.Line
 	}
@@ -45,7 +46,7 @@ func (g *Graph) node(input native.Input, column string) Node {
 			}
 		}
 		if at != nil {
-			n.Line = m.Origin.File.Pos(at.Start, at.End).Line
+			n.Line = native.OriginOf(m).File.Pos(at.Start, at.End).Line
 		}
 	}
 	return n
@@ -59,8 +60,8 @@ func firstOf(columns []*bind.Column) *bind.Column {
 }
 
 // sqlText gives an expression on one line, without its comments.
-func (g *Graph) sqlText(m *native.Model, e parse.Expr) string {
-	sql := e.Range().Text(m.Origin.File.Text)
+func (g *Graph) sqlText(m *model.Model, e parse.Expr) string {
+	sql := e.Range().Text(native.OriginOf(m).File.Text)
 	tokens, _ := parse.Lex(sql, g.project.Syntax()) // it has been parsed
 	var text strings.Builder
 	for i, token := range tokens {
@@ -73,7 +74,7 @@ func (g *Graph) sqlText(m *native.Model, e parse.Expr) string {
 }
 
 // label is an output's name, or the expression of one that has none.
-func (g *Graph) label(m *native.Model, output *bind.Column) string {
+func (g *Graph) label(m *model.Model, output *bind.Column) string {
 	if root := output.Root(); output.Name == "" && root.Expr != nil {
 		return g.sqlText(m, root.Expr)
 	}
@@ -81,7 +82,7 @@ func (g *Graph) label(m *native.Model, output *bind.Column) string {
 }
 
 // output finds a node's column in its model's query.
-func (g *Graph) output(n Node) (*native.Model, *bind.Column) {
+func (g *Graph) output(n Node) (*model.Model, *bind.Column) {
 	m := g.queryOf(n.input)
 	if m == nil || g.bind(m).err != nil {
 		return m, nil
@@ -92,7 +93,7 @@ func (g *Graph) output(n Node) (*native.Model, *bind.Column) {
 			return m, column
 		}
 	}
-	if m.Materialized == native.Snapshot && (n.Column == m.Snapshot.ValidFrom || n.Column == m.Snapshot.ValidTo) {
+	if m.Materialized == model.Snapshot && (n.Column == m.Snapshot.ValidFrom || n.Column == m.Snapshot.ValidTo) {
 		return m, nil
 	}
 	return m, outputs.Column(n.Column, g.project.Syntax())
@@ -168,12 +169,12 @@ func (g *Graph) downstream(n Node) (steps []step) {
 	return steps
 }
 
-func (g *Graph) readersOf(input native.Input) (readers []*native.Model) {
-	if input.Kind == native.ModelInput {
+func (g *Graph) readersOf(input model.Input) (readers []*model.Model) {
+	if input.Kind == model.ModelInput {
 		return g.project.Children(input.Name)
 	}
 	for _, m := range g.project.Models {
-		if slices.ContainsFunc(m.Query.Inputs, func(in native.Input) bool { return in.Kind == input.Kind && in.Name == input.Name }) {
+		if slices.ContainsFunc(m.Query.Inputs, func(in model.Input) bool { return in.Kind == input.Kind && in.Name == input.Name }) {
 			readers = append(readers, m)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -18,7 +19,7 @@ import (
 // Options says where the columns that no query spells out come from.
 type Options struct {
 	// Stored gives an input's columns in the warehouse, or nil. It may be nil itself.
-	Stored func(native.Input) []string
+	Stored func(model.Input) []string
 	// TrustSources takes a source's declared columns for all that it has, unless Stored knows better.
 	TrustSources bool
 }
@@ -28,12 +29,12 @@ type Graph struct {
 	project *native.Project
 	options Options
 	tables  map[inputID]*bind.Table
-	inputs  map[*bind.Table]native.Input
-	bound   map[*native.Model]*boundModel
+	inputs  map[*bind.Table]model.Input
+	bound   map[*model.Model]*boundModel
 }
 
 type inputID struct {
-	kind native.InputKind
+	kind model.InputKind
 	name string
 }
 
@@ -47,28 +48,28 @@ type boundModel struct {
 // New makes the graph of a project. It does no work yet.
 func New(p *native.Project, options Options) *Graph {
 	return &Graph{project: p, options: options, tables: map[inputID]*bind.Table{},
-		inputs: map[*bind.Table]native.Input{}, bound: map[*native.Model]*boundModel{}}
+		inputs: map[*bind.Table]model.Input{}, bound: map[*model.Model]*boundModel{}}
 }
 
 // InputOf is a model as its readers see it.
-func InputOf(m *native.Model) native.Input {
-	return native.Input{Kind: native.ModelInput, Name: m.Name, Relation: m.Relation}
+func InputOf(m *model.Model) model.Input {
+	return model.Input{Kind: model.ModelInput, Name: m.Name, Relation: m.Relation}
 }
 
 // Table gives the columns of an input, the same pointer each time. A model's are
 // those of its file, and not of the table that it last built.
-func (g *Graph) Table(input native.Input) *bind.Table {
+func (g *Graph) Table(input model.Input) *bind.Table {
 	id := inputID{input.Kind, input.Name}
 	if table := g.tables[id]; table != nil {
 		return table
 	}
 	table := &bind.Table{Name: input.Name, Qualifiers: g.qualifiers(input), Open: true}
 	g.tables[id], g.inputs[table] = table, input
-	if m := g.project.Model(input.Name); m != nil && input.Kind == native.ModelInput {
+	if m := g.project.Model(input.Name); m != nil && input.Kind == model.ModelInput {
 		g.describeModel(m, table)
 	} else if stored := g.stored(input); stored != nil {
 		table.Columns, table.Open = stored, false
-	} else if source := g.project.Source(input.Name); source != nil && input.Kind == native.SourceInput {
+	} else if source := g.project.Source(input.Name); source != nil && input.Kind == model.SourceInput {
 		table.Columns = g.withDeclared(nil, source.Columns)
 		table.Open = len(table.Columns) == 0 || !g.options.TrustSources
 	}
@@ -76,12 +77,12 @@ func (g *Graph) Table(input native.Input) *bind.Table {
 }
 
 // qualifiers gives the names that a query may call an input by: where it is stored, and what the project calls it.
-func (g *Graph) qualifiers(input native.Input) (names [][]string) {
-	if input.Kind == native.ExternalInput {
+func (g *Graph) qualifiers(input model.Input) (names [][]string) {
+	if input.Kind == model.ExternalInput {
 		return nil
 	}
 	own := []string{input.Name}
-	if m := g.project.Model(input.Name); m != nil && input.Kind == native.ModelInput && m.Version != nil {
+	if m := g.project.Model(input.Name); m != nil && input.Kind == model.ModelInput && m.Version != nil {
 		own = append(own, m.Version.Family)
 	}
 	for _, name := range own {
@@ -91,14 +92,14 @@ func (g *Graph) qualifiers(input native.Input) (names [][]string) {
 	return append(names, input.Relation.Parts())
 }
 
-func (g *Graph) stored(input native.Input) []string {
+func (g *Graph) stored(input model.Input) []string {
 	if g.options.Stored == nil {
 		return nil
 	}
 	return g.options.Stored(input)
 }
 
-func (g *Graph) describeModel(m *native.Model, table *bind.Table) {
+func (g *Graph) describeModel(m *model.Model, table *bind.Table) {
 	if m.Seed != nil {
 		table.Columns = g.seedColumns(m.Seed)
 		table.Open = table.Columns == nil
@@ -111,14 +112,14 @@ func (g *Graph) describeModel(m *native.Model, table *bind.Table) {
 	if table.Open {
 		table.Columns = g.withDeclared(g.withNames(table.Columns, g.stored(InputOf(m))...), m.Columns)
 	}
-	if m.Materialized == native.Snapshot {
+	if m.Materialized == model.Snapshot {
 		table.Columns = g.withNames(table.Columns, m.Snapshot.ValidFrom, m.Snapshot.ValidTo)
 	}
 }
 
-func (g *Graph) seedColumns(file *seed.File) (names []string) {
+func (g *Graph) seedColumns(file *model.SeedFile) (names []string) {
 	// A seed that cannot be read has unknown columns; building it says why.
-	layout, _ := seed.Inspect(file, func() (io.ReadCloser, error) {
+	layout, _ := seed.Reader{}.Inspect(file, func() (io.ReadCloser, error) {
 		return os.Open(filepath.Join(g.project.Config.Root, filepath.FromSlash(file.Path)))
 	})
 	for _, column := range layout.Columns {
@@ -127,7 +128,7 @@ func (g *Graph) seedColumns(file *seed.File) (names []string) {
 	return names
 }
 
-func (g *Graph) withDeclared(columns []string, declared []native.Column) []string {
+func (g *Graph) withDeclared(columns []string, declared []model.Column) []string {
 	for _, column := range declared {
 		columns = g.withNames(columns, column.Name)
 	}
@@ -151,17 +152,17 @@ func (g *Graph) indexOf(columns []string, name string) int {
 
 // Binding binds a model's query as it is written. Every span in it, and the offset
 // of its *sqlparse.Error, counts bytes of the model's file. The model must be no seed.
-func (g *Graph) Binding(m *native.Model) (*bind.Binding, error) {
+func (g *Graph) Binding(m *model.Model) (*bind.Binding, error) {
 	bound := g.bind(m)
 	return bound.Binding, bound.err
 }
 
-func (g *Graph) bind(m *native.Model) *boundModel {
+func (g *Graph) bind(m *model.Model) *boundModel {
 	if bound := g.bound[m]; bound != nil {
 		return bound
 	}
-	query := m.Origin.Query
-	text := strings.Repeat(" ", query.Start) + query.Text(m.Origin.File.Text)
+	query := native.OriginOf(m).Query
+	text := strings.Repeat(" ", query.Start) + query.Text(native.OriginOf(m).File.Text)
 	bound := &boundModel{}
 	bound.Binding, bound.err = bind.Bind(text, g.project.Syntax(), g.catalog(m))
 	g.bound[m] = bound
@@ -169,9 +170,9 @@ func (g *Graph) bind(m *native.Model) *boundModel {
 }
 
 // catalog knows a model's references by where they start in its file.
-func (g *Graph) catalog(m *native.Model) bind.Catalog {
-	tables := make(map[int]*bind.Table, len(m.Origin.References))
-	for _, reference := range m.Origin.References {
+func (g *Graph) catalog(m *model.Model) bind.Catalog {
+	tables := make(map[int]*bind.Table, len(native.OriginOf(m).References))
+	for _, reference := range native.OriginOf(m).References {
 		tables[reference.Start] = g.Table(m.Query.Inputs[reference.Input])
 	}
 	return func(node *parse.Table) *bind.Table { return tables[node.Start] }

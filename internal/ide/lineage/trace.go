@@ -5,7 +5,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -37,7 +37,7 @@ type Node struct {
 	// Assumed marks a subject that may not exist, because the columns of its model are not all known.
 	Assumed bool `json:"assumed,omitempty"`
 
-	input native.Input
+	input model.Input
 }
 
 // EdgeKind says how one node depends on another.
@@ -77,11 +77,11 @@ type step struct {
 
 // Resolve reads MODEL or MODEL.COLUMN, where a model's name may hold a dot and may
 // be a source's. The column is "" for a whole model. Its error is a diag.Diagnostic.
-func (g *Graph) Resolve(subject string) (input native.Input, column string, err error) {
+func (g *Graph) Resolve(subject string) (input model.Input, column string, err error) {
 	for cut := len(subject); cut > 0; cut = strings.LastIndexByte(subject[:cut], '.') {
 		name := subject[:cut]
 		if source := g.project.Source(strings.TrimPrefix(name, sourcePrefix)); source != nil && g.project.Find(name) == nil {
-			input = native.Input{Kind: native.SourceInput, Name: source.Name, Relation: source.Relation, SQL: source.SQL}
+			input = model.Input{Kind: model.SourceInput, Name: source.Name, Relation: source.Relation, SQL: source.SQL}
 		} else if g.project.Find(name) == nil {
 			continue
 		} else if m, err := g.project.Lookup(name); err != nil {
@@ -103,7 +103,7 @@ func (g *Graph) Resolve(subject string) (input native.Input, column string, err 
 }
 
 // columnOf finds a column by a name that a user typed: as SQL would read it, or else as it is stored.
-func (g *Graph) columnOf(input native.Input, typed string) (string, error) {
+func (g *Graph) columnOf(input model.Input, typed string) (string, error) {
 	d, table := g.project.Syntax(), g.Table(input)
 	name := d.Stored(typed, false)
 	if tokens, err := parse.Lex(typed, d); err == nil && len(tokens) == 1 && tokens[0].Kind == parse.QuotedName {
@@ -122,7 +122,7 @@ func (g *Graph) columnOf(input native.Input, typed string) (string, error) {
 }
 
 // Trace follows a column, or with column "" the whole input.
-func (g *Graph) Trace(input native.Input, column string, reach Reach) *Trace {
+func (g *Graph) Trace(input model.Input, column string, reach Reach) *Trace {
 	subject := g.node(input, column)
 	subject.Assumed = column != "" && g.indexOf(g.Table(input).Columns, column) < 0
 	t := &Trace{Subject: subject.ID, Nodes: []Node{subject}, Upstream: []string{}, Downstream: []string{}, Edges: []Edge{}}

@@ -3,7 +3,7 @@ package lineage
 import (
 	"slices"
 
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -21,7 +21,7 @@ type use struct {
 }
 
 // uses gives what a model does with one column of a table.
-func (g *Graph) uses(reader *native.Model, table *bind.Table, column string) (uses []use) {
+func (g *Graph) uses(reader *model.Model, table *bind.Table, column string) (uses []use) {
 	d, bound := g.project.Syntax(), g.bind(reader)
 	if bound.readers == nil {
 		g.indexUses(reader, bound)
@@ -39,7 +39,7 @@ func (g *Graph) uses(reader *native.Model, table *bind.Table, column string) (us
 	return append(uses, bound.readers[wanted]...)
 }
 
-func (g *Graph) indexUses(reader *native.Model, bound *boundModel) {
+func (g *Graph) indexUses(reader *model.Model, bound *boundModel) {
 	bound.readers = map[tableColumn][]use{}
 	keyOf := func(stored *bind.Column) tableColumn {
 		return tableColumn{stored.Source.Table, g.project.Syntax().Key(stored.Name)}

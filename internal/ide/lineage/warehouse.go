@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -27,7 +27,7 @@ func NewWarehouse(ctx context.Context, open func() (adapters.Warehouse, error)) 
 }
 
 // Columns gives the stored names of an input's columns, or nil.
-func (w *Warehouse) Columns(input native.Input) []string {
+func (w *Warehouse) Columns(input model.Input) []string {
 	if !w.opened {
 		w.opened = true
 		if w.warehouse, w.Err = w.open(); w.Err == nil {
@@ -38,7 +38,7 @@ func (w *Warehouse) Columns(input native.Input) []string {
 		return nil
 	}
 	from := input.SQL
-	if input.Kind == native.ModelInput {
+	if input.Kind == model.ModelInput {
 		from = w.warehouse.Dialect.Name(input.Relation)
 	}
 	columns, err := w.conn.Describe(w.ctx, "SELECT * FROM "+from+" AS t")

@@ -6,6 +6,7 @@ import (
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/ide/lineage"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -21,12 +22,12 @@ type Column struct {
 func ColumnsAt(p *native.Project, stored StoredColumns, file *textfile.File, offset int) []Column {
 	c := cursor{project: p, graph: NewGraph(p, stored), offset: offset}
 	for _, m := range allModels(p) {
-		for _, mention := range m.Origin.Mentions {
+		for _, mention := range native.OriginOf(m).Mentions {
 			if mention.File == file && mention.Kind == native.ColumnMention && c.isIn(mention.Span) {
 				return c.fromOrigin(p.Model(mention.Model), mention.Column)
 			}
 		}
-		if m.Origin.File == file && m.Origin.Query.End > 0 && c.isIn(m.Origin.Query) {
+		if native.OriginOf(m).File == file && native.OriginOf(m).Query.End > 0 && c.isIn(native.OriginOf(m).Query) {
 			return c.inQuery(m)
 		}
 	}
@@ -44,7 +45,7 @@ func (c cursor) isIn(span parse.Span) bool {
 	return span.End > span.Start && span.Start <= c.offset && c.offset <= span.End
 }
 
-func (c cursor) inQuery(m *native.Model) []Column {
+func (c cursor) inQuery(m *model.Model) []Column {
 	binding, err := c.graph.Binding(m)
 	if err != nil {
 		return []Column{}
@@ -55,7 +56,7 @@ func (c cursor) inQuery(m *native.Model) []Column {
 	}
 	for _, output := range binding.Output.Columns {
 		root := output.Root()
-		if (c.isIn(root.NamedBy.Span) || read != nil && root == read.Root()) && !m.Origin.Disabled {
+		if (c.isIn(root.NamedBy.Span) || read != nil && root == read.Root()) && !m.Disabled {
 			return c.fromOrigin(m, output.Name)
 		}
 	}
@@ -66,7 +67,7 @@ func (c cursor) inQuery(m *native.Model) []Column {
 }
 
 // modelOf gives the model or seed from which a column has its name, or nil.
-func (c cursor) modelOf(column *bind.Column) *native.Model {
+func (c cursor) modelOf(column *bind.Column) *model.Model {
 	root := column.Root()
 	if !root.Stored {
 		return nil
@@ -78,12 +79,12 @@ func (c cursor) modelOf(column *bind.Column) *native.Model {
 }
 
 // fromOrigin follows a model's column upstream. It stops short of a seed, whose column only an edit by hand can rename.
-func (c cursor) fromOrigin(m *native.Model, column string) []Column {
+func (c cursor) fromOrigin(m *model.Model, column string) []Column {
 	chain := []Column{}
 	d := c.project.Syntax()
 	for m != nil && (m.Seed == nil || len(chain) == 0) && len(chain) < len(c.project.Models) {
 		chain = append(chain, Column{m.Name, storedName(column, d).typed()})
-		if m.Seed != nil || m.Origin.Query.End == 0 {
+		if m.Seed != nil || native.OriginOf(m).Query.End == 0 {
 			break
 		}
 		binding, err := c.graph.Binding(m)

@@ -4,15 +4,16 @@ import (
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // unquoted stands for a bare word in a header.
 var unquoted = &header.Node{}
 
 // validityKey gives the key that names the column, if it is one that a snapshot adds, and else "".
-func (r *renaming) validityKey(m *native.Model) string {
+func (r *renaming) validityKey(m *model.Model) string {
 	switch {
-	case m.Materialized != native.Snapshot:
+	case m.Materialized != model.Snapshot:
 	case r.from.is(m.Snapshot.ValidFrom):
 		return "valid_from_column"
 	case r.from.is(m.Snapshot.ValidTo):
@@ -22,25 +23,25 @@ func (r *renaming) validityKey(m *native.Model) string {
 }
 
 // declareMigration tells the next build that a model's stored column has a new name.
-func (r *renaming) declareMigration(m *native.Model) {
+func (r *renaming) declareMigration(m *model.Model) {
 	if key := r.validityKey(m); key != "" {
 		// The build follows this key without a declaration.
 		if _, set := m.Places[key]; !set {
-			r.draft.add(m.Origin.File, addKey(m, key, r.to.scalar(unquoted))...)
+			r.draft.add(native.OriginOf(m).File, addKey(m, key, r.to.scalar(unquoted))...)
 		}
 		r.migrations = append(r.migrations, m.Name)
 		return
 	}
 	var own *header.Node
 	declared := false
-	for _, mention := range m.Origin.Mentions {
+	for _, mention := range native.OriginOf(m).Mentions {
 		if mention.Kind != native.ColumnMention || mention.Under != "columns" || !r.from.is(mention.Column) {
 			continue
 		}
 		if key := columnKeys(m, mention).Get("migrate_from"); key != nil && key.Value != nil {
 			r.draft.add(mention.File, replaceValue(key, r.formerNames(mention.File, key)))
 			declared = true
-		} else if mention.File == m.Origin.File {
+		} else if mention.File == native.OriginOf(m).File {
 			own = mention.Node
 		}
 	}
@@ -48,9 +49,9 @@ func (r *renaming) declareMigration(m *native.Model) {
 		return
 	}
 	r.migrations = append(r.migrations, m.Name)
-	file, declaration := m.Origin.File, "migrate_from "+r.from.scalar(unquoted)
+	file, declaration := native.OriginOf(m).File, "migrate_from "+r.from.scalar(unquoted)
 	entry := r.to.scalar(unquoted) + " (" + declaration + ")"
-	switch columns := m.Origin.Header.Block.Get("columns"); {
+	switch columns := native.OriginOf(m).Header.Block.Get("columns"); {
 	case declared:
 	case own != nil && own.Value != nil:
 		r.draft.add(file, addItem(file, own.Value, declaration)...)
@@ -58,7 +59,7 @@ func (r *renaming) declareMigration(m *native.Model) {
 		r.draft.add(file, insertion(own.End, " ("+declaration+")"))
 	case columns != nil && columns.Value != nil && !columns.Value.IsScalar():
 		r.draft.add(file, addItem(file, columns.Value, entry)...)
-	case m.Origin.Header.Block != nil:
+	case native.OriginOf(m).Header.Block != nil:
 		r.draft.add(file, addKey(m, "columns", "("+entry+")")...)
 	default:
 		r.draft.add(file, addKey(m, "columns", entry)...)
@@ -66,7 +67,7 @@ func (r *renaming) declareMigration(m *native.Model) {
 }
 
 // columnKeys gives the group of keys that belongs to the name of a column's entry, or nil.
-func columnKeys(m *native.Model, name native.Mention) *header.Node {
+func columnKeys(m *model.Model, name native.Mention) *header.Node {
 	var search func(n *header.Node) *header.Node
 	search = func(n *header.Node) *header.Node {
 		if n == nil {
@@ -83,7 +84,7 @@ func columnKeys(m *native.Model, name native.Mention) *header.Node {
 		return search(n.Value)
 	}
 	if name.YAML && name.Value == nil {
-		return search(m.Origin.Entry.Node)
+		return search(native.OriginOf(m).Entry.Node)
 	}
 	return name.Value
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/moult/moult/internal/base/filetx"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -132,7 +133,7 @@ func (db database) run(query string) (r result, err error) {
 }
 
 // store makes a table or a view of a model.
-func (db database) store(kind string, m *native.Model) error {
+func (db database) store(kind string, m *model.Model) error {
 	_, err := db.Exec(fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s; CREATE OR REPLACE %s %s AS %s",
 		parse.DuckDB.Quote(m.Relation.Schema), kind, duckdb.Adapter.Dialect.Name(m.Relation), m.Query.SQL()))
 	return err

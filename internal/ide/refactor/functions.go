@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -34,12 +35,12 @@ func (q *query) functionBeside(ref *bind.Ref) *parse.Table {
 }
 
 // checkFunctions blocks each table function that is handed a renamed model, or SQL that names the column.
-func (r *renaming) checkFunctions(m *native.Model) {
+func (r *renaming) checkFunctions(m *model.Model) {
 	binding, err := r.graph.Binding(m)
 	if err != nil {
 		return
 	}
-	file := m.Origin.File
+	file := native.OriginOf(m).File
 	for _, source := range binding.Sources {
 		call := source.Node.Call
 		if call == nil || !isOpaque(source) || strings.HasPrefix(call.Function(), "READ_") {

@@ -7,6 +7,7 @@ import (
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -29,8 +30,8 @@ func replaceValue(key *header.Node, items []string) splice {
 }
 
 // addKey sets a key in a model's header, in the style that it has.
-func addKey(m *native.Model, key, value string) []splice {
-	file, h := m.Origin.File, m.Origin.Header
+func addKey(m *model.Model, key, value string) []splice {
+	file, h := native.OriginOf(m).File, native.OriginOf(m).Header
 	if h.Block != nil {
 		return addItem(file, h.Block, key+" "+value)
 	}

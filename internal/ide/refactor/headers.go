@@ -5,6 +5,7 @@ import (
 
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -18,7 +19,7 @@ type scalarPlace struct {
 
 // scalarEdit is what one model needs of a scalar, which may be nothing.
 type scalarEdit struct {
-	model   *native.Model
+	model   *model.Model
 	mention native.Mention
 	splices []splice
 }
@@ -28,7 +29,7 @@ func (r *renaming) followHeaders() {
 	var places []scalarPlace
 	needs := map[scalarPlace][]scalarEdit{}
 	for _, m := range allModels(r.project) {
-		for _, mention := range m.Origin.Mentions {
+		for _, mention := range native.OriginOf(m).Mentions {
 			edit := scalarEdit{model: m, mention: mention}
 			switch {
 			case mention.Kind == native.ColumnMention && r.from.is(mention.Column):
@@ -54,7 +55,7 @@ func (r *renaming) followHeaders() {
 	}
 }
 
-func (r *renaming) renameMention(m *native.Model, mention native.Mention) []splice {
+func (r *renaming) renameMention(m *model.Model, mention native.Mention) []splice {
 	if !r.renamed[mention.Model] {
 		return nil
 	}
@@ -86,7 +87,7 @@ func (r *renaming) editScalar(needs []scalarEdit) {
 }
 
 // rewriteCondition rewrites an expression audit as the WHERE clause of a query on its model.
-func (r *renaming) rewriteCondition(m *native.Model, mention native.Mention) []splice {
+func (r *renaming) rewriteCondition(m *model.Model, mention native.Mention) []splice {
 	const from = "SELECT 1 FROM "
 	prefix := from + r.dialect.Quote(m.Relation.Name) + " WHERE "
 	text := prefix + mention.Text
@@ -129,7 +130,7 @@ func (r *renaming) tableNamed(text string, node *parse.Table) *bind.Table {
 }
 
 // modelUsed gives the model that a table in an audit's SQL stands for, or nil.
-func modelUsed(p *native.Project, use parse.TableUse) *native.Model {
+func modelUsed(p *native.Project, use parse.TableUse) *model.Model {
 	var parts []string
 	for _, part := range use.Name {
 		parts = append(parts, part.Name)

@@ -11,6 +11,7 @@ import (
 	"github.com/moult/moult/internal/base/filetx"
 	"github.com/moult/moult/internal/ide/lineage"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // Move is the rename of a model, with all its versions. Its edits and files have their old paths.
@@ -44,16 +45,16 @@ type mover struct {
 	graph    *lineage.Graph
 	from, to modelName
 	// models are those that are renamed, and paths gives the new path of each.
-	models []*native.Model
-	paths  map[*native.Model]string
+	models []*model.Model
+	paths  map[*model.Model]string
 	draft  draft
 }
 
 // MoveModel plans the rename of a model in a project that compiles. The target is a
 // name, or the path of the model's file from the project's root. Its error holds diagnostics.
-func MoveModel(p *native.Project, model, target string) (*Move, error) {
-	v := &mover{project: p, graph: NewGraph(p, nil), paths: map[*native.Model]string{}, draft: draft{}}
-	if err := v.pick(model); err != nil {
+func MoveModel(p *native.Project, m, target string) (*Move, error) {
+	v := &mover{project: p, graph: NewGraph(p, nil), paths: map[*model.Model]string{}, draft: draft{}}
+	if err := v.pick(m); err != nil {
 		return nil, err
 	}
 	if err := v.aim(target); err != nil {
@@ -90,7 +91,7 @@ func (v *mover) pick(name string) error {
 	case m.Version != nil:
 		return diag.BadRename.Errorf("%s is one version of %s", m.Name, m.Version.Family).WithHint("Rename all of them, with `moult mv %s NEW`.", m.Version.Family)
 	default:
-		v.models, name = []*native.Model{m}, m.Name
+		v.models, name = []*model.Model{m}, m.Name
 	}
 	_, v.from.folder = v.locate(m.Path)
 	v.from.stem = strings.TrimPrefix(name, modelName{folder: v.from.folder}.String())
@@ -145,7 +146,7 @@ func (v *mover) checkName() error {
 			WithHint(`Leave out . / \ : * ? " < > and |. A model's schema is set by its schema key, or with schema_folders by its folder.`)
 	}
 	switch other := v.project.Find(v.to.String()); {
-	case v.from == v.to && slices.ContainsFunc(v.models, func(m *native.Model) bool { return v.paths[m] != m.Path }):
+	case v.from == v.to && slices.ContainsFunc(v.models, func(m *model.Model) bool { return v.paths[m] != m.Path }):
 	case slices.Contains(v.models, other) && strings.EqualFold(v.from.String(), v.to.String()):
 		return diag.BadRename.Errorf("%s and %s are the same name", v.from, v.to)
 	case other != nil:
@@ -192,7 +193,7 @@ func (v *mover) result() (*Move, error) {
 	rewrite, err := v.draft.rewrite()
 	move := &Move{Model: v.from.String(), NewName: v.to.String(), Moved: []MovedFile{}, Rewrite: rewrite}
 	for _, m := range v.models {
-		file := m.Origin.File
+		file := native.OriginOf(m).File
 		if err != nil || v.paths[m] == m.Path {
 			continue
 		}
@@ -221,7 +222,7 @@ func (v *mover) checkInputs(after *native.Project) error {
 		edited := after.Model(now(m.Name))
 		for i, input := range m.Query.Inputs {
 			name := input.Name
-			if input.Kind == native.ModelInput {
+			if input.Kind == model.ModelInput {
 				name = now(name)
 			}
 			if edited != nil && (i >= len(edited.Query.Inputs) || edited.Query.Inputs[i].Kind != input.Kind || edited.Query.Inputs[i].Name != name) {

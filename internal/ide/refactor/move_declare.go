@@ -7,6 +7,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -31,7 +32,7 @@ func (v *mover) declare() error {
 }
 
 // formerNames lists where a model may be stored, newest first, as seen from its new place.
-func (v *mover) formerNames(m *native.Model, place schema.Relation) (names []string) {
+func (v *mover) formerNames(m *model.Model, place schema.Relation) (names []string) {
 	naming, target := schema.Naming{Syntax: v.project.Syntax()}, v.project.Config.Target
 	add := func(former schema.Relation, written string) {
 		written = written[strings.LastIndexByte(written, '.')+1:]
@@ -57,22 +58,22 @@ func (v *mover) formerNames(m *native.Model, place schema.Relation) (names []str
 	return slices.Compact(names)
 }
 
-func (v *mover) setFormerNames(m *native.Model, names []string) {
+func (v *mover) setFormerNames(m *model.Model, names []string) {
 	spelled := func(yaml bool) (items []string) {
 		for _, name := range names {
 			items = append(items, scalar(name, &header.Node{YAML: yaml}))
 		}
 		return items
 	}
-	keys := []header.Entry{{Node: (&header.Node{Items: m.Origin.Header.Entries()}).Get("migrate_from"), File: m.Origin.File}}
-	if config := m.Origin.Entry.Get("config"); config != nil {
-		keys = append(keys, m.Origin.Entry.With(config.Value.Get("migrate_from")))
+	keys := []header.Entry{{Node: (&header.Node{Items: native.OriginOf(m).Header.Entries()}).Get("migrate_from"), File: native.OriginOf(m).File}}
+	if config := native.OriginOf(m).Entry.Get("config"); config != nil {
+		keys = append(keys, native.OriginOf(m).Entry.With(config.Value.Get("migrate_from")))
 	}
 	keys = slices.DeleteFunc(keys, func(key header.Entry) bool { return key.Node == nil || key.Value == nil })
 	for _, key := range keys {
 		v.draft.add(key.File, replaceValue(key.Node, spelled(key.YAML)))
 	}
 	if len(keys) == 0 {
-		v.draft.add(m.Origin.File, addKey(m, "migrate_from", list(spelled(false)))...)
+		v.draft.add(native.OriginOf(m).File, addKey(m, "migrate_from", list(spelled(false)))...)
 	}
 }

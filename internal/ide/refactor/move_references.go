@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -12,16 +13,16 @@ import (
 // renameReferences renames the model in every query, header and YAML entry.
 func (v *mover) renameReferences() {
 	for _, m := range allModels(v.project) {
-		references := slices.DeleteFunc(slices.Clone(m.Origin.References), func(reference native.Reference) bool {
+		references := slices.DeleteFunc(slices.Clone(native.OriginOf(m).References), func(reference native.Reference) bool {
 			input := m.Query.Inputs[reference.Input]
-			return input.Kind != native.ModelInput || !v.moves(input.Name)
+			return input.Kind != model.ModelInput || !v.moves(input.Name)
 		})
 		if len(references) > 0 {
 			binding, _ := v.graph.Binding(m) // without one, the old name stays as an alias
-			query := m.Origin.Query
-			v.draft.add(m.Origin.File, v.newReader(m.Origin.File.Text[:query.End], query.Start, binding).rename(references)...)
+			query := native.OriginOf(m).Query
+			v.draft.add(native.OriginOf(m).File, v.newReader(native.OriginOf(m).File.Text[:query.End], query.Start, binding).rename(references)...)
 		}
-		for _, mention := range m.Origin.Mentions {
+		for _, mention := range native.OriginOf(m).Mentions {
 			if mention.Kind == native.ConditionMention {
 				v.draft.add(mention.File, insideScalar(mention.Entry, v.renameInCondition(mention.Text))...)
 			} else if mention.Kind == native.ModelMention && v.moves(mention.Model) {

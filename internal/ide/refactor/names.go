@@ -64,7 +64,7 @@ func (n name) typed() string {
 
 // checkNewName refuses a name that no warehouse stores, or this one does not.
 func checkNewName(text string, p *native.Project) error {
-	adapter := p.Config.Target.Adapter
+	adapter := p.Config.Adapter
 	switch limit := adapter.Dialect.Capabilities().MaxNameBytes; {
 	case strings.TrimSpace(text) == "":
 		return diag.BadRename.Errorf("the new name is empty")

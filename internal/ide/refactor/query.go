@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -15,7 +15,7 @@ import (
 // that the references to it are left alone.
 type query struct {
 	*renaming
-	model *native.Model
+	model *model.Model
 	// text ends with the query, which begins at start. Spans count its bytes.
 	text    string
 	start   int
@@ -53,7 +53,7 @@ type obstacle struct {
 	message string
 }
 
-func (r *renaming) newQuery(m *native.Model, text string, start int, binding *bind.Binding) *query {
+func (r *renaming) newQuery(m *model.Model, text string, start int, binding *bind.Binding) *query {
 	return &query{
 		renaming: r, model: m, text: text, start: start, binding: binding, joins: indexJoins(binding),
 		callAliases: map[int]string{}, kept: map[*bind.Column]bool{}, held: map[*bind.Column]bool{},

@@ -8,7 +8,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/filetx"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // Request says which column to follow, and how far.
@@ -24,7 +24,7 @@ type Request struct {
 }
 
 // StoredColumns gives an input's columns in the warehouse, or nil. It may be nil itself.
-type StoredColumns func(native.Input) []string
+type StoredColumns func(model.Input) []string
 
 // Place is a stretch of a file. It counts code points, a byte order mark included in
 // Start and End. Line and Col start at 1, and End is exclusive.

@@ -8,6 +8,7 @@ import (
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/ide/lineage"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
 )
@@ -18,7 +19,7 @@ type renaming struct {
 	project *native.Project
 	graph   *lineage.Graph
 	dialect parse.Dialect
-	subject *native.Model
+	subject *model.Model
 	// to is the zero name when only the references are wanted.
 	from, to name
 	// findOld finds the old name in plain text.
@@ -28,7 +29,7 @@ type renaming struct {
 	renamed map[string]bool
 	// tables gives, for the table of each of them, what it is afterwards.
 	tables  map[*bind.Table]*bind.Table
-	visited map[*native.Model]bool
+	visited map[*model.Model]bool
 	// readers holds each model that touches the column.
 	readers []string
 
@@ -64,7 +65,7 @@ func Rename(p *native.Project, stored StoredColumns, request Request) (*Plan, er
 		return nil, err
 	}
 	if r.to.key == r.from.key {
-		return nil, diag.BadRename.Errorf("to %s, %s and %s are the same name", p.Config.Target.Adapter.Name, r.from, r.to)
+		return nil, diag.BadRename.Errorf("to %s, %s and %s are the same name", p.Config.Adapter.Name, r.from, r.to)
 	}
 	r.run()
 	plan := &Plan{References: r.references(), NewName: r.to.typed(), Migrations: []string{}, Rewrite: Rewrite{Edits: []Edit{}, Files: []File{}}}
@@ -103,7 +104,7 @@ func newRenaming(p *native.Project, stored StoredColumns, request Request) (*ren
 	}
 	r := &renaming{
 		Request: request, project: p, graph: NewGraph(p, stored), dialect: p.Syntax(), subject: subject,
-		renamed: map[string]bool{}, tables: map[*bind.Table]*bind.Table{}, visited: map[*native.Model]bool{}, draft: draft{},
+		renamed: map[string]bool{}, tables: map[*bind.Table]*bind.Table{}, visited: map[*model.Model]bool{}, draft: draft{},
 	}
 	if r.from = typedName(request.Column, r.dialect); r.from.stored == "" {
 		return nil, diag.BadRename.Errorf("the column's name is empty")
@@ -116,10 +117,10 @@ func newRenaming(p *native.Project, stored StoredColumns, request Request) (*ren
 	return r, nil
 }
 
-func (r *renaming) table(m *native.Model) *bind.Table { return r.graph.Table(lineage.InputOf(m)) }
+func (r *renaming) table(m *model.Model) *bind.Table { return r.graph.Table(lineage.InputOf(m)) }
 
 // allModels gives the enabled models, parents first, and then the disabled ones, which may come back.
-func allModels(p *native.Project) []*native.Model { return slices.Concat(p.Models, p.Disabled) }
+func allModels(p *native.Project) []*model.Model { return slices.Concat(p.Models, p.Disabled) }
 
 func (r *renaming) run() {
 	r.visited[r.subject], r.readers = true, []string{r.subject.Name}
@@ -155,15 +156,15 @@ func (r *renaming) define() {
 }
 
 // visit rewrites a model if it reads one whose column is renamed.
-func (r *renaming) visit(m *native.Model) {
+func (r *renaming) visit(m *model.Model) {
 	if r.visited[m] {
 		return
 	}
 	r.visited[m] = true
 	reads := false
 	for _, input := range m.Query.Inputs {
-		if parent := r.project.Find(input.Name); parent != nil && input.Kind == native.ModelInput {
-			if parent.Origin.Disabled { // those come in no order
+		if parent := r.project.Find(input.Name); parent != nil && input.Kind == model.ModelInput {
+			if parent.Disabled { // those come in no order
 				r.visit(parent)
 			}
 			reads = reads || r.renamed[input.Name]
@@ -179,18 +180,18 @@ func (r *renaming) visit(m *native.Model) {
 
 // isOtherVersion reports whether a model is a version beside one that is renamed.
 // It may read that one, and must still give the columns that it gave.
-func (r *renaming) isOtherVersion(m *native.Model) bool {
-	return m.Version != nil && slices.ContainsFunc(m.Query.Inputs, func(input native.Input) bool {
+func (r *renaming) isOtherVersion(m *model.Model) bool {
+	return m.Version != nil && slices.ContainsFunc(m.Query.Inputs, func(input model.Input) bool {
 		parent := r.project.Find(input.Name)
-		return input.Kind == native.ModelInput && slices.Contains(r.project.Versions(m.Version.Family), parent) && r.renamed[input.Name]
+		return input.Kind == model.ModelInput && slices.Contains(r.project.Versions(m.Version.Family), parent) && r.renamed[input.Name]
 	})
 }
 
-func (r *renaming) canBind(m *native.Model) bool {
+func (r *renaming) canBind(m *model.Model) bool {
 	pos, why := m.Place(""), "it has errors"
-	if failure := m.Origin.Unparsed; failure != nil {
-		pos, why = m.Origin.File.Pos(failure.Offset, failure.Offset), failure.Message
-	} else if m.Origin.Query.End > 0 {
+	if failure := native.OriginOf(m).Unparsed; failure != nil {
+		pos, why = native.OriginOf(m).File.Pos(failure.Offset, failure.Offset), failure.Message
+	} else if native.OriginOf(m).Query.End > 0 {
 		_, err := r.graph.Binding(m)
 		if err == nil {
 			return true
@@ -201,10 +202,10 @@ func (r *renaming) canBind(m *native.Model) bool {
 	return false
 }
 
-func (r *renaming) rewriteModel(m *native.Model, keepNames bool) {
+func (r *renaming) rewriteModel(m *model.Model, keepNames bool) {
 	binding, _ := r.graph.Binding(m) // canBind has seen the error
-	q := r.newQuery(m, m.Origin.File.Text[:m.Origin.Query.End], m.Origin.Query.Start, binding)
-	for _, reference := range m.Origin.References {
+	q := r.newQuery(m, native.OriginOf(m).File.Text[:native.OriginOf(m).Query.End], native.OriginOf(m).Query.Start, binding)
+	for _, reference := range native.OriginOf(m).References {
 		if reference.Call {
 			q.callAliases[reference.Start] = reference.Alias
 		}
@@ -217,14 +218,14 @@ func (r *renaming) rewriteModel(m *native.Model, keepNames bool) {
 	splices := q.rewrite()
 	renames := q.renamesOutput()
 	r.checkUnnamedOutputs(q, splices)
-	r.collect(q, m.Origin.File, func(span parse.Span) parse.Span { return span })
+	r.collect(q, native.OriginOf(m).File, func(span parse.Span) parse.Span { return span })
 	if renames && r.markRenamed(m) || !renames && m != r.subject {
-		r.draft.add(m.Origin.File, splices...)
+		r.draft.add(native.OriginOf(m).File, splices...)
 	}
 }
 
 // markRenamed notes that a model's column changes its name, unless a contract forbids that.
-func (r *renaming) markRenamed(m *native.Model) bool {
+func (r *renaming) markRenamed(m *model.Model) bool {
 	if m.Contract {
 		way := "Rename the column in a new version of the model"
 		if m != r.subject {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/textfile"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -29,15 +29,15 @@ func (r *renaming) collect(q *query, file *textfile.File, locate func(parse.Span
 	}
 }
 
-func (r *renaming) addSite(m *native.Model, file *textfile.File, span parse.Span, site Site) {
+func (r *renaming) addSite(m *model.Model, file *textfile.File, span parse.Span, site Site) {
 	site.Model = m.Name
 	r.sites = append(r.sites, foundSite{site, file, span})
 	r.noteReader(m)
 }
 
-func (r *renaming) noteReader(m *native.Model) { r.readers = append(r.readers, m.Name) }
+func (r *renaming) noteReader(m *model.Model) { r.readers = append(r.readers, m.Name) }
 
-func (r *renaming) blockAt(reason Reason, m *native.Model, pos diag.Pos, format string, args ...any) {
+func (r *renaming) blockAt(reason Reason, m *model.Model, pos diag.Pos, format string, args ...any) {
 	r.blocked = append(r.blocked, Blocker{
 		Reason: reason, Model: m.Name, Pos: pos, Message: fmt.Sprintf(format, args...), Forceable: reason != NameCollision,
 	})

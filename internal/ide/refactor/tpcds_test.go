@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // tpcds makes a project of TPC-DS: a model for each table, and one for each query.
@@ -57,7 +58,7 @@ func TestTPCDSKeepsItsRowsWhicheverColumnIsRenamed(t *testing.T) {
 		}
 		after, _ := compileWith(p, plan.Changes)
 		// A query is run unless its text is as it was and lacks the name. TPC-DS matches no columns by name unseen.
-		readers := slices.DeleteFunc(slices.Clone(p.Models), func(m *native.Model) bool {
+		readers := slices.DeleteFunc(slices.Clone(p.Models), func(m *model.Model) bool {
 			query := m.Query.SQL()
 			return len(m.Parents) == 0 || query == after.Model(m.Name).Query.SQL() && !strings.Contains(strings.ToLower(query), request.Column)
 		})
@@ -80,7 +81,7 @@ func TestTPCDSKeepsItsRowsWhicheverColumnIsRenamed(t *testing.T) {
 	}
 }
 
-func compareReaders(t *testing.T, db database, after *native.Project, request Request, readers []*native.Model, was map[string]result) {
+func compareReaders(t *testing.T, db database, after *native.Project, request Request, readers []*model.Model, was map[string]result) {
 	must(t, db.store("VIEW", after.Model(request.Model)))
 	table, err := db.run("FROM " + request.Model + " LIMIT 0")
 	must(t, err)

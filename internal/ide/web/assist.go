@@ -11,6 +11,7 @@ import (
 	"github.com/moult/moult/internal/ide/lineage"
 	"github.com/moult/moult/internal/ide/refactor"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 )
 
@@ -35,8 +36,8 @@ func check(r *request) (any, error) {
 	// This runs at each pause in typing, so it leaves the warehouse alone.
 	graph := lineage.New(p, lineage.Options{})
 	for _, m := range p.Models {
-		if m.Origin.Unparsed != nil {
-			found.Add(m.UnparsedNotice())
+		if native.OriginOf(m).Unparsed != nil {
+			found.Add(native.UnparsedNotice(m))
 		} else if hasQuery(m) && slices.Contains(body.Open, m.Path) {
 			found.Add(unknownColumns(graph, m)...)
 		}
@@ -44,10 +45,10 @@ func check(r *request) (any, error) {
 	return map[string]any{"diagnostics": append(diag.List{}, found...)}, nil
 }
 
-func hasQuery(m *native.Model) bool { return m.Origin.Query.End > 0 }
+func hasQuery(m *model.Model) bool { return native.OriginOf(m).Query.End > 0 }
 
 // unknownColumns warns of each name that no relation in its scope can have.
-func unknownColumns(graph *lineage.Graph, m *native.Model) (found diag.List) {
+func unknownColumns(graph *lineage.Graph, m *model.Model) (found diag.List) {
 	binding, err := graph.Binding(m)
 	if err != nil {
 		return nil
@@ -55,7 +56,7 @@ func unknownColumns(graph *lineage.Graph, m *native.Model) (found diag.List) {
 	for _, ref := range binding.Refs {
 		if ref.Column == nil {
 			warning := diag.UnboundColumn.Warnf("nothing that %s reads here has a column %s", m.Name, ref.Name.Name)
-			found.Add(warning.At(m.Origin.File.Pos(ref.Name.Start, ref.Name.End)).For(m.Name).
+			found.Add(warning.At(native.OriginOf(m).File.Pos(ref.Name.Start, ref.Name.End)).For(m.Name).
 				WithHint("%s", suggest.Hint(ref.Name.Name, columnNames(ref.Scope.Sources), "")))
 		}
 	}
@@ -115,7 +116,7 @@ func completions(r *request) (any, error) {
 	}
 	graph, offered := refactor.NewGraph(p, r.warehouse.Columns), []completion{}
 	for _, m := range p.Models {
-		if m.Origin.File != file {
+		if native.OriginOf(m).File != file {
 			offered = append(offered, completion{Label: m.Name, Detail: string(m.Materialized)})
 			continue
 		}

@@ -15,17 +15,18 @@ import (
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/ide/refactor"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 type listedFile struct {
-	Path         string                 `json:"path"`
-	Model        string                 `json:"model,omitempty"`
-	Materialized native.Materialization `json:"materialized,omitempty"`
+	Path         string                `json:"path"`
+	Model        string                `json:"model,omitempty"`
+	Materialized model.Materialization `json:"materialized,omitempty"`
 }
 
 func listFiles(r *request) (any, error) {
 	p, _ := native.Load(r.config)
-	models := map[string]*native.Model{}
+	models := map[string]*model.Model{}
 	for _, m := range slices.Concat(p.Models, p.Disabled) {
 		models[m.Path] = m
 	}

@@ -9,27 +9,28 @@ import (
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
 // auditForms holds, for each audit, the keys that it needs and an example.
-var auditForms = map[AuditKind]struct {
+var auditForms = map[model.AuditKind]struct {
 	keys    []string
 	example string
 }{
-	NotNull:        {nil, "not_null"},
-	Unique:         {nil, "unique"},
-	AcceptedValues: {[]string{"values"}, "accepted_values (values ['a', 'b'])"},
-	Relationships:  {[]string{"to", "field"}, "relationships (to customers, field id)"},
-	Expression:     {[]string{"sql"}, `expression (sql "total >= 0")`},
+	model.NotNull:        {nil, "not_null"},
+	model.Unique:         {nil, "unique"},
+	model.AcceptedValues: {[]string{"values"}, "accepted_values (values ['a', 'b'])"},
+	model.Relationships:  {[]string{"to", "field"}, "relationships (to customers, field id)"},
+	model.Expression:     {[]string{"sql"}, `expression (sql "total >= 0")`},
 }
 
 // audits reads the audits of a column, or with column "" the model's own.
-func (d *draft) audits(key header.Entry, column string) []Audit {
+func (d *draft) audits(key header.Entry, column string) []model.Audit {
 	if key.Value == nil {
 		d.Expected(key, "a list of audits")
 	}
-	var audits []Audit
+	var audits []model.Audit
 	for _, item := range flatten(key.Value) {
 		if audit, ok := d.audit(key.With(item), column); ok {
 			audits = append(audits, audit)
@@ -38,8 +39,8 @@ func (d *draft) audits(key header.Entry, column string) []Audit {
 	return audits
 }
 
-func (d *draft) audit(item header.Entry, column string) (Audit, bool) {
-	audit := Audit{Kind: AuditKind(item.Key()), Column: column, Pos: item.Pos()}
+func (d *draft) audit(item header.Entry, column string) (model.Audit, bool) {
+	audit := model.Audit{Kind: model.AuditKind(item.Key()), Column: column, Pos: item.Pos()}
 	form, known := auditForms[audit.Kind]
 	if !known {
 		var names []string
@@ -50,7 +51,7 @@ func (d *draft) audit(item header.Entry, column string) (Audit, bool) {
 			WithHint("%s", suggest.Hint(item.Text, names, "An audit is "+suggest.Choices(names)+".")))
 		return audit, false
 	}
-	if column == "" && audit.Kind != Expression {
+	if column == "" && audit.Kind != model.Expression {
 		d.Diags.Add(diag.BadValue.Errorf("%s is an audit of a column", audit.Kind).At(audit.Pos).
 			WithHint("Write columns (name (audits [%s])).", form.example))
 		return audit, false
@@ -64,11 +65,11 @@ func (d *draft) audit(item header.Entry, column string) (Audit, bool) {
 	}
 	audit.Warn = d.Choice(keys["severity"], "error", "warn") == "warn"
 	switch audit.Kind {
-	case AcceptedValues:
+	case model.AcceptedValues:
 		audit.Values, audit.Written = d.acceptedValues(keys["values"])
-	case Relationships:
+	case model.Relationships:
 		d.relate(&audit, keys["to"], keys["field"])
-	case Expression:
+	case model.Expression:
 		audit.SQL = d.condition(keys["sql"])
 	}
 	return audit, true
@@ -93,12 +94,12 @@ func (d *draft) acceptedValues(key header.Entry) (literals, written []string) {
 }
 
 // relate resolves `to` as a query would: a plain name, or ref('m') and the like.
-func (d *draft) relate(audit *Audit, to, field header.Entry) {
+func (d *draft) relate(audit *model.Audit, to, field header.Entry) {
 	name, text := to.With(to.Value), to.Value.Text
 	if to.Value.Value != nil {
 		text = to.Value.Whole().Text(to.File.Text)
 		name = to.With(append(leaves(to.Value.Value), to.Value)[0])
-	} else if model := d.loader.Find(text); model != nil {
+	} else if m := d.loader.Find(text); m != nil {
 		text = "ref(" + d.loader.syntax.QuoteString(text) + ")"
 	} else if d.loader.Source(text) != nil {
 		text = "__source(" + d.loader.syntax.QuoteString(text) + ")"
@@ -113,10 +114,10 @@ func (d *draft) relate(audit *Audit, to, field header.Entry) {
 	} else if ok {
 		input := query.Inputs[0]
 		audit.To, audit.ToRelation, audit.Field = input.SQL, input.Relation, d.columnName(value)
-		mention := Mention{Entry: value, Under: string(Relationships), Column: audit.Field}
-		if input.Kind == ModelInput {
+		mention := Mention{Entry: value, Under: string(model.Relationships), Column: audit.Field}
+		if input.Kind == model.ModelInput {
 			mention.Model = input.Name
-			d.mention(Mention{Entry: name, Kind: ModelMention, Under: string(Relationships), Model: input.Name})
+			d.mention(Mention{Entry: name, Kind: ModelMention, Under: string(model.Relationships), Model: input.Name})
 		}
 		d.mention(mention)
 	}
@@ -131,7 +132,7 @@ func (d *draft) condition(key header.Entry) string {
 	if !ok {
 		return ""
 	}
-	d.mention(Mention{Entry: value, Kind: ConditionMention, Under: string(Expression), Model: d.Name})
+	d.mention(Mention{Entry: value, Kind: ConditionMention, Under: string(model.Expression), Model: d.Name})
 	tokens, err := parse.Lex(value.Text, d.loader.syntax)
 	ok = err == nil && len(tokens) > 0
 	depth := 0
@@ -158,7 +159,7 @@ func (d *draft) condition(key header.Entry) string {
 }
 
 // fragment resolves the references in an audit's SQL, or gives nil if one is wrong.
-func (d *draft) fragment(sql string, place func(parse.Span) diag.Pos) *Query {
+func (d *draft) fragment(sql string, place func(parse.Span) diag.Pos) *model.Query {
 	r := resolver{project: d.loader.Project, sql: sql, reader: "an audit of " + d.Name, place: place}
 	query := r.resolve()
 	d.Diags.Add(r.diags...)
@@ -167,7 +168,7 @@ func (d *draft) fragment(sql string, place func(parse.Span) diag.Pos) *Query {
 		return nil
 	}
 	for _, input := range query.Inputs {
-		if input.Kind == ModelInput && input.Name != d.Name {
+		if input.Kind == model.ModelInput && input.Name != d.Name {
 			d.auditTargets = append(d.auditTargets, input.Name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -116,9 +117,9 @@ func (r *resolver) name(c call) (name string, rest []parse.Token, ok bool) {
 }
 
 func (r *resolver) cursorBound(c call) {
-	hole := CursorStartHole
+	hole := model.CursorStartHole
 	if c.function == "__CURSOR_END" {
-		hole = CursorEndHole
+		hole = model.CursorEndHole
 	}
 	switch text := strings.ToLower(c.function) + "()"; {
 	case len(c.arguments) > 0:
@@ -126,7 +127,7 @@ func (r *resolver) cursorBound(c call) {
 	case !r.hasCursor:
 		r.fail(c.Span, diag.BadCall.Errorf("%s has no value here", text).WithHint("Only the query of an incremental model with a `cursor` has a window."))
 	default:
-		r.edits = append(r.edits, edit{Span: c.Span, Part: Part{Text: text, Hole: hole}})
+		r.edits = append(r.edits, edit{Span: c.Span, Part: model.Part{Text: text, Hole: hole}})
 	}
 }
 
@@ -171,12 +172,12 @@ func (r *resolver) variable(c call) {
 		literal = r.project.literal(value)
 	}
 	r.literals = append(r.literals, literal)
-	r.edits = append(r.edits, edit{Span: c.Span, Part: Part{Text: literal}})
+	r.edits = append(r.edits, edit{Span: c.Span, Part: model.Part{Text: literal}})
 }
 
 // literal spells what config.ParseScalar gives, or nil.
 func (p *Project) literal(value any) string {
-	dialect := p.Config.Target.Adapter.Dialect
+	dialect := p.Config.Adapter.Dialect
 	switch value := value.(type) {
 	case string:
 		return p.syntax.QuoteString(value)
@@ -195,7 +196,7 @@ func (p *Project) literal(value any) string {
 }
 
 // target finds what ref, __ref, __seed or __source names, and the name that it goes by in the query.
-func (r *resolver) target(c call) (input Input, logical string, ok bool) {
+func (r *resolver) target(c call) (input model.Input, logical string, ok bool) {
 	p := r.project
 	name, rest, ok := r.name(c)
 	if !ok {
@@ -212,55 +213,55 @@ func (r *resolver) target(c call) (input Input, logical string, ok bool) {
 		r.fail(c.Span, diag.BadCall.Errorf("a source's expression cannot refer to models, seeds or sources").WithHint("Make it a view model."))
 	case c.function == "__SOURCE":
 		if source := p.Source(name); source != nil {
-			return Input{Kind: SourceInput, Name: source.Name, Relation: source.Relation, SQL: source.SQL}, source.Name, true
+			return model.Input{Kind: model.SourceInput, Name: source.Name, Relation: source.Relation, SQL: source.SQL}, source.Name, true
 		}
 		if p.mayBeUnread(name) {
-			return Input{Kind: SourceInput, Name: name, SQL: p.syntax.Quote(name)}, name, true
+			return model.Input{Kind: model.SourceInput, Name: name, SQL: p.syntax.Quote(name)}, name, true
 		}
-		hint := suggest.Hint(name, p.sourceNames(), "Declare it under `sources:` in a file such as sources/raw.yml.")
+		hint := suggest.Hint(name, p.SourceNames(), "Declare it under `sources:` in a file such as sources/raw.yml.")
 		if p.Find(name) != nil {
 			hint = "That is a model or a seed: read it with ref()."
 		}
 		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads the source %s, which is not declared", r.reader, name).WithHint("%s", hint))
 	default:
-		if model := r.findModel(c, name, version); model != nil && r.mayRead(model, c.Span) {
-			if model.Version != nil && fold(name) == fold(model.Version.Family) {
-				return p.inputOf(model), model.Version.Alias.Name, true
+		if m := r.findModel(c, name, version); m != nil && r.mayRead(m, c.Span) {
+			if m.Version != nil && fold(name) == fold(m.Version.Family) {
+				return p.inputOf(m), m.Version.Alias.Name, true
 			}
-			return p.inputOf(model), model.Relation.Name, true
+			return p.inputOf(m), m.Relation.Name, true
 		}
 	}
 	return input, "", false
 }
 
-func (r *resolver) findModel(c call, name string, version int) *Model {
+func (r *resolver) findModel(c call, name string, version int) *model.Model {
 	p := r.project
-	model := p.Find(name)
+	m := p.Find(name)
 	switch {
-	case model == nil && len(r.diags) < maxQueryErrors:
+	case m == nil && len(r.diags) < maxQueryErrors:
 		kind := "model"
 		if c.function == "__SEED" {
 			kind = "seed"
 		}
-		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads %s, and there is no such %s", r.reader, name, kind).WithHint("%s", p.modelHint(name)))
-	case model == nil:
-	case c.function == "__SEED" && model.Materialized != Seed:
-		r.fail(c.Span, diag.UnknownReference.Errorf("%s is a model and no seed", model.Name).WithHint("Read it with ref()."))
-	case version == 0, version == 1 && model.Version == nil:
+		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads %s, and there is no such %s", r.reader, name, kind).WithHint("%s", p.ModelHint(name)))
+	case m == nil:
+	case c.function == "__SEED" && m.Materialized != model.Seed:
+		r.fail(c.Span, diag.UnknownReference.Errorf("%s is a model and no seed", m.Name).WithHint("Read it with ref()."))
+	case version == 0, version == 1 && m.Version == nil:
 		// A reader may pin version 1 before a second one exists.
-		return model
+		return m
 	default:
 		numbers := []string{}
 		for _, other := range p.Versions(name) {
 			if other.Version.Number == version {
 				return other
 			}
-			if !other.Origin.Disabled {
+			if !other.Disabled {
 				numbers = append(numbers, strconv.Itoa(other.Version.Number))
 			}
 		}
 		hint := name + " has no enabled versions to choose from."
-		if file := p.named[fold(versionName(name, version))]; file != nil {
+		if file := p.Named(versionName(name, version)); file != nil {
 			hint = file.Path + " is that version only with a valid header that sets `version`."
 		} else if len(numbers) > 0 {
 			hint = "Choose version " + suggest.Choices(numbers) + "."
@@ -271,30 +272,23 @@ func (r *resolver) findModel(c call, name string, version int) *Model {
 }
 
 // mayRead refuses a disabled model and warns of a deprecated one.
-func (r *resolver) mayRead(model *Model, span parse.Span) bool {
+func (r *resolver) mayRead(m *model.Model, span parse.Span) bool {
 	hint := "Read another model."
-	if latest := r.project.Find(model.family()); latest != model && !latest.Origin.Disabled {
-		hint = "Read ref('" + model.family() + "'), which is " + latest.Name + "."
+	if latest := r.project.Find(m.Family()); latest != m && !latest.Disabled {
+		hint = "Read ref('" + m.Family() + "'), which is " + latest.Name + "."
 	}
 	// A disabled model's table stays, and a user may look at it. A disabled reader
 	// keeps the reference for rename's sake.
-	if model.Origin.Disabled && !r.adHoc && (r.model == nil || !r.model.Origin.Disabled) {
-		r.fail(span, diag.DisabledReference.Errorf("%s reads %s, which is disabled", r.reader, model.Name).WithHint("%s Or enable it at %s.", hint, model.Place("enabled")))
+	if m.Disabled && !r.adHoc && (r.model == nil || !r.model.Disabled) {
+		r.fail(span, diag.DisabledReference.Errorf("%s reads %s, which is disabled", r.reader, m.Name).WithHint("%s Or enable it at %s.", hint, m.Place("enabled")))
 		return false
 	}
-	if date := model.Origin.Deprecation; !date.IsZero() && date.Before(time.Now()) && r.model != model {
-		r.fail(span, diag.Deprecated.Warnf("%s reads %s, which is deprecated since %s", r.reader, model.Name, date.Format(time.DateOnly)).WithHint("%s", hint))
+	if date := OriginOf(m).Deprecation; !date.IsZero() && date.Before(time.Now()) && r.model != m {
+		r.fail(span, diag.Deprecated.Warnf("%s reads %s, which is deprecated since %s", r.reader, m.Name, date.Format(time.DateOnly)).WithHint("%s", hint))
 	}
 	return true
 }
 
-func (m *Model) family() string {
-	if m.Version == nil {
-		return m.Name
-	}
-	return m.Version.Family
-}
-
-func (p *Project) inputOf(model *Model) Input {
-	return Input{Kind: ModelInput, Name: model.Name, Relation: model.Relation, SQL: p.quoted(model.Relation)}
+func (p *Project) inputOf(m *model.Model) model.Input {
+	return model.Input{Kind: model.ModelInput, Name: m.Name, Relation: m.Relation, SQL: p.quoted(m.Relation)}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -59,10 +60,10 @@ func columnEntries(r *header.Reader, list header.Entry) []columnEntry {
 
 // columnDraft is a column while its entries are added up.
 type columnDraft struct {
-	Column
+	model.Column
 	// keys holds what the model sets, and inherited what its schemas do.
 	keys, inherited map[string]header.Entry
-	audits          []Audit
+	audits          []model.Audit
 	formerPlaces    []diag.Pos
 }
 
@@ -75,7 +76,7 @@ func (d *draft) readColumns() {
 			name := d.columnName(entry.name)
 			column := byKey[d.loader.syntax.Key(name)]
 			if column == nil {
-				column = &columnDraft{Column: Column{Name: name}, keys: map[string]header.Entry{}, inherited: map[string]header.Entry{}}
+				column = &columnDraft{Column: model.Column{Name: name}, keys: map[string]header.Entry{}, inherited: map[string]header.Entry{}}
 				byKey[d.loader.syntax.Key(name)], columns = column, append(columns, column)
 			}
 			if listed[column] {
@@ -129,7 +130,7 @@ func (d *draft) addToColumn(column *columnDraft, entry columnEntry, inherited bo
 			column.Description = d.Text(key)
 		case "nullable":
 			if !d.Bool(key, true) {
-				column.addAudits(Audit{Kind: NotNull, Column: column.Name, Pos: key.Pos()})
+				column.addAudits(model.Audit{Kind: model.NotNull, Column: column.Name, Pos: key.Pos()})
 			}
 		case "audits":
 			column.addAudits(d.audits(key, column.Name)...)
@@ -144,9 +145,9 @@ func (d *draft) addToColumn(column *columnDraft, entry columnEntry, inherited bo
 }
 
 // addAudits keeps one of two audits that check the same, at the graver severity.
-func (c *columnDraft) addAudits(audits ...Audit) {
+func (c *columnDraft) addAudits(audits ...model.Audit) {
 	for _, audit := range audits {
-		i := slices.IndexFunc(c.audits, func(other Audit) bool {
+		i := slices.IndexFunc(c.audits, func(other model.Audit) bool {
 			return other.Kind == audit.Kind && other.To == audit.To && other.Field == audit.Field && other.SQL == audit.SQL && slices.Equal(other.Values, audit.Values)
 		})
 		if i < 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/textfile"
+	"github.com/moult/moult/internal/model"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected diagnostics in testdata")
@@ -152,7 +153,7 @@ func TestManyUnknownNamesAreAllReported(t *testing.T) {
 		files[fmt.Sprintf("models/m%d.sql", i)] = fmt.Appendf(nil, "FROM ref('mm%d')", i)
 	}
 	p, diags := LoadOverlay(configure(t, ""), files)
-	if guessed := strings.Count(diags.Error(), "Did you mean"); len(diags) != models || guessed != maxCompared/models {
+	if guessed := strings.Count(diags.Error(), "Did you mean"); len(diags) != models || guessed != model.MaxCompared/models {
 		t.Errorf("got %d errors with %d suggestions", len(diags), guessed)
 	}
 	if _, err := p.Lookup("m1999x"); err == nil || !strings.Contains(err.Error(), "Did you mean m1999?") {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -17,7 +18,9 @@ import (
 // draft is a model while it is compiled. Drafts are worked on in parallel, so one
 // writes only to itself, and reads of others only what an earlier step settled.
 type draft struct {
-	*Model
+	*model.Model
+	// Origin is the model's, in its own type.
+	Origin *Origin
 	header.Reader
 	loader *loader
 	// folder is the schema folder that is a part of the name, or "".
@@ -38,8 +41,9 @@ type draft struct {
 	literals []string
 }
 
-func (l *loader) addDraft(path, folder string, materialized Materialization) {
-	d := &draft{Model: &Model{Path: path, Materialized: materialized, Origin: &Origin{}}, loader: l, folder: folder}
+func (l *loader) addDraft(path, folder string, materialized model.Materialization) {
+	origin := &Origin{}
+	d := &draft{Model: &model.Model{Path: path, Materialized: materialized, Origin: origin}, Origin: origin, loader: l, folder: folder}
 	d.Name = d.qualified(stem(path))
 	l.drafts = append(l.drafts, d)
 }
@@ -52,7 +56,7 @@ func (d *draft) qualified(name string) string {
 }
 
 func (d *draft) read() {
-	if d.Materialized == Seed {
+	if d.Materialized == model.Seed {
 		d.Seed, d.Diags = d.loader.tree.seed(d.Path)
 		return
 	}
@@ -65,9 +69,9 @@ func (d *draft) read() {
 // identify settles what other models must know of this one, bar its version.
 func (d *draft) identify() {
 	d.gatherKeys()
-	kind := d.Choice(d.keys["materialized"], string(View), string(Table), string(Incremental), string(Snapshot))
-	d.Materialized, d.kindUnknown = cmp.Or(Materialization(kind), d.Materialized), kind == "" && d.has("materialized")
-	d.Origin.Disabled = !d.Bool(d.keys["enabled"], true)
+	kind := d.Choice(d.keys["materialized"], string(model.View), string(model.Table), string(model.Incremental), string(model.Snapshot))
+	d.Materialized, d.kindUnknown = cmp.Or(model.Materialization(kind), d.Materialized), kind == "" && d.has("materialized")
+	d.Disabled = !d.Bool(d.keys["enabled"], true)
 	d.Origin.Deprecation = d.date(d.keys["deprecation_date"])
 
 	p := d.loader.Project
@@ -110,7 +114,7 @@ func (d *draft) compile() {
 	if d.broken {
 		return
 	}
-	if before := len(d.Diags); d.Origin.Disabled {
+	if before := len(d.Diags); d.Disabled {
 		// A disabled model may refer to what is gone. It is compiled for rename's sake.
 		defer func() { d.Diags = d.Diags[:before] }()
 	}
@@ -124,19 +128,19 @@ func (d *draft) compile() {
 	d.readStorage()
 	d.readModelMigration()
 	d.readColumns()
-	d.Audits = append(d.Audits, readBoth(d, "audits", func(key header.Entry) []Audit { return d.audits(key, "") })...)
+	d.Audits = append(d.Audits, readBoth(d, "audits", func(key header.Entry) []model.Audit { return d.audits(key, "") })...)
 	switch d.Materialized {
-	case Seed:
+	case model.Seed:
 		d.readSeedOptions()
-	case Incremental:
+	case model.Incremental:
 		d.readIncremental()
-	case Snapshot:
+	case model.Snapshot:
 		d.readSnapshot()
 	}
 	if d.Materialized.KeepsHistory() {
 		d.readEvolution()
 	}
-	if d.Materialized != Seed {
+	if d.Materialized != model.Seed {
 		d.compileQuery()
 		for _, key := range d.both("cursor_inputs") {
 			d.readCursorInputs(key)
@@ -175,7 +179,7 @@ func (d *draft) readStorage() {
 // define hashes the model without what does not change its table.
 func (d *draft) define() {
 	m := *d.Model
-	m.Path, m.Description, m.Tags, m.Places, m.Query = "", "", nil, nil, Query{}
+	m.Path, m.Description, m.Tags, m.Places, m.Query = "", "", nil, nil, model.Query{}
 	m.Lookback.Text, m.BatchSize.Text, m.DeclaredNew, m.SetsSchemaPolicy = "", "", false, false
 	if m.Replay != nil {
 		replay := *m.Replay
@@ -184,14 +188,14 @@ func (d *draft) define() {
 	m.Columns, m.Audits = nil, slices.Clone(m.Audits)
 	for _, column := range d.Columns {
 		if column.Type != "" || column.MigrateFrom != nil || d.Contract {
-			m.Columns = append(m.Columns, Column{Name: column.Name, Type: d.fingerprint(column.Type), MigrateFrom: column.MigrateFrom})
+			m.Columns = append(m.Columns, model.Column{Name: column.Name, Type: d.fingerprint(column.Type), MigrateFrom: column.MigrateFrom})
 		}
 	}
 	for i := range m.Audits {
 		m.Audits[i].Pos, m.Audits[i].Written, m.Audits[i].SQL = diag.Pos{}, nil, d.fingerprint(m.Audits[i].SQL)
 	}
 	if m.Version != nil {
-		m.Version = &Version{Alias: m.Version.Alias, Latest: m.Version.Latest}
+		m.Version = &model.Version{Alias: m.Version.Alias, Latest: m.Version.Latest}
 	}
 	if m.Seed != nil {
 		file := *m.Seed
@@ -200,7 +204,7 @@ func (d *draft) define() {
 	}
 	for _, input := range d.Query.Inputs {
 		if input.Cursor != "" {
-			m.Query.Inputs = append(m.Query.Inputs, Input{SQL: input.SQL, Cursor: input.Cursor})
+			m.Query.Inputs = append(m.Query.Inputs, model.Input{SQL: input.SQL, Cursor: input.Cursor})
 		}
 	}
 	m.Definition = d.fingerprint(d.Query.SQL())

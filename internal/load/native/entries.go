@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/model"
 )
 
 var seedKeys = []string{
@@ -79,14 +80,14 @@ func (l *loader) attach(entry header.Entry, isSeed bool, byName map[string][]*dr
 	switch {
 	case found == nil:
 		var names []string
-		if l.mayGuess(len(l.drafts)) {
+		if l.MayGuess(len(l.drafts)) {
 			for _, d := range l.drafts {
 				names = append(names, d.Name)
 			}
 		}
 		l.Diags.Add(diag.OrphanEntry.Warnf("this entry has no effect: no file is named %s", name).At(place).
 			WithHint("%s", suggest.Hint(name, names, "An entry's name is its file's, without the extension.")))
-	case (found[0].Materialized == Seed) != isSeed:
+	case (found[0].Materialized == model.Seed) != isSeed:
 		l.Diags.Add(diag.BadValue.Errorf("%s is in the wrong list", name).At(place).
 			WithHint("A seed's entry goes under `seeds:`, and a model's under `models:`."))
 	case found[0].Origin.Entry.Node != nil:
@@ -97,7 +98,7 @@ func (l *loader) attach(entry header.Entry, isSeed bool, byName map[string][]*dr
 }
 
 func (d *draft) readSeedOptions() {
-	file, dialect := d.Seed, d.loader.Config.Target.Adapter.Dialect
+	file, dialect := d.Seed, d.loader.Config.Adapter.Dialect
 	file.Dialect = d.loader.syntax
 	if name := d.Word(d.keys["encoding"]); name != "" {
 		var known bool
@@ -128,7 +129,7 @@ func (d *draft) readSeedOptions() {
 	}
 	for _, column := range d.Columns {
 		if column.Type != "" {
-			file.Declared = append(file.Declared, seed.Column{Name: column.Name, Type: dialect.ParseType(column.Type)})
+			file.Declared = append(file.Declared, model.SeedColumn{Name: column.Name, Type: dialect.ParseType(column.Type)})
 		}
 	}
 }

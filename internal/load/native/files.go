@@ -17,6 +17,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/model"
 )
 
 // The limits on what is read.
@@ -146,8 +147,8 @@ func (t tree) text(name string, limit int64) (*textfile.File, diag.List) {
 	return file, diag.From(err, diag.UnreadableFile)
 }
 
-func (t tree) seed(name string) (*seed.File, diag.List) {
-	file := &seed.File{Path: name}
+func (t tree) seed(name string) (*model.SeedFile, diag.List) {
+	file := &model.SeedFile{Path: name}
 	reader, _, err := t.open(name, seed.MaxSize)
 	if err != nil {
 		return file, diag.From(err, diag.UnreadableFile)

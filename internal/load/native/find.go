@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/model"
 )
 
 const (
@@ -43,12 +44,12 @@ func (l *loader) findFiles() bool {
 	}
 	find(SourcesFolder, nil)
 	find(SchemasFolder, l.addDocument, ".sql")
-	find(SeedsFolder, func(name string) { l.addDraft(name, "", Seed) }, ".csv", ".tsv")
+	find(SeedsFolder, func(name string) { l.addDraft(name, "", model.Seed) }, ".csv", ".tsv")
 	for _, folder := range l.Config.ModelPaths {
 		if _, err := os.Stat(l.tree.onDisk(folder)); err != nil && folder != "models" {
 			l.Diags.Add(unreadable(folder, err).WithHint("Check model_paths in %s.", l.Config.File.Path))
 		}
-		find(folder, func(name string) { l.addDraft(name, l.schemaFolder(name[len(folder)+1:]), Table) }, ".sql")
+		find(folder, func(name string) { l.addDraft(name, l.schemaFolder(name[len(folder)+1:]), model.Table) }, ".sql")
 	}
 	if len(l.drafts) > maxModels {
 		l.Diags.Add(diag.OverLimit.Errorf("the project has %d models and seeds, and the limit is 50,000", len(l.drafts)).

@@ -11,6 +11,7 @@ import (
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -75,7 +76,7 @@ func overlaid(t failer, cfg *settings.Config, files map[string][]byte) *Project 
 	return p
 }
 
-func names(models []*Model) []string {
+func names(models []*model.Model) []string {
 	var all []string
 	for _, m := range models {
 		all = append(all, m.Name)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 )
 
 func (d *draft) readSnapshot() {
@@ -87,10 +88,10 @@ func (d *draft) dropForStrategy(name, strategy string) {
 
 // readEvolution reads the keys that incremental models and snapshots share.
 func (d *draft) readEvolution() {
-	policy := d.Choice(d.keys["on_schema_change"], string(AppendNewColumns), string(SyncAllColumns), string(IgnoreChanges), string(FailOnChange))
-	d.OnSchemaChange, d.SetsSchemaPolicy = cmp.Or(SchemaPolicy(policy), AppendNewColumns), policy != ""
+	policy := d.Choice(d.keys["on_schema_change"], string(model.AppendNewColumns), string(model.SyncAllColumns), string(model.IgnoreChanges), string(model.FailOnChange))
+	d.OnSchemaChange, d.SetsSchemaPolicy = cmp.Or(model.SchemaPolicy(policy), model.AppendNewColumns), policy != ""
 	d.RenameWithDelta = d.Bool(d.keys["rename_with_delta"], false)
-	if adapter := d.loader.Config.Target.Adapter; d.RenameWithDelta && !adapter.Dialect.Capabilities().TransactionalDDL {
+	if adapter := d.loader.Config.Adapter; d.RenameWithDelta && !adapter.Dialect.Capabilities().TransactionalDDL {
 		d.Diags.Add(diag.Unsupported.Errorf("rename_with_delta needs schema changes that commit with writes, which %s lacks", adapter.Name).
 			At(d.Place("rename_with_delta")).WithHint("Remove the key: the rename then commits before the delta."))
 	}
@@ -112,7 +113,7 @@ func (d *draft) readHistoryFrom(key header.Entry) {
 	case from == d.Model:
 		d.Diags.Add(diag.BadVersion.Errorf("history_from names %s itself", d.Name).At(key.ValuePos()).
 			WithHint("Name the version whose rows it starts with, with its number, as in orders_v1."))
-	case from != nil && from.Materialized == View:
+	case from != nil && from.Materialized == model.View:
 		d.Diags.Add(diag.BadVersion.Errorf("history_from names %s, a view, which stores no rows", from.Name).At(key.ValuePos()).WithHint("Remove the key."))
 	case from != nil:
 		d.HistoryFrom, d.HistoryRelation = from.Name, from.Relation
@@ -124,6 +125,6 @@ func (d *draft) readHistoryFrom(key header.Entry) {
 		d.Diags.Add(diag.OrphanEntry.Noticef("history_from names %s, whose file is gone", name).At(key.ValuePos()).
 			WithHint("Remove the key once every target has built %s.", d.Name))
 	default:
-		d.Diags.Add(diag.UnknownReference.Errorf("history_from names %s, and there is no such model", name).At(key.ValuePos()).WithHint("%s", p.modelHint(name)))
+		d.Diags.Add(diag.UnknownReference.Errorf("history_from names %s, and there is no such model", name).At(key.ValuePos()).WithHint("%s", p.ModelHint(name)))
 	}
 }

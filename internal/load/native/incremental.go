@@ -11,26 +11,27 @@ import (
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 )
 
 const extentForms = "a time such as 3d, 6h or 30m, or a count for an integer cursor"
 
 // ParseExtent reads a whole number with a unit of time (s, m, h, d or w), or with none as a count.
-func ParseExtent(text string) (Extent, error) {
+func ParseExtent(text string) (model.Extent, error) {
 	if duration, ok := settings.ParseDuration(text); ok {
-		return Extent{Duration: duration, Text: text}, nil
+		return model.Extent{Duration: duration, Text: text}, nil
 	}
 	count, err := strconv.ParseUint(text, 10, 62)
 	if err != nil {
-		return Extent{}, fmt.Errorf("%q is not %s", text, extentForms)
+		return model.Extent{}, fmt.Errorf("%q is not %s", text, extentForms)
 	}
-	return Extent{Count: int64(count), Text: text}, nil
+	return model.Extent{Count: int64(count), Text: text}, nil
 }
 
-func (d *draft) extent(name string) Extent {
+func (d *draft) extent(name string) model.Extent {
 	value, ok := d.Scalar(d.keys[name], extentForms)
 	if !ok {
-		return Extent{}
+		return model.Extent{}
 	}
 	extent, err := ParseExtent(value.Text)
 	if err != nil {
@@ -63,9 +64,9 @@ func (d *draft) readStrategy() {
 			}
 		}
 	}
-	strategy := Strategy(d.Choice(d.keys["incremental_strategy"], string(DeleteInsert), string(Merge), string(Append)))
-	d.Strategy = cmp.Or(strategy, DeleteInsert)
-	if d.Strategy != DeleteInsert {
+	strategy := model.Strategy(d.Choice(d.keys["incremental_strategy"], string(model.DeleteInsert), string(model.Merge), string(model.Append)))
+	d.Strategy = cmp.Or(strategy, model.DeleteInsert)
+	if d.Strategy != model.DeleteInsert {
 		d.drop("replace_key", diag.BadKeyCombination.Errorf("replace_key does not go with incremental_strategy %s", d.Strategy).
 			WithHint("Only delete_insert replaces groups of rows."))
 	} else if d.has("unique_key") {
@@ -75,15 +76,15 @@ func (d *draft) readStrategy() {
 	d.UniqueKey, d.ReplaceKey = d.columnList("unique_key"), d.columnList("replace_key")
 	switch {
 	case strategy == "" && d.has("incremental_strategy"):
-	case d.Strategy == Merge && !d.has("unique_key"):
+	case d.Strategy == model.Merge && !d.has("unique_key"):
 		d.needs("incremental_strategy", "merge needs a unique_key, and "+d.Name+" has none", "Add unique_key with the columns that identify a row.")
-	case d.Strategy == DeleteInsert && !d.has("unique_key") && !d.has("replace_key") && !d.has("cursor"):
+	case d.Strategy == model.DeleteInsert && !d.has("unique_key") && !d.has("replace_key") && !d.has("cursor"):
 		d.needs("materialized", "the incremental model "+d.Name+" needs a unique_key, a replace_key or a cursor",
 			"They say which stored rows a build replaces. To only ever add rows, set incremental_strategy to append.")
-	case d.Strategy == Append:
+	case d.Strategy == model.Append:
 		d.drop("lookback", diag.BadKeyCombination.Errorf("lookback does not go with incremental_strategy append, which would insert those rows again").
 			WithHint("Remove lookback, or use delete_insert or merge."))
-		if adapter := d.loader.Config.Target.Adapter; !d.has("cursor") && !adapter.Dialect.Capabilities().Transactions {
+		if adapter := d.loader.Config.Adapter; !d.has("cursor") && !adapter.Dialect.Capabilities().Transactions {
 			d.Diags.Add(diag.Unsupported.Errorf("append without a cursor needs transactions, which %s lacks: a retry could insert the rows twice", adapter.Name).
 				At(d.Place("incremental_strategy")).WithHint("Add a cursor, or use merge with a unique_key."))
 		}
@@ -117,19 +118,19 @@ func (d *draft) readReplay() {
 	extent, err := ParseExtent(span)
 	switch {
 	case value.Key() == "forward" || value.Key() == "full":
-		d.Replay = &Replay{Full: value.Key() == "full"}
+		d.Replay = &model.Replay{Full: value.Key() == "full"}
 	case !strings.EqualFold(method, "bounded") || err != nil:
 		d.Expected(d.keys["replay_on_change"], what)
 	case !d.has("cursor"):
 		d.drop("replay_on_change", diag.BadKeyCombination.Errorf("a bounded replay needs a cursor").WithHint("Add `cursor`, or use replay_on_change full."))
 	default:
-		d.Replay = &Replay{Bounded: extent}
+		d.Replay = &model.Replay{Bounded: extent}
 	}
 }
 
 // checkUnits refuses keys that take the cursor for a time beside keys that take it for a number.
 func (d *draft) checkUnits() {
-	extents := map[string]Extent{"lookback": d.Lookback, "batch_size": d.BatchSize}
+	extents := map[string]model.Extent{"lookback": d.Lookback, "batch_size": d.BatchSize}
 	if d.Replay != nil {
 		extents["replay_on_change"] = d.Replay.Bounded
 	}
@@ -175,7 +176,7 @@ func (d *draft) readCursorInputs(key header.Entry) {
 				d.Diags.Add(diag.KeySetTwice.Errorf("cursor_inputs gives %s two columns", pair.Text).At(relation.Pos()).WithHint("Keep one of the two."))
 			}
 			found, input.Cursor = true, mention.Column
-			if input.Kind == ModelInput {
+			if input.Kind == model.ModelInput {
 				mention.Model = input.Name
 			}
 		}
@@ -190,14 +191,14 @@ func (d *draft) readCursorInputs(key header.Entry) {
 }
 
 // namesInput takes the name of the input, of its family, or the end of its relation's.
-func (d *draft) namesInput(name *header.Node, input Input) bool {
+func (d *draft) namesInput(name *header.Node, input model.Input) bool {
 	if strings.EqualFold(name.Text, input.Name) {
 		return true
 	}
-	if input.Kind == ModelInput && slices.Contains(d.loader.Versions(name.Text), d.loader.Find(input.Name)) {
+	if input.Kind == model.ModelInput && slices.Contains(d.loader.Versions(name.Text), d.loader.Find(input.Name)) {
 		return true
 	}
-	if slices.ContainsFunc(d.Query.Inputs, func(other Input) bool { return strings.EqualFold(name.Text, other.Name) }) {
+	if slices.ContainsFunc(d.Query.Inputs, func(other model.Input) bool { return strings.EqualFold(name.Text, other.Name) }) {
 		return false
 	}
 	written, parts := name.Path(), input.Relation.Parts()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -133,7 +134,7 @@ var plainConfigValue = regexp.MustCompile(`^\w+$`)
 // configValue spells the word or the list of words that tokens start with, or gives "".
 func (r *resolver) configValue(tokens []parse.Token) string {
 	word := func(token parse.Token) string {
-		text := strings.Replace(token.Value(r.sql, r.project.syntax), "delete+insert", string(DeleteInsert), 1)
+		text := strings.Replace(token.Value(r.sql, r.project.syntax), "delete+insert", string(model.DeleteInsert), 1)
 		if token.Key == "TRUE" || token.Key == "FALSE" {
 			return strings.ToLower(text)
 		}

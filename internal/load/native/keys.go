@@ -8,18 +8,19 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 )
 
 var (
-	anyKind       = []Materialization{View, Table, Incremental, Snapshot, Seed}
-	storedKinds   = []Materialization{Table, Incremental, Snapshot, Seed}
-	historyKinds  = []Materialization{Incremental, Snapshot}
-	incrementOnly = []Materialization{Incremental}
-	snapshotOnly  = []Materialization{Snapshot}
+	anyKind       = []model.Materialization{model.View, model.Table, model.Incremental, model.Snapshot, model.Seed}
+	storedKinds   = []model.Materialization{model.Table, model.Incremental, model.Snapshot, model.Seed}
+	historyKinds  = []model.Materialization{model.Incremental, model.Snapshot}
+	incrementOnly = []model.Materialization{model.Incremental}
+	snapshotOnly  = []model.Materialization{model.Snapshot}
 )
 
 // kindsByKey holds every header key, with the materializations that it has an effect on.
-var kindsByKey = map[string][]Materialization{
+var kindsByKey = map[string][]model.Materialization{
 	"materialized": anyKind, "description": anyKind, "tags": anyKind, "schema": anyKind, "enabled": anyKind,
 	"columns": anyKind, "model_schema": anyKind, "audits": anyKind, "contract": anyKind, "migrate_from": anyKind,
 	"archive": anyKind, "version": anyKind, "defined_in": anyKind, "latest_version": anyKind, "deprecation_date": anyKind,
@@ -48,7 +49,7 @@ func (d *draft) gatherKeys() {
 	if d.Origin.Header != nil && !d.broken {
 		d.addKeys(header.Entry{File: d.Origin.File}, d.Origin.Header.Entries(), headerKeys)
 	}
-	if entry := d.Origin.Entry; entry.Node != nil && d.Materialized == Seed {
+	if entry := d.Origin.Entry; entry.Node != nil && d.Materialized == model.Seed {
 		d.addKeys(entry, entry.Items, seedKeys)
 	} else if entry.Node != nil {
 		d.addKeys(entry, d.withoutConfigKeys(entry), entryKeys)
@@ -56,7 +57,7 @@ func (d *draft) gatherKeys() {
 	}
 	delete(d.keys, "name")
 	delete(d.keys, "config")
-	if d.Materialized != Seed {
+	if d.Materialized != model.Seed {
 		for name, key := range d.loader.defaults {
 			if name == "columns" && d.columnLists == nil {
 				d.columnLists = []header.Entry{key}
@@ -199,7 +200,7 @@ func (d *draft) dropKeysOfOtherKinds() {
 		}
 		var fitting []string
 		for _, kind := range kinds {
-			if kind != Seed {
+			if kind != model.Seed {
 				fitting = append(fitting, string(kind))
 			}
 		}
@@ -270,7 +271,7 @@ func (d *draft) columnName(name header.Entry) string {
 }
 
 func (d *draft) checkLength(name string, pos func() diag.Pos) {
-	adapter := d.loader.Config.Target.Adapter
+	adapter := d.loader.Config.Adapter
 	if limit := adapter.Dialect.Capabilities().MaxNameBytes; limit > 0 && len(name) > limit {
 		d.Diags.Add(diag.OverLimit.Errorf("the name %s has %d bytes, and %s allows %d", name, len(name), adapter.Name, limit).
 			At(pos()).WithHint("Shorten it."))

@@ -12,6 +12,7 @@ import (
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -32,12 +33,11 @@ func Load(cfg *settings.Config) (*Project, diag.List) { return LoadOverlay(cfg, 
 func LoadOverlay(cfg *settings.Config, overlay map[string][]byte) (*Project, diag.List) {
 	l := &loader{
 		Project: &Project{
-			Config: cfg, syntax: cfg.Target.Adapter.Dialect.Syntax(),
-			named: map[string]*Model{}, families: map[string][]*Model{},
-			sources: map[string]*Source{}, stored: map[schema.Relation]*Model{},
+			Project: model.NewProject(&cfg.Settings), Config: cfg, syntax: cfg.Syntax, stored: map[schema.Relation]*model.Model{},
 		},
-		tree:    tree{root: cfg.Root, overlay: overlay},
-		schemas: map[string]*reusableSchema{},
+		tree:        tree{root: cfg.Root, overlay: overlay},
+		schemas:     map[string]*reusableSchema{},
+		expressions: map[*model.Source]header.Entry{},
 	}
 	l.defaults = l.Known(cfg.Defaults, headerKeys...)
 	if l.findFiles() {
@@ -52,7 +52,6 @@ func LoadOverlay(cfg *settings.Config, overlay map[string][]byte) (*Project, dia
 		l.checkModelMigrations()
 		l.order()
 		l.digest()
-		l.compared.Store(0) // what the user types next gets its suggestions
 	}
 	return l.Project, l.diagnostics()
 }
@@ -67,6 +66,8 @@ type loader struct {
 	// documents are the YAML files and the files of SCHEMA statements.
 	documents []*document
 	schemas   map[string]*reusableSchema
+	// expressions holds the key of each source that is no table.
+	expressions map[*model.Source]header.Entry
 }
 
 type document struct {

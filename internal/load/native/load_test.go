@@ -9,15 +9,16 @@ import (
 	"time"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
 const day = 24 * time.Hour
 
 // meaning is a model without the places that it was written at.
-func meaning(m *Model) Model {
+func meaning(m *model.Model) model.Model {
 	bare := *m
-	bare.Path, bare.Places, bare.Origin, bare.Query = "", nil, nil, Query{Parts: []Part{{Text: m.Query.SQL()}}}
+	bare.Path, bare.Places, bare.Origin, bare.Query = "", nil, nil, model.Query{Parts: []model.Part{{Text: m.Query.SQL()}}}
 	bare.Columns, bare.Audits = slices.Clone(m.Columns), slices.Clone(m.Audits)
 	for i := range bare.Columns {
 		bare.Columns[i].Pos = diag.Pos{}
@@ -73,17 +74,17 @@ models:
         audits:
           - accepted_values: {values: ["it's", 2]}
 `
-	want := Model{
-		Name: "m", Relation: schema.Relation{Schema: "main", Name: "m"}, Materialized: Incremental, Description: "It's all; (really)",
-		Tags: []string{"a", "b"}, Query: Query{Parts: []Part{{Text: strings.TrimSpace(query)}}},
-		Columns: []Column{{Name: "total", Type: "DECIMAL(10,2)", MigrateFrom: []string{"sum", "amount"}}, {Name: "state"}},
-		Audits: []Audit{
-			{Kind: NotNull, Column: "total"}, {Kind: AcceptedValues, Column: "state", Values: []string{"'it''s'", "2"}, Written: []string{"it's", "2"}},
-			{Kind: Expression, SQL: "total >= 0", Warn: true},
+	want := model.Model{
+		Name: "m", Relation: schema.Relation{Schema: "main", Name: "m"}, Materialized: model.Incremental, Description: "It's all; (really)",
+		Tags: []string{"a", "b"}, Query: model.Query{Parts: []model.Part{{Text: strings.TrimSpace(query)}}},
+		Columns: []model.Column{{Name: "total", Type: "DECIMAL(10,2)", MigrateFrom: []string{"sum", "amount"}}, {Name: "state"}},
+		Audits: []model.Audit{
+			{Kind: model.NotNull, Column: "total"}, {Kind: model.AcceptedValues, Column: "state", Values: []string{"'it''s'", "2"}, Written: []string{"it's", "2"}},
+			{Kind: model.Expression, SQL: "total >= 0", Warn: true},
 		},
 		Storage:  schema.Storage{Indexes: [][]string{{"id"}, {"day", "id"}}},
-		Strategy: DeleteInsert, UniqueKey: []string{"id", "Line No"}, Cursor: "day", Lookback: Extent{Duration: 3 * day, Text: "3d"},
-		OnSchemaChange: AppendNewColumns, Replay: &Replay{Bounded: Extent{Duration: 7 * day, Text: "7d"}},
+		Strategy: model.DeleteInsert, UniqueKey: []string{"id", "Line No"}, Cursor: "day", Lookback: model.Extent{Duration: 3 * day, Text: "3d"},
+		OnSchemaChange: model.AppendNewColumns, Replay: &model.Replay{Bounded: model.Extent{Duration: 7 * day, Text: "7d"}},
 	}
 	for i, files := range []string{block + query, comments + query, query + entry, block + query + entry} {
 		m := compiled(t, "-- models/m.sql --\n"+files).Model("m")
@@ -113,18 +114,18 @@ MODEL (materialized snapshot, check_columns [*], valid_to_column until); SELECT 
 -- seeds/rates.csv --
 a
 `)
-	for name, holds := range map[string]func(*Model) bool{
-		"plain": func(m *Model) bool {
-			return m.Materialized == View && m.UniqueKey == nil && m.Relation.Schema == "dev_marts"
+	for name, holds := range map[string]func(*model.Model) bool{
+		"plain": func(m *model.Model) bool {
+			return m.Materialized == model.View && m.UniqueKey == nil && m.Relation.Schema == "dev_marts"
 		},
-		"kept": func(m *Model) bool {
-			return m.UniqueKey[0] == "id" && m.OnSchemaChange == FailOnChange && m.Relation.Schema == "dev_facts"
+		"kept": func(m *model.Model) bool {
+			return m.UniqueKey[0] == "id" && m.OnSchemaChange == model.FailOnChange && m.Relation.Schema == "dev_facts"
 		},
-		"grouped": func(m *Model) bool { return m.UniqueKey == nil && m.ReplaceKey[0] == "day" },
-		"tracked": func(m *Model) bool {
-			return reflect.DeepEqual(m.Snapshot, SnapshotSettings{CheckAll: true, ValidFrom: "valid_from", ValidTo: "until"})
+		"grouped": func(m *model.Model) bool { return m.UniqueKey == nil && m.ReplaceKey[0] == "day" },
+		"tracked": func(m *model.Model) bool {
+			return reflect.DeepEqual(m.Snapshot, model.SnapshotSettings{CheckAll: true, ValidFrom: "valid_from", ValidTo: "until"})
 		},
-		"rates": func(m *Model) bool { return m.Materialized == Seed && m.Relation.Schema == "main" },
+		"rates": func(m *model.Model) bool { return m.Materialized == model.Seed && m.Relation.Schema == "main" },
 	} {
 		if m := p.Model(name); !holds(m) {
 			t.Errorf("%s: %+v", name, *m)
@@ -176,8 +177,8 @@ MODEL (materialized incremental, unique_key id, model_schema priced, columns (re
 SELECT 1
 `)
 	got := meaning(p.Model("facts"))
-	columns := []Column{{Name: "id", Type: "BIGINT"}, {Name: "revenue", Type: "DECIMAL(10, 2)", MigrateFrom: []string{"amount"}}}
-	audits := []Audit{{Kind: Unique, Column: "id"}, {Kind: NotNull, Column: "revenue"}}
+	columns := []model.Column{{Name: "id", Type: "BIGINT"}, {Name: "revenue", Type: "DECIMAL(10, 2)", MigrateFrom: []string{"amount"}}}
+	audits := []model.Audit{{Kind: model.Unique, Column: "id"}, {Kind: model.NotNull, Column: "revenue"}}
 	if !reflect.DeepEqual(got.Columns, columns) || !reflect.DeepEqual(got.Audits, audits) {
 		t.Errorf("got %+v and %+v", got.Columns, got.Audits)
 	}
@@ -277,7 +278,7 @@ SELECT 1
 func TestAModelSurvivesAStoredPlan(t *testing.T) {
 	for _, m := range overlaid(t, exampleConfig(t), nil).Models {
 		data, err := json.Marshal(m)
-		var read Model
+		var read model.Model
 		if err == nil {
 			err = json.Unmarshal(data, &read)
 		}

@@ -95,7 +95,7 @@ func (l *loader) checkModelMigrations() {
 	heirs := map[schema.Relation]*draft{}
 	sources := l.sourcesByRelation()
 	for _, d := range l.drafts {
-		if d.Origin.Disabled {
+		if d.Disabled {
 			continue
 		}
 		for _, former := range d.MigrateFrom {
@@ -105,7 +105,7 @@ func (l *loader) checkModelMigrations() {
 			key := l.relationKey(former)
 			ownAlias := d.Version != nil && key == l.relationKey(d.Version.Alias)
 			switch owner := l.stored[key]; {
-			case owner != nil && !owner.Origin.Disabled && !ownAlias:
+			case owner != nil && !owner.Disabled && !ownAlias:
 				refuse("Remove the old model's file, or remove migrate_from if every target has moved.",
 					"%s migrates from %s, where %s (%s) is still stored", d.Name, former, owner.Name, owner.Path)
 			case sources[key] != nil:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/moult/moult/internal/base/dag"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/model"
 )
 
 // order fills in Models, parents first and otherwise by name, and each one's Parents.
@@ -14,21 +15,21 @@ func (l *loader) order() {
 	var enabled []*draft
 	for _, d := range l.drafts {
 		switch {
-		case l.named[fold(d.Name)] != d.Model: // a duplicate
-		case d.Origin.Disabled:
+		case l.Named(d.Name) != d.Model: // a duplicate
+		case d.Disabled:
 			l.Disabled = append(l.Disabled, d.Model)
 		default:
 			enabled = append(enabled, d)
 		}
 	}
 	slices.SortFunc(enabled, func(a, b *draft) int { return cmp.Compare(a.Name, b.Name) })
-	l.index = make(map[string]int, len(enabled))
+	index := make(map[string]int, len(enabled))
 	for i, d := range enabled {
-		l.index[d.Name] = i
+		index[d.Name] = i
 	}
 	needed, wished := make(dag.Graph, len(enabled)), make(dag.Graph, len(enabled))
 	for i, d := range enabled {
-		needed[i], wished[i] = l.places(append(d.reads(), d.HistoryFrom)), l.places(d.auditTargets)
+		needed[i], wished[i] = dag.Places(index, append(d.Reads(), d.HistoryFrom)), dag.Places(index, d.auditTargets)
 	}
 	order, loops := needed.Order()
 	for _, loop := range loops {
@@ -38,41 +39,15 @@ func (l *loader) order() {
 		needed.Prefer(wished)
 		order, _ = needed.Order()
 	}
+	models := make([]*model.Model, len(order))
 	for place, i := range order {
 		d := enabled[i]
 		for _, parent := range needed[i] {
 			d.Parents = append(d.Parents, enabled[parent].Name)
 		}
-		l.Models, l.index[d.Name] = append(l.Models, d.Model), place
+		models[place] = d.Model
 	}
-	l.parents = make(dag.Graph, len(l.Models))
-	reads := make(dag.Graph, len(l.Models))
-	for i, model := range l.Models {
-		l.parents[i], reads[i] = l.places(model.Parents), l.places(model.reads())
-	}
-	l.readers = reads.Reversed()
-}
-
-func (m *Model) reads() []string {
-	var names []string
-	for _, input := range m.Query.Inputs {
-		if input.Kind == ModelInput {
-			names = append(names, input.Name)
-		}
-	}
-	return names
-}
-
-// places gives the index of each enabled model among names, once.
-func (l *loader) places(names []string) []int {
-	var found []int
-	for _, name := range names {
-		if i, ok := l.index[name]; ok {
-			found = append(found, i)
-		}
-	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	l.Finish(models)
 }
 
 func (l *loader) reportLoop(drafts []*draft, loop []int) {
@@ -83,7 +58,7 @@ func (l *loader) reportLoop(drafts []*draft, loop []int) {
 	first := drafts[loop[0]]
 	pos := first.Place("history_from")
 	for _, input := range first.Query.Inputs {
-		if input.Kind == ModelInput && input.Name == names[1] {
+		if input.Kind == model.ModelInput && input.Name == names[1] {
 			pos = input.Pos
 		}
 	}

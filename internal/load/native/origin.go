@@ -5,6 +5,7 @@ import (
 
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -15,8 +16,7 @@ type Origin struct {
 	File   *textfile.File
 	Header *header.Header
 	// Entry is the Group of the model's YAML entry, if it has one.
-	Entry    header.Entry
-	Disabled bool
+	Entry header.Entry
 	// Deprecation is the deprecation_date, which a model without versions may have too.
 	Deprecation time.Time
 	// Query runs from the query's first token to its last, without a semicolon.
@@ -29,6 +29,9 @@ type Origin struct {
 	// the project's defaults.
 	Mentions []Mention
 }
+
+// OriginOf gives the origin of a model that this package loaded.
+func OriginOf(m *model.Model) *Origin { return m.Origin.(*Origin) }
 
 // Reference is one place where a query names an input.
 type Reference struct {

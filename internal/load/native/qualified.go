@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -13,7 +13,7 @@ import (
 // storedElsewhere is a model as another target stores it.
 type storedElsewhere struct {
 	model  string
-	target settings.Target
+	target model.Target
 }
 
 // checkQualifiedName looks at a name in a model's query that means no other model on this target.
@@ -44,7 +44,7 @@ func (r *resolver) isOwnTable(written schema.Relation) bool {
 	p, target := r.project, r.project.Config.Target
 	// Where a connection has a database of its own, database.table is in its default schema.
 	inDefaultSchema := written.Database == "" && p.syntax.Key(written.Schema) == p.syntax.Key(target.OwnDatabase) &&
-		p.stored[p.relationKey(schema.Relation{Database: written.Schema, Schema: target.Adapter.DefaultSchema, Name: written.Name})] == r.model
+		p.stored[p.relationKey(schema.Relation{Database: written.Schema, Schema: p.Config.Adapter.DefaultSchema, Name: written.Name})] == r.model
 	return inDefaultSchema || p.stored[p.relationKey(written)] == r.model
 }
 
@@ -59,13 +59,13 @@ func (p *Project) indexOtherTargets() {
 		for key, m := range p.stored {
 			name, in := m.Name, target.Schema
 			if key != p.relationKey(m.Relation) {
-				name = m.family() // the view of its latest version
+				name = m.Family() // the view of its latest version
 			}
 			if m.Relation.Schema != here.Schema {
 				in = target.SchemaPrefix + strings.TrimPrefix(m.Relation.Schema, here.SchemaPrefix)
 			}
-			if at := p.tableKey(in, key.Name); !m.Origin.Disabled {
-				p.elsewhere[at] = append(p.elsewhere[at], storedElsewhere{name, target})
+			if at := p.tableKey(in, key.Name); !m.Disabled {
+				p.elsewhere[at] = append(p.elsewhere[at], storedElsewhere{name, target.Target})
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/textfile"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -22,7 +23,7 @@ type resolver struct {
 	// tokens are sql's; resolve finds them if they are not given.
 	tokens []parse.Token
 	// model is the model whose query this is, if any, and reader names it in messages.
-	model  *Model
+	model  *model.Model
 	reader string
 	// adHoc marks statements that a user typed, and inSource a source's expression.
 	adHoc, inSource, hasCursor bool
@@ -30,7 +31,7 @@ type resolver struct {
 	place func(parse.Span) diag.Pos
 	start diag.Pos
 
-	query      Query
+	query      model.Query
 	sites      []site
 	edits      []edit
 	references []Reference
@@ -42,7 +43,7 @@ type resolver struct {
 // site is one place that reads an input.
 type site struct {
 	Reference
-	input Input
+	input model.Input
 	// use is nil outside a FROM clause.
 	use *parse.TableUse
 }
@@ -50,7 +51,7 @@ type site struct {
 // edit puts a part in the place of a span.
 type edit struct {
 	parse.Span
-	Part
+	model.Part
 }
 
 func (r *resolver) fail(span parse.Span, d diag.Diagnostic) {
@@ -59,7 +60,7 @@ func (r *resolver) fail(span parse.Span, d diag.Diagnostic) {
 	}
 }
 
-func (r *resolver) resolve() Query {
+func (r *resolver) resolve() model.Query {
 	if r.tokens == nil {
 		r.tokens, _ = parse.Lex(r.sql, r.project.syntax) // TablesOf gives the same error
 	}
@@ -111,13 +112,13 @@ func (r *resolver) plainName(use *parse.TableUse) {
 	relation := schema.Relation{Database: parts[0], Schema: parts[1], Name: parts[2]}
 	s := site{
 		Reference: Reference{Span: use.Span, Name: use.Span, Alias: relation.Name}, use: use,
-		input: Input{Kind: ExternalInput, Name: relation.String(), Relation: relation, SQL: r.plain(use.Span)},
+		input: model.Input{Kind: model.ExternalInput, Name: relation.String(), Relation: relation, SQL: r.plain(use.Span)},
 	}
-	if model := r.modelAt(relation); model != nil {
-		if !r.mayRead(model, use.Span) {
+	if m := r.modelAt(relation); m != nil {
+		if !r.mayRead(m, use.Span) {
 			return
 		}
-		s.input = p.inputOf(model)
+		s.input = p.inputOf(m)
 	} else if r.model != nil {
 		r.checkQualifiedName(relation, use.Span)
 	}
@@ -126,19 +127,19 @@ func (r *resolver) plainName(use *parse.TableUse) {
 
 // modelAt gives the model that a plain name means: the one of that name, or the
 // one that is stored there. A model's own table is left for checkQualifiedName.
-func (r *resolver) modelAt(written schema.Relation) *Model {
+func (r *resolver) modelAt(written schema.Relation) *model.Model {
 	p := r.project
-	if model := p.Find(written.String()); model != nil {
+	if m := p.Find(written.String()); m != nil {
 		// In quotes, another case may name another table.
 		sameCase := func(name string) bool {
 			return p.syntax.Key(p.syntax.Stored(name, false)) == p.syntax.Key(written.String())
 		}
-		if (sameCase(model.Name) || sameCase(model.family())) && (!r.adHoc || model.Version == nil || sameCase(model.Name)) {
-			return model
+		if (sameCase(m.Name) || sameCase(m.Family())) && (!r.adHoc || m.Version == nil || sameCase(m.Name)) {
+			return m
 		}
 	}
-	if model := p.stored[p.relationKey(written)]; model != nil && model != r.model && !model.Origin.Disabled && !r.adHoc {
-		return model
+	if m := p.stored[p.relationKey(written)]; m != nil && m != r.model && !m.Disabled && !r.adHoc {
+		return m
 	}
 	return nil
 }
@@ -147,7 +148,7 @@ func (r *resolver) modelAt(written schema.Relation) *Model {
 func (r *resolver) fillSites() {
 	syntax := r.project.syntax
 	type identity struct {
-		kind InputKind
+		kind model.InputKind
 		name string
 	}
 	inputs, aliases := map[identity]int{}, map[string]int{}
@@ -167,10 +168,10 @@ func (r *resolver) fillSites() {
 		}
 		s.Input = inputs[id]
 		r.query.Opaque = r.query.Opaque || s.input.Relation.IsZero()
-		part := Part{Text: s.input.SQL, Hole: InputHole, Input: s.Input}
+		part := model.Part{Text: s.input.SQL, Hole: model.InputHole, Input: s.Input}
 		switch {
 		case s.use == nil:
-			part.Hole, s.Alias = NoHole, ""
+			part.Hole, s.Alias = model.NoHole, ""
 		case s.use.HasAlias:
 			s.Alias = ""
 		default:
@@ -180,7 +181,7 @@ func (r *resolver) fillSites() {
 				part.Text += " AS " + part.Alias
 			}
 			for _, span := range append(s.use.Qualifiers, r.schemaQualifiers(s, qualifiers)...) {
-				r.edits = append(r.edits, edit{Span: span, Part: Part{Text: part.Alias}})
+				r.edits = append(r.edits, edit{Span: span, Part: model.Part{Text: part.Alias}})
 			}
 		}
 		r.edits = append(r.edits, edit{Span: s.Span, Part: part})
@@ -209,7 +210,7 @@ func (r *resolver) qualifiers() map[string][]int {
 func (r *resolver) alias(s site, aliases map[string]int, qualifiers map[string][]int) string {
 	syntax := r.project.syntax
 	logical := s.Alias
-	if s.input.Kind == SourceInput {
+	if s.input.Kind == model.SourceInput {
 		logical = syntax.Stored(logical, false)
 	}
 	physical := s.input.Relation.Name
@@ -244,9 +245,9 @@ func (r *resolver) schemaQualifiers(s site, qualifiers map[string][]int) []parse
 // cut makes the parts: the edits, and the text between them.
 func (r *resolver) cut() {
 	slices.SortStableFunc(r.edits, func(a, b edit) int { return a.Start - b.Start })
-	r.query.Parts = make([]Part, 0, 2*len(r.edits)+1)
+	r.query.Parts = make([]model.Part, 0, 2*len(r.edits)+1)
 	pos, done := r.start, 0
-	add := func(part Part, end int) {
+	add := func(part model.Part, end int) {
 		part.Line, part.Col = pos.Line, pos.Col
 		r.query.Parts = append(r.query.Parts, part)
 		passed := textfile.UnixLines(r.sql[done:end])
@@ -260,9 +261,9 @@ func (r *resolver) cut() {
 			continue
 		}
 		if e.Start > done {
-			add(Part{Text: r.plain(parse.Span{Start: done, End: e.Start})}, e.Start)
+			add(model.Part{Text: r.plain(parse.Span{Start: done, End: e.Start})}, e.Start)
 		}
-		if e.Hole == InputHole && r.query.Inputs[e.Input].Pos.Path == "" {
+		if e.Hole == model.InputHole && r.query.Inputs[e.Input].Pos.Path == "" {
 			r.query.Inputs[e.Input].Pos = diag.Pos{Path: pos.Path, Line: pos.Line, Col: pos.Col, Width: utf8.RuneCountInString(e.Span.Text(r.sql))}
 		}
 		// A call ends in a bracket, which may be all that parts it from the next word.
@@ -272,7 +273,7 @@ func (r *resolver) cut() {
 		add(e.Part, e.End)
 	}
 	if done < len(r.sql) {
-		add(Part{Text: r.plain(parse.Span{Start: done, End: len(r.sql)})}, len(r.sql))
+		add(model.Part{Text: r.plain(parse.Span{Start: done, End: len(r.sql)})}, len(r.sql))
 	}
 }
 

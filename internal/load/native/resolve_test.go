@@ -3,6 +3,8 @@ package native
 import (
 	"strings"
 	"testing"
+
+	"github.com/moult/moult/internal/model"
 )
 
 const surroundings = `
@@ -70,7 +72,7 @@ MODEL (materialized incremental, cursor day);
 SELECT 'é' FROM ref('base'), __source('feed') f
 WHERE day >= __cursor_start() AND wrong
 `).Model("m").Query
-	rendering := Rendering{CursorStart: "7", Input: func(input Input) string { return "SELECT '" + input.Name + "'" }}
+	rendering := model.Rendering{CursorStart: "7", Input: func(input model.Input) string { return "SELECT '" + input.Name + "'" }}
 	sql := query.Render(rendering)
 	if want := "SELECT 'é' FROM (SELECT 'base') AS \"base\", (SELECT 'feed') f\nWHERE day >= 7 AND wrong"; sql != want || !query.UsesCursorBounds() {
 		t.Fatalf("got %s", sql)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/moult/moult/internal/model"
 )
 
 const selectable = `
@@ -30,7 +32,7 @@ MODEL (enabled false); SELECT 1
 
 func TestSelect(t *testing.T) {
 	p := compiled(t, selectable)
-	modified := func(m *Model) (bool, error) { return m.Name == "orders_v1", nil }
+	modified := func(m *model.Model) (bool, error) { return m.Name == "orders_v1", nil }
 	for selectors, want := range map[string]string{
 		"BILLING":                     "billing",
 		"my report":                   "my report",
@@ -98,7 +100,7 @@ SELECT 1
 
 func TestSelectRefuses(t *testing.T) {
 	p := compiled(t, selectable)
-	unreachable := func(*Model) (bool, error) { return false, errors.New("no connection") }
+	unreachable := func(*model.Model) (bool, error) { return false, errors.New("no connection") }
 	for selector, want := range map[string]string{
 		"biling+":        "Did you mean billing?",
 		"feed":           "feed is a source",

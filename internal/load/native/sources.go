@@ -7,27 +7,14 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// Source is a table or an expression that the project reads and never writes.
-type Source struct {
-	Name        string
-	Description string
-	// Relation is zero for an expression.
-	Relation schema.Relation
-	// SQL stands for it in a FROM clause.
-	SQL     string
-	Columns []Column
-	Pos     diag.Pos
-
-	expression header.Entry
-}
-
 func (l *loader) readSource(entry header.Entry) {
 	keys := l.Keys(entry.File, entry.Items, "name", "description", "database", "schema", "table", "expression", "columns")
-	source := &Source{Name: l.entryName(entry), Description: l.Text(keys["description"]), expression: keys["expression"]}
+	source := &model.Source{Name: l.entryName(entry), Description: l.Text(keys["description"])}
 	if source.Name == "" {
 		return
 	}
@@ -37,9 +24,10 @@ func (l *loader) readSource(entry header.Entry) {
 			WithHint("Rename one of the two; `table` keeps the name in the warehouse."))
 		return
 	}
-	l.sources[fold(source.Name)], l.Sources = source, append(l.Sources, source)
+	l.AddSource(source)
+	l.expressions[source] = keys["expression"]
 	for _, column := range columnEntries(&l.Reader, keys["columns"]) {
-		source.Columns = append(source.Columns, Column{
+		source.Columns = append(source.Columns, model.Column{
 			Name: l.spell(column.name.Ident()), Type: l.declaredType(&l.Reader, column.keys["type"]),
 			Description: l.Text(column.keys["description"]), Pos: column.name.Pos(),
 		})
@@ -49,7 +37,7 @@ func (l *loader) readSource(entry header.Entry) {
 			}
 		}
 	}
-	if source.expression.Node != nil {
+	if keys["expression"].Node != nil {
 		for _, name := range []string{"database", "schema", "table"} {
 			if key, set := keys[name]; set {
 				l.Diags.Add(diag.BadKeyCombination.Errorf("a source has an expression or a %s, not both", name).At(key.Pos()).WithHint("Remove one of the two."))
@@ -80,8 +68,8 @@ func (l *loader) sourcePart(key header.Entry) string {
 	return l.spell(header.Name(text))
 }
 
-func (l *loader) sourcesByRelation() map[schema.Relation]*Source {
-	sources := make(map[schema.Relation]*Source, len(l.Sources))
+func (l *loader) sourcesByRelation() map[schema.Relation]*model.Source {
+	sources := make(map[schema.Relation]*model.Source, len(l.Sources))
 	for _, source := range l.Sources {
 		if !source.Relation.IsZero() {
 			sources[l.relationKey(source.Relation)] = source
@@ -92,7 +80,7 @@ func (l *loader) sourcesByRelation() map[schema.Relation]*Source {
 
 func (l *loader) compileSources() {
 	for _, source := range l.Sources {
-		if value, ok := l.Scalar(source.expression, "a query or a table function"); ok {
+		if value, ok := l.Scalar(l.expressions[source], "a query or a table function"); ok {
 			source.SQL = l.fromItem(value)
 		}
 	}

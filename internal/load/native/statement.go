@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -68,7 +69,7 @@ func (d *draft) compileQuery() {
 		d.Origin.Unparsed = &parse.Error{Offset: start + failure.Offset, Message: failure.Message}
 	}
 	if errors.Is(r.parseError, parse.ErrTooDeep) {
-		d.Diags.Add(diag.OverLimit.Errorf("%v", r.parseError).At(d.unparsedAt()).WithHint("Move a part of it into CTEs or other models."))
+		d.Diags.Add(diag.OverLimit.Errorf("%v", r.parseError).At(unparsedAt(d.Model)).WithHint("Move a part of it into CTEs or other models."))
 	}
 }
 
@@ -90,14 +91,14 @@ func (r *resolver) checkOneQuery() {
 	}
 }
 
-func (m *Model) unparsedAt() diag.Pos {
-	offset := m.Origin.Unparsed.Offset
-	return m.Origin.File.Pos(offset, offset)
+func unparsedAt(m *model.Model) diag.Pos {
+	offset := OriginOf(m).Unparsed.Offset
+	return OriginOf(m).File.Pos(offset, offset)
 }
 
 // UnparsedNotice says where and why the query could not be parsed, if Query.Unparsed is set.
-func (m *Model) UnparsedNotice() diag.Diagnostic {
-	return diag.Unparsed.Noticef("%s could not be parsed: %s", m.Name, m.Origin.Unparsed.Message).At(m.unparsedAt()).For(m.Name).
+func UnparsedNotice(m *model.Model) diag.Diagnostic {
+	return diag.Unparsed.Noticef("%s could not be parsed: %s", m.Name, OriginOf(m).Unparsed.Message).At(unparsedAt(m)).For(m.Name).
 		WithHint("If the warehouse accepts it, it builds. It has no column lineage, and its renames must be declared.")
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -36,12 +37,12 @@ func (l *loader) settleVersions() {
 	for _, d := range l.drafts {
 		family, number := splitVersion(d.Name)
 		switch key := fold(d.Name); {
-		case d.Version != nil || d.Materialized == Seed:
+		case d.Version != nil || d.Materialized == model.Seed:
 		case families[key] != nil:
-			d.Version = &Version{Family: d.Name, Number: 1}
+			d.Version = &model.Version{Family: d.Name, Number: 1}
 			families[key] = append(families[key], d)
 		case families[fold(family)] != nil && number == 1:
-			d.Version = &Version{Family: family, Number: 1}
+			d.Version = &model.Version{Family: family, Number: 1}
 			families[fold(family)] = append(families[fold(family)], d)
 		case families[fold(family)] != nil && !d.broken:
 			// Only a key may move readers to a new version.
@@ -52,7 +53,7 @@ func (l *loader) settleVersions() {
 				At(d.keys["latest_version"].ValuePos()).WithHint("Add that version's file with its `version` key, or remove latest_version."))
 		}
 	}
-	for key, versions := range families {
+	for _, versions := range families {
 		slices.SortStableFunc(versions, func(a, b *draft) int { return a.Version.Number - b.Version.Number })
 		family := versions[0].Version.Family
 		latest := pickLatest(versions)
@@ -60,12 +61,12 @@ func (l *loader) settleVersions() {
 		for i, d := range versions {
 			d.Name = versionName(family, d.Version.Number)
 			d.Relation.Name = l.syntax.Stored(versionName(alias.Name, d.Version.Number), false)
-			d.Version = &Version{Family: family, Alias: alias, Number: d.Version.Number, Latest: d == latest, Deprecation: d.Origin.Deprecation}
+			d.Version = &model.Version{Family: family, Alias: alias, Number: d.Version.Number, Latest: d == latest, Deprecation: d.Origin.Deprecation}
 			if i > 0 && versions[i-1].Version.Number == d.Version.Number {
 				d.Diags.Add(diag.BadVersion.Errorf("%s and %s are both version %d of %s", versions[i-1].Path, d.Path, d.Version.Number, family).
 					At(d.Place("version")).WithHint("Give each file its own `version`. A file with the plain name and no version is version 1."))
 			}
-			l.families[key] = append(l.families[key], d.Model)
+			l.AddVersion(d.Model)
 		}
 	}
 }
@@ -84,7 +85,7 @@ func (d *draft) readVersion() {
 		d.Diags.Add(diag.BadVersion.Errorf("defined_in needs a version").At(d.Place("defined_in")).WithHint("Add `version` with this file's number."))
 	}
 	if number > 0 {
-		d.Version = &Version{Family: d.qualified(family), Number: number}
+		d.Version = &model.Version{Family: d.qualified(family), Number: number}
 	}
 }
 
@@ -93,7 +94,7 @@ func pickLatest(versions []*draft) *draft {
 	var latest, chooser *draft
 	chosen := 0
 	for _, d := range versions {
-		if !d.Origin.Disabled {
+		if !d.Disabled {
 			latest = d
 		}
 		switch number := d.Number(d.keys["latest_version"], 1); {
@@ -110,7 +111,7 @@ func pickLatest(versions []*draft) *draft {
 	}
 	problem := "does not exist"
 	for _, d := range versions {
-		if d.Version.Number == chosen && !d.Origin.Disabled {
+		if d.Version.Number == chosen && !d.Disabled {
 			return d
 		} else if d.Version.Number == chosen {
 			problem = "is disabled"
@@ -132,13 +133,13 @@ func (l *loader) claimNames() {
 			key := d.keys["defined_in"]
 			d.mention(Mention{Entry: key.With(key.Value), Kind: ModelMention, Under: "defined_in", Model: d.Name})
 		}
-		first := l.named[fold(d.Name)]
+		first := l.Named(d.Name)
 		if versions := l.Versions(d.Name); first == nil && versions != nil {
 			first = versions[0]
 		}
 		switch {
 		case first == nil:
-			l.named[fold(d.Name)] = d.Model
+			l.Declare(d.Model)
 			d.claim(d.Relation, sources)
 			if d.Version != nil && d.Version.Latest {
 				d.claim(d.Version.Alias, sources)
@@ -154,14 +155,14 @@ func (l *loader) claimNames() {
 	}
 }
 
-func (d *draft) claim(relation schema.Relation, sources map[schema.Relation]*Source) {
+func (d *draft) claim(relation schema.Relation, sources map[schema.Relation]*model.Source) {
 	l := d.loader
 	key := l.relationKey(relation)
 	other := l.stored[key]
-	if other == nil || other.Origin.Disabled {
+	if other == nil || other.Disabled {
 		l.stored[key] = d.Model
 	}
-	if d.Origin.Disabled {
+	if d.Disabled {
 		return
 	}
 	refuse := func(format string, args ...any) {
@@ -172,7 +173,7 @@ func (d *draft) claim(relation schema.Relation, sources map[schema.Relation]*Sou
 		d.Diags.Add(diag.NameTaken.Errorf("names that start with %s are moult's own", ReservedPrefix).At(d.Place("")).WithHint("Rename the file."))
 	case sources[key] != nil:
 		refuse("%s would be stored at %s, over the source %s (%s)", d.Name, relation, sources[key].Name, sources[key].Pos)
-	case other != nil && !other.Origin.Disabled:
+	case other != nil && !other.Disabled:
 		refuse("%s would be stored at %s, where %s (%s) is", d.Name, relation, other.Name, other.Path)
 	}
 	d.checkLength(relation.Name, func() diag.Pos { return d.Place("") })

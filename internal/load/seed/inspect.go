@@ -10,18 +10,19 @@ import (
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 )
 
 // Inspect reads the whole file, in bounded memory, for its layout and its columns'
 // types. A type has no Text, unless it is a declared one that only the warehouse can read.
-func Inspect(f *File, open func() (io.ReadCloser, error)) (Layout, diag.List) {
+func Inspect(f *File, open func() (io.ReadCloser, error)) (model.SeedLayout, diag.List) {
 	in := inspection{file: f}
 	for _, step := range []func(io.Reader) error{in.checkText, in.findShape, in.findTypes} {
 		if err := f.read(open, step); err != nil {
-			return Layout{}, diag.From(err, diag.UnreadableFile)
+			return model.SeedLayout{}, diag.From(err, diag.UnreadableFile)
 		}
 	}
-	return in.Layout, in.diags
+	return in.SeedLayout, in.diags
 }
 
 func (f *File) read(open func() (io.ReadCloser, error), use func(io.Reader) error) error {
@@ -34,7 +35,7 @@ func (f *File) read(open func() (io.ReadCloser, error), use func(io.Reader) erro
 }
 
 type inspection struct {
-	Layout
+	model.SeedLayout
 	file  *File
 	diags diag.List
 }
@@ -82,7 +83,7 @@ func (in *inspection) findTypes(raw io.Reader) error {
 	var quotes quoting
 	rows.keep = func(fields []field) bool { return hasEmptyText(in.Columns, fields) }
 	for _, t := range tallies {
-		in.Columns = append(in.Columns, t.Column)
+		in.Columns = append(in.Columns, t.SeedColumn)
 	}
 	for format := newDateFormat(f.DateFormat); ; in.Rows++ {
 		row, err := rows.next()
@@ -113,7 +114,7 @@ func (in *inspection) findTypes(raw io.Reader) error {
 	j.types(tallies)
 	in.diags.Add(j.diags...)
 	for i, t := range tallies {
-		in.Columns[i] = t.Column
+		in.Columns[i] = t.SeedColumn
 	}
 	return nil
 }
@@ -128,7 +129,7 @@ func (in *inspection) columns(names record) ([]*tally, error) {
 			continue
 		}
 		id := header.Name(strings.Join(strings.FieldsFunc(name.text, isBlank), " "))
-		t := &tally{Column: Column{Name: syntax.Stored(id.Name, id.Quoted), Field: i}, delimiter: in.Delimiter}
+		t := &tally{SeedColumn: model.SeedColumn{Name: syntax.Stored(id.Name, id.Quoted), Field: i}, delimiter: in.Delimiter}
 		if first := byKey[syntax.Key(t.Name)]; first != nil {
 			return nil, diag.BadSeed.Errorf("columns %d and %d are both named %s", first.Field+1, i+1, t.Name).At(f.atField(name)).WithHint("Rename one of the two.")
 		}

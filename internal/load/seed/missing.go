@@ -3,6 +3,7 @@ package seed
 import (
 	"regexp"
 
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -38,7 +39,7 @@ func isNullIn(t schema.Type, text string) bool {
 
 // hasEmptyText reports whether a row of blanks has a value in quotes. Where "" would
 // be NULL, its quotes show an empty row from a program that quotes every cell.
-func hasEmptyText(columns []Column, fields []field) bool {
+func hasEmptyText(columns []model.SeedColumn, fields []field) bool {
 	found := false
 	for _, column := range columns {
 		if column.Field >= len(fields) {
@@ -53,7 +54,7 @@ func hasEmptyText(columns []Column, fields []field) bool {
 	return found
 }
 
-// revised reports whether the first Rules read a cell otherwise: as NULL, or without its blanks.
+// revised reports whether the first SeedRules read a cell otherwise: as NULL, or without its blanks.
 func (t *tally) revised(value *field) bool {
 	switch {
 	case t.declared == nil:

@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Rows gives each row's values in SQL's plain forms, with times in UTC. It ends
 // with an error, a diag.Diagnostic, if the file is no longer the one that was hashed.
-func Rows(f *File, layout Layout, open func() (io.ReadCloser, error)) iter.Seq2[[]sql.NullString, error] {
+func Rows(f *File, layout model.SeedLayout, open func() (io.ReadCloser, error)) iter.Seq2[[]sql.NullString, error] {
 	return func(yield func([]sql.NullString, error) bool) {
 		changed := diag.UnreadableFile.Errorf("the seed changed after the build was planned").At(diag.Pos{Path: f.Path}).WithHint("Build again.")
 		err := f.read(open, func(raw io.Reader) error {
@@ -35,7 +36,7 @@ func Rows(f *File, layout Layout, open func() (io.ReadCloser, error)) iter.Seq2[
 					rows.keep = func(fields []field) bool { return hasEmptyText(layout.Columns, fields) }
 					continue
 				}
-				if values, ok := layout.values(row, format); !ok {
+				if values, ok := plainValues(layout, row, format); !ok {
 					return changed
 				} else if !yield(values, nil) {
 					return nil
@@ -48,8 +49,8 @@ func Rows(f *File, layout Layout, open func() (io.ReadCloser, error)) iter.Seq2[
 	}
 }
 
-func (l Layout) values(row record, format dateFormat) (values []sql.NullString, ok bool) {
-	values = make([]sql.NullString, len(l.Columns))
+func plainValues(l model.SeedLayout, row record, format dateFormat) (cells []sql.NullString, ok bool) {
+	cells = make([]sql.NullString, len(l.Columns))
 	for i := range l.Columns {
 		column := &l.Columns[i]
 		if column.Field >= len(row.fields) {
@@ -64,16 +65,16 @@ func (l Layout) values(row record, format dateFormat) (values []sql.NullString, 
 		case isNullIn(column.Type, text):
 			text = ""
 		default:
-			if text, ok = column.plainForm(text, format); !ok {
+			if text, ok = plainForm(column, text, format); !ok {
 				return nil, false
 			}
 		}
-		values[i] = sql.NullString{String: text, Valid: text != "" || column.Verbatim && f.quoted}
+		cells[i] = sql.NullString{String: text, Valid: text != "" || column.Verbatim && f.quoted}
 	}
-	return values, true
+	return cells, true
 }
 
-func (c *Column) plainForm(text string, format dateFormat) (string, bool) {
+func plainForm(c *model.SeedColumn, text string, format dateFormat) (string, bool) {
 	switch kind := c.Type.Kind; {
 	case kind == schema.Boolean:
 		value, ok := parseBool(text, true)

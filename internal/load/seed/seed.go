@@ -2,70 +2,35 @@
 package seed
 
 import (
+	"database/sql"
+	"io"
+	"iter"
 	"path"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/base/textfile"
-	"github.com/moult/moult/internal/sql/parse"
-	"github.com/moult/moult/internal/sql/schema"
+	"github.com/moult/moult/internal/model"
 )
 
 // MaxSize is the size of the largest seed, in bytes.
 const MaxSize = 256 << 20
 
-// Rules numbers the rules by which a file becomes a table. A table that was loaded
-// under earlier rules may differ from what the same file gives now.
-const Rules = 2
+// File is a seed's file, with what this package does to it.
+type File model.SeedFile
 
-// File is a seed's file with the settings that say how to read it.
-type File struct {
-	// Path is relative to the project's root.
-	Path string `json:"path"`
-	Size int64  `json:"size"`
-	// Hash is the SHA-256 of the file's bytes, in hex.
-	Hash string `json:"hash"`
+// Reader reads seeds for the engine.
+type Reader struct{}
 
-	// Dialect says how the header's names are stored.
-	Dialect parse.Dialect `json:"dialect,omitempty"`
-	// Encoding is that of a file without a byte order mark, or "" for UTF-8.
-	Encoding textfile.Encoding `json:"encoding,omitempty"`
-	// Delimiter, Decimal and DateFormat are empty where the file is to tell.
-	Delimiter  string `json:"delimiter,omitempty"`
-	Decimal    string `json:"decimal,omitempty"`
-	DateFormat string `json:"date_format,omitempty"`
-	// Skip is the number of lines above the header, or nil if the file is to tell.
-	Skip *int `json:"skip,omitempty"`
-	// Declared holds the columns whose type the seed's YAML entry gives.
-	Declared []Column `json:"declared,omitempty"`
+// Inspect implements model.SeedReader.
+func (Reader) Inspect(f *model.SeedFile, open func() (io.ReadCloser, error)) (model.SeedLayout, diag.List) {
+	return Inspect((*File)(f), open)
 }
 
-// Column is a column of a seed.
-type Column struct {
-	Name string      `json:"name"`
-	Type schema.Type `json:"type"`
-	// Field is its place in a row of the file, from 0.
-	Field int `json:"field,omitempty"`
-	// Verbatim marks a column declared as text. It keeps the blanks around a value, and "" is not NULL.
-	Verbatim bool `json:"verbatim,omitempty"`
-	// DecimalComma and MonthFirst say how its numbers or dates are written.
-	DecimalComma bool `json:"decimal_comma,omitempty"`
-	MonthFirst   bool `json:"month_first,omitempty"`
-}
-
-// Layout is what Inspect found out about a file, and all that Rows needs to read it.
-type Layout struct {
-	Columns  []Column          `json:"columns"`
-	Rows     int64             `json:"rows"`
-	Encoding textfile.Encoding `json:"encoding"`
-	// Delimiter is empty for a file of one column.
-	Delimiter string `json:"delimiter,omitempty"`
-	// Skip is the number of lines above the header.
-	Skip int `json:"skip,omitempty"`
-	// Revised says that earlier Rules gave some cell another value, even in a column of the same type.
-	Revised bool `json:"-"`
+// Rows implements model.SeedReader.
+func (Reader) Rows(f *model.SeedFile, layout model.SeedLayout, open func() (io.ReadCloser, error)) iter.Seq2[[]sql.NullString, error] {
+	return Rows((*File)(f), layout, open)
 }
 
 func (f *File) at(line int) diag.Pos { return diag.Pos{Path: f.Path, Line: line, Col: 1} }

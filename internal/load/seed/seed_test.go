@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -63,7 +64,7 @@ func read(settings File, data string) (string, diag.List) {
 }
 
 func declaring(name, typ string) File {
-	return File{Declared: []Column{{Name: name, Type: schema.ParseType(typ)}}}
+	return File{Declared: []model.SeedColumn{{Name: name, Type: schema.ParseType(typ)}}}
 }
 
 func TestRead(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -47,7 +48,7 @@ func (r *reading) add(n number, value *field) {
 
 // tally is what has been seen of one column's values.
 type tally struct {
-	Column
+	model.SeedColumn
 	declared  *schema.Type
 	delimiter string
 

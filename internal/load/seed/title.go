@@ -7,6 +7,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 )
 
 // isName reports whether each of a row's values could name a column without quotes.
@@ -21,7 +22,7 @@ func (r record) isProse() bool {
 
 // declares reports whether the seed's YAML entry gives a type to a row's first value, which is then a column's name.
 func (f *File) declares(r record) bool {
-	return slices.ContainsFunc(f.Declared, func(c Column) bool { return strings.EqualFold(c.Name, r.fields[0].trimmed()) })
+	return slices.ContainsFunc(f.Declared, func(c model.SeedColumn) bool { return strings.EqualFold(c.Name, r.fields[0].trimmed()) })
 }
 
 // checkTitle refuses to skip a line that may be the header of one column, whose values

@@ -12,6 +12,8 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/load/seed"
+	"github.com/moult/moult/internal/model"
 )
 
 var (
@@ -41,7 +43,7 @@ type loader struct {
 // errors, only the Config's Root may be used, and it is empty if no project was found.
 func Load(request Request) (*Config, diag.List) {
 	root, err := FindRoot(request.Dir)
-	config := &Config{Root: root}
+	config := &Config{Settings: model.Settings{Root: root, Seeds: seed.Reader{}}}
 	if err != nil {
 		return config, diag.From(err, diag.NoProject)
 	}
@@ -54,6 +56,7 @@ func Load(request Request) (*Config, diag.List) {
 	if diags.HasErrors() {
 		return config, diags
 	}
+	config.Path = names[0]
 	l := loader{layers: layers, request: request, config: config}
 	l.load()
 	return config, l.Diags
@@ -77,7 +80,7 @@ func (l *loader) load() {
 			l.wrong(folders, "true or false")
 		}
 	}
-	c.Retention = Retention{Archives: l.retention("archives", 14*day), OldNameViews: l.retention("old_name_views", 30*day)}
+	c.Retention = model.Retention{Archives: l.retention("archives", 14*day), OldNameViews: l.retention("old_name_views", 30*day)}
 	c.Temporal = Temporal{
 		Address:   l.setting("temporal", "address").text,
 		Namespace: l.setting("temporal", "namespace").text,
@@ -86,7 +89,7 @@ func (l *loader) load() {
 	c.vars = map[string]header.Entry{}
 	l.addVars(keys["vars"])
 	l.targets(keys["targets"])
-	if c.Target.Adapter.Dialect != nil {
+	if c.Adapter.Dialect != nil {
 		c.Secrets = c.findSecrets()
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 )
 
 // addOtherTarget notes where a target that is not in use stores its models. One that
@@ -15,7 +16,7 @@ func (l *loader) addOtherTarget(name string, adapter adapters.Adapter) {
 	read := func(key string) (string, error) {
 		return l.get(&unreported, false, "targets", strings.ToLower(name), key).expanded()
 	}
-	other := Target{Name: name, Adapter: adapter}
+	other := OtherTarget{Target: model.Target{Name: name}, Adapter: adapter}
 	for key, into := range map[string]*string{"database": &other.Database, "schema": &other.Schema, "schema_prefix": &other.SchemaPrefix} {
 		text, err := read(key)
 		if err != nil {

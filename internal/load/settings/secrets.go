@@ -32,7 +32,7 @@ type secretFinder struct {
 }
 
 func (c *Config) findSecrets() *secret.Set {
-	f := secretFinder{Config: c, set: secret.NewSet(c.Target.Adapter.Dialect.Syntax())}
+	f := secretFinder{Config: c, set: secret.NewSet(c.Adapter.Dialect.Syntax())}
 	for key, s := range c.connection {
 		f.addConnection(key, s)
 	}
@@ -54,7 +54,7 @@ func (f *secretFinder) add(variable, key, value string) bool {
 		return false
 	}
 	t := f.Target
-	names := append([]string{f.Name, t.Name, t.Adapter.Name, t.Database, t.OwnDatabase, t.Schema}, t.Adapter.Keys...)
+	names := append([]string{f.Name, t.Name, f.Adapter.Name, t.Database, t.OwnDatabase, t.Schema}, f.Adapter.Keys...)
 	if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, value) }) {
 		f.set.Add(variable, value)
 	}
@@ -116,7 +116,7 @@ func (f *secretFinder) addOverride(variable, name, text string) {
 
 // addLiteral takes what ParseScalar gives.
 func (f *secretFinder) addLiteral(variable string, value any) {
-	syntax := f.Target.Adapter.Dialect.Syntax()
+	syntax := f.Adapter.Dialect.Syntax()
 	switch value := value.(type) {
 	case string:
 		f.set.AddLiteral(variable, syntax.QuoteString(value))

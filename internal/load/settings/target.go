@@ -11,6 +11,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/load/header"
+	"github.com/moult/moult/internal/model"
 )
 
 // What an empty settings file means.
@@ -52,7 +53,7 @@ func (l *loader) targets(key header.Entry) {
 		l.target(names[chosen])
 	}
 	for i, target := range targets {
-		adapter, known := l.config.Target.Adapter, l.config.Target.Adapter.Name != ""
+		adapter, known := l.config.Adapter, l.config.Adapter.Name != ""
 		if i != chosen {
 			// The variables that another target needs may not be set here.
 			written := l.get(&l.Reader, false, "targets", target.Key(), "adapter")
@@ -105,18 +106,18 @@ func (l *loader) target(name string) {
 		id := header.Name(name)
 		return adapter.Dialect.Syntax().Stored(id.Name, id.Quoted)
 	}
-	origin := l.choice(read("missing_migration_origin"), string(OriginAllow), string(OriginConfirm), string(OriginDeny))
+	origin := l.choice(read("missing_migration_origin"), string(model.OriginAllow), string(model.OriginConfirm), string(model.OriginDeny))
 	if l.request.Concurrency != 0 {
 		l.viper.Set(strings.Join([]string{"targets", name, "concurrency"}, keySeparator), strconv.Itoa(l.request.Concurrency))
 	}
-	l.config.Target = Target{
+	l.config.Adapter, l.config.Syntax = adapter, adapter.Dialect.Syntax()
+	l.config.Target = model.Target{
 		Name:                   name,
-		Adapter:                adapter,
 		Database:               stored(read("database").text),
 		Schema:                 cmp.Or(stored(read("schema").text), adapter.DefaultSchema),
 		SchemaPrefix:           stored(read("schema_prefix").text),
 		Concurrency:            l.concurrency(read("concurrency")),
-		MissingMigrationOrigin: MissingOrigin(origin),
+		MissingMigrationOrigin: model.MissingOrigin(origin),
 	}
 	if l.config.Target.Schema == "" {
 		l.Diags.Add(diag.BadValue.Errorf("target %s needs a schema, as %s has no default one", name, adapter.Name).

@@ -76,10 +76,10 @@ func (s *site) finishStoredBuild() {
 	s.must(found.Err())
 	options, err := cfg.Connection()
 	s.must(err)
-	pool, err := cfg.Target.Adapter.Open(ctx, options)
+	pool, err := cfg.Adapter.Open(ctx, options)
 	s.must(err)
 	defer func() { s.must(pool.Close()) }()
-	build, err := apply.Open(ctx, adapters.Warehouse{Pool: pool, Dialect: cfg.Target.Adapter.Dialect}, cfg, id)
+	build, err := apply.Open(ctx, adapters.Warehouse{Pool: pool, Dialect: cfg.Adapter.Dialect}, &cfg.Settings, id)
 	s.must(err)
 	for _, m := range build.Plan.Models {
 		_, err := build.BuildModel(ctx, apply.Step{Model: m.Name, Attempt: 2}, func(int, int) {})

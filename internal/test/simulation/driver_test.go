@@ -12,9 +12,10 @@ import (
 	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
-	moult "github.com/moult/moult/internal/project"
 )
 
 // driver runs one command in this process, in the order that the workflow has.
@@ -36,7 +37,7 @@ func drive(ctx context.Context, db *database, root string, c command) outcome {
 	if !d.note("", found.Err()) {
 		return d.outcome
 	}
-	p, found := moult.Load(cfg)
+	p, found := native.Load(cfg)
 	switch {
 	case !d.note("", found.Err()):
 	case c.verb == "build":
@@ -76,7 +77,7 @@ func (d *driver) try(model string, step func(attempt int) error) bool {
 	return false
 }
 
-func (d *driver) build(p *moult.Project) {
+func (d *driver) build(p *native.Project) {
 	options := plan.Options{FullRefresh: d.fullRefresh, AllowSnapshotFullRefresh: d.snapshotRefresh, AllowHistoryLoss: d.allowLoss}
 	if d.selector != "" {
 		options.Select = []string{d.selector}
@@ -90,14 +91,14 @@ func (d *driver) build(p *moult.Project) {
 	buildID := apply.NewID()
 	var b *apply.Build
 	started := d.try("", func(int) error {
-		made, err := plan.Make(d.ctx, d.faulty, p, options)
+		made, err := plan.Make(d.ctx, d.faulty, p.Project, options)
 		if err != nil {
 			return err
 		}
 		if _, err = apply.Start(d.ctx, d.faulty, made, buildID); err != nil {
 			return err
 		}
-		b, err = apply.Open(d.ctx, d.faulty, p.Config, buildID)
+		b, err = apply.Open(d.ctx, d.faulty, &p.Config.Settings, buildID)
 		return err
 	})
 	if d.stopped = !started; started {
@@ -110,7 +111,7 @@ func (d *driver) build(p *moult.Project) {
 	}
 	if d.crashed {
 		// Whoever ends a dead build clears up after it.
-		if b, err := apply.Open(d.ctx, d.sound, p.Config, buildID); !errors.Is(err, apply.ErrNoBuild) && d.note("", err) {
+		if b, err := apply.Open(d.ctx, d.sound, &p.Config.Settings, buildID); !errors.Is(err, apply.ErrNoBuild) && d.note("", err) {
 			d.note("", b.Finish(d.ctx))
 		}
 	}
@@ -160,10 +161,10 @@ func (d *driver) runTask(b *apply.Build, task tasks.Task) bool {
 }
 
 // observed runs a command that is no workflow, and so is not tried again.
-func (d *driver) observed(p *moult.Project, run func(*observe.Warehouse, *moult.Project) error) {
+func (d *driver) observed(p *native.Project, run func(*observe.Warehouse, *native.Project) error) {
 	d.stopped, d.fault.crashes = false, true
 	d.try(d.selector, func(int) error {
-		seen, err := observe.Read(d.ctx, d.faulty, p)
+		seen, err := observe.Read(d.ctx, d.faulty, p.Project)
 		if err != nil {
 			return err
 		}
@@ -172,8 +173,8 @@ func (d *driver) observed(p *moult.Project, run func(*observe.Warehouse, *moult.
 	})
 }
 
-func (d *driver) restore(seen *observe.Warehouse, p *moult.Project) error {
-	past, err := plan.PastOf(seen, p, d.selector)
+func (d *driver) restore(seen *observe.Warehouse, p *native.Project) error {
+	past, err := plan.PastOf(seen, p.Project, d.selector)
 	if err != nil {
 		return err
 	}
@@ -186,14 +187,14 @@ func (d *driver) restore(seen *observe.Warehouse, p *moult.Project) error {
 		return err
 	}
 	d.tried[d.selector] = true
-	restored, err := apply.Restore(d.ctx, d.faulty, seen, observe.Owner(p.Config), past, archive)
+	restored, err := apply.Restore(d.ctx, d.faulty, seen, state.OwnerOf(p.Settings), past, archive)
 	d.restoredFrom = restored.From
 	d.say(restored)
 	return err
 }
 
-func (d *driver) janitor(seen *observe.Warehouse, p *moult.Project) error {
-	chores, _, err := apply.ReviewChores(d.ctx, d.faulty, plan.Chores(seen, p), d.allowLoss)
+func (d *driver) janitor(seen *observe.Warehouse, p *native.Project) error {
+	chores, _, err := apply.ReviewChores(d.ctx, d.faulty, plan.Chores(seen, p.Project), d.allowLoss)
 	if err != nil {
 		return err
 	}

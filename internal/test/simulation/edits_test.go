@@ -83,8 +83,8 @@ func other[T comparable](st step, present T, options ...T) T {
 	return pick(st, "other", slices.DeleteFunc(slices.Clone(options), func(option T) bool { return option == present })...)
 }
 
-// settings are the edits that also vary a project before its first build.
-var settings = []*action{
+// settingEdits are the edits that also vary a project before its first build.
+var settingEdits = []*action{
 	onModel("key widened", 2, func(m *model, _ *world, _ step) { m.uniqueKey = []meaning{id, day} }),
 	onModel("key removed", 2, func(m *model, _ *world, _ step) { m.uniqueKey, m.replaceKey = nil, "" }),
 	onModel("replace_key", 2, func(m *model, _ *world, st step) {
@@ -125,7 +125,7 @@ var keyEdits = append([]*action{
 			c.cast = other(st, c.cast, "", "BIGINT", "DECIMAL(10,1)", "TEXT")
 		}
 	}),
-}, settings...)
+}, settingEdits...)
 
 // onMeasure is an edit of one of a model's measures.
 func onMeasure(name string, weight int, edit func(m *model, c *column, st step)) *action {

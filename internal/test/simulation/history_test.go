@@ -67,7 +67,7 @@ func newHistory(seed, stream uint64) []step {
 	} else if strings.Contains(shape, "child") {
 		someEdits, someCommands = append(someEdits, middleEdit), append(someCommands, selection)
 	}
-	g.add(settings, g.IntN(5))
+	g.add(settingEdits, g.IntN(5))
 	for range 3 {
 		g.today += g.IntN(3)
 		g.add([]*action{newRow}, 1)

@@ -19,6 +19,7 @@ import (
 	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
 )
@@ -77,7 +78,7 @@ func (p *Project) load() *native.Project {
 // Plan plans a build of the files as they are.
 func (p *Project) Plan() *plan.Plan {
 	p.T.Helper()
-	made, err := plan.Make(p.Ctx, p.Warehouse, p.load(), plan.Options{})
+	made, err := plan.Make(p.Ctx, p.Warehouse, p.load().Project, plan.Options{})
 	p.Must(err)
 	return made
 }
@@ -123,12 +124,12 @@ func Steps(ctx context.Context, b *apply.Build, made *plan.Plan) (err error) {
 func (p *Project) Restore(model string) error {
 	p.T.Helper()
 	compiled := p.load()
-	seen, err := observe.Read(p.Ctx, p.Warehouse, compiled)
+	seen, err := observe.Read(p.Ctx, p.Warehouse, compiled.Project)
 	p.Must(err)
 	seen.Close()
-	past, err := plan.PastOf(seen, compiled, model)
+	past, err := plan.PastOf(seen, compiled.Project, model)
 	p.Must(err)
-	_, err = apply.Restore(p.Ctx, p.Warehouse, seen, observe.Owner(compiled.Config), past, past.Archives[0])
+	_, err = apply.Restore(p.Ctx, p.Warehouse, seen, state.OwnerOf(&compiled.Config.Settings), past, past.Archives[0])
 	return err
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/engine/tasks"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -24,7 +24,7 @@ func Random(seed uint64, models int) Case {
 	random := rand.New(rand.NewPCG(seed, 0))
 	c := Case{Plan: &plan.Plan{}, FailsAt: map[string]tasks.Kind{}}
 	for i := range models {
-		m := &plan.Model{Model: &native.Model{Name: fmt.Sprint("m", i), Materialized: native.Incremental}, Action: plan.Delta}
+		m := &plan.Model{Model: &model.Model{Name: fmt.Sprint("m", i), Materialized: model.Incremental}, Action: plan.Delta}
 		for range min(i, random.IntN(3)) {
 			if parent := random.IntN(i); !slices.Contains(m.After, parent) {
 				m.After = append(m.After, parent)
@@ -33,9 +33,9 @@ func Random(seed uint64, models int) Case {
 		steps := []tasks.Kind{tasks.Build}
 		switch random.IntN(4) {
 		case 0:
-			m.Materialized, m.Action, steps = native.View, plan.Skip, nil
+			m.Materialized, m.Action, steps = model.View, plan.Skip, nil
 		case 1:
-			m.Materialized, m.Action = native.View, plan.Create
+			m.Materialized, m.Action = model.View, plan.Create
 		}
 		if steps != nil && random.IntN(8) == 0 {
 			m.Moves, steps = []plan.Move{{}}, append(steps, tasks.Move)

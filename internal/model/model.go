@@ -1,11 +1,12 @@
-package native
+// Package model is a compiled project as plain data: models, their queries and audits,
+// sources and selectors. Loaders make it, and nothing after them asks which one did.
+package model
 
 import (
 	"slices"
 	"time"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/load/seed"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -58,9 +59,9 @@ type Model struct {
 	Tags         []string        `json:"tags,omitempty"`
 	// Parents names the models and seeds that must be built first: those that the
 	// query reads, history_from, and audits' targets unless that would make a cycle.
-	Parents []string   `json:"parents,omitempty"`
-	Query   Query      `json:"query,omitzero"`
-	Seed    *seed.File `json:"seed,omitempty"`
+	Parents []string  `json:"parents,omitempty"`
+	Query   Query     `json:"query,omitzero"`
+	Seed    *SeedFile `json:"seed,omitempty"`
 	// Definition is a hash of all that decides what gets built, for state:modified.
 	// Formatting, comments, descriptions, tags and places are no part of it, nor is
 	// the case of a JSON key after a dot, which only the query itself shows.
@@ -109,8 +110,10 @@ type Model struct {
 	// HistoryRelation is where they are stored. That model may be disabled or gone.
 	HistoryRelation schema.Relation `json:"history_relation,omitzero"`
 
-	// Origin is nil in a model that was read from a stored plan.
-	Origin *Origin `json:"-"`
+	// Disabled marks a model that is not built, and whose table stays.
+	Disabled bool `json:"-"`
+	// Origin is what the loader knows of the model's files. The engine never reads it, and a stored plan lacks it.
+	Origin any `json:"-"`
 }
 
 // Place is where a key was set, or else the top of the model's file.
@@ -119,6 +122,25 @@ func (m *Model) Place(key string) diag.Pos {
 		return pos
 	}
 	return diag.Pos{Path: m.Path, Line: 1, Col: 1}
+}
+
+// Family is the model's name without its version.
+func (m *Model) Family() string {
+	if m.Version == nil {
+		return m.Name
+	}
+	return m.Version.Family
+}
+
+// Reads names the models that the query reads.
+func (m *Model) Reads() []string {
+	var names []string
+	for _, input := range m.Query.Inputs {
+		if input.Kind == ModelInput {
+			names = append(names, input.Name)
+		}
+	}
+	return names
 }
 
 // DeclaresTypes reports whether any column has a declared type.

@@ -1,43 +1,40 @@
-package dag
+package model
 
 import (
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/moult/moult/internal/base/dag"
 	"github.com/moult/moult/internal/base/diag"
 )
 
-// Term is one selector, such as +tag:daily.
-type Term struct {
+// selector is one selector, such as +tag:daily.
+type selector struct {
 	// Text is the whole term as typed.
 	Text string
 	// Method is what stands before a colon, or "".
 	Method, Value string
-	// Ancestors and Descendants count the generations to add: 2+x adds two, and +x All.
+	// Ancestors and Descendants count the generations to add: 2+x adds two, and +x dag.All.
 	Ancestors, Descendants int
 }
 
-// All is every generation.
-const All = math.MaxInt
-
 var termSyntax = regexp.MustCompile(`(?s)^(?:(\d{0,6}\+))?(.*?)(\+\d{0,6})?$`)
 
-// Names lets a term hold the spaces and commas that otherwise divide terms.
-type Names struct {
-	// MostSeparators is the most that any name has, by CountSeparators.
+// termNames lets a term hold the spaces and commas that otherwise divide terms.
+type termNames struct {
+	// MostSeparators is the most that any name has, by countSeparators.
 	MostSeparators int
 	// Exists reports whether a term matches something.
-	Exists func(Term) bool
+	Exists func(selector) bool
 }
 
 func isSeparator(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 
-// CountSeparators counts the spaces and commas in a name.
-func CountSeparators(name string) (count int) {
+// countSeparators counts the spaces and commas in a name.
+func countSeparators(name string) (count int) {
 	for _, r := range name {
 		if isSeparator(r) {
 			count++
@@ -46,10 +43,10 @@ func CountSeparators(name string) (count int) {
 	return count
 }
 
-// ParseSelectors gives the groups to unite, each with the terms to intersect. Its
+// parseSelectors gives the groups to unite, each with the terms to intersect. Its
 // error is a diag.Diagnostic.
-func ParseSelectors(arguments []string, names Names) ([][]Term, error) {
-	var union [][]Term
+func parseSelectors(arguments []string, names termNames) ([][]selector, error) {
+	var union [][]selector
 	for _, argument := range arguments {
 		rest := strings.TrimSpace(argument)
 		if rest == "" {
@@ -57,7 +54,7 @@ func ParseSelectors(arguments []string, names Names) ([][]Term, error) {
 			return nil, diag.BadSelector.Errorf("a selector is empty").WithHint("Leave it out to select every model.")
 		}
 		for ; rest != ""; rest = strings.TrimSpace(rest) {
-			var terms []Term
+			var terms []selector
 			for group, more := rest, true; more; {
 				term := names.firstTerm(rest)
 				if term.Value == "" {
@@ -74,7 +71,7 @@ func ParseSelectors(arguments []string, names Names) ([][]Term, error) {
 }
 
 // firstTerm reads the longest term that exists, or else up to the first separator.
-func (n Names) firstTerm(text string) Term {
+func (n termNames) firstTerm(text string) selector {
 	var ends []int
 	for i, r := range text {
 		if len(ends) > n.MostSeparators {
@@ -94,9 +91,9 @@ func (n Names) firstTerm(text string) Term {
 	return parseTerm(text[:ends[0]])
 }
 
-func parseTerm(text string) Term {
+func parseTerm(text string) selector {
 	parts := termSyntax.FindStringSubmatch(text)
-	term := Term{Text: text, Ancestors: generations(parts[1]), Value: parts[2], Descendants: generations(parts[3])}
+	term := selector{Text: text, Ancestors: generations(parts[1]), Value: parts[2], Descendants: generations(parts[3])}
 	if method, value, found := strings.Cut(term.Value, ":"); found {
 		term.Method, term.Value = strings.ToLower(method), value
 	}
@@ -105,7 +102,7 @@ func parseTerm(text string) Term {
 
 func generations(operator string) int {
 	if operator == "+" {
-		return All
+		return dag.All
 	}
 	count, _ := strconv.Atoi(strings.Trim(operator, "+")) // no operator is none
 	return count

@@ -1,4 +1,4 @@
-package native
+package model
 
 import (
 	"path"
@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/base/dag"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 )
@@ -52,7 +51,7 @@ func (s *selection) union(selectors []string) ([]bool, error) {
 		}
 		return isName
 	})
-	groups, err := dag.ParseSelectors(selectors, s.names())
+	groups, err := parseSelectors(selectors, s.names())
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +69,7 @@ func (s *selection) union(selectors []string) ([]bool, error) {
 	return picked, nil
 }
 
-func (s *selection) vote(term dag.Term, votes []int) error {
+func (s *selection) vote(term selector, votes []int) error {
 	matches, err := s.match(term)
 	if err != nil {
 		return err
@@ -85,30 +84,30 @@ func (s *selection) vote(term dag.Term, votes []int) error {
 }
 
 // names tells the parser which spaces and commas are a part of a name, a tag or a path.
-func (s *selection) names() dag.Names {
+func (s *selection) names() termNames {
 	most := 0
 	for _, m := range s.Models {
-		most = max(most, dag.CountSeparators(s.Config.Root)+dag.CountSeparators(m.Path), dag.CountSeparators(m.Name))
+		most = max(most, countSeparators(s.Settings.Root)+countSeparators(m.Path), countSeparators(m.Name))
 		for _, tag := range m.Tags {
-			most = max(most, dag.CountSeparators(tag))
+			most = max(most, countSeparators(tag))
 		}
 	}
 	for _, source := range s.Sources {
-		most = max(most, dag.CountSeparators(source.Name))
+		most = max(most, countSeparators(source.Name))
 	}
-	return dag.Names{MostSeparators: most, Exists: func(term dag.Term) bool { return s.find(term) != nil }}
+	return termNames{MostSeparators: most, Exists: func(term selector) bool { return s.find(term) != nil }}
 }
 
 // method is the term's own, or path for a value that looks like one.
-func (s *selection) method(term dag.Term) string {
-	isFile := slices.Contains([]string{".sql", ".csv", ".tsv"}, extension(term.Value)) && s.Find(term.Value) == nil
+func (s *selection) method(term selector) string {
+	isFile := slices.Contains([]string{".sql", ".csv", ".tsv"}, fold(path.Ext(term.Value))) && s.Find(term.Value) == nil
 	if term.Method == "" && (isFile || strings.ContainsAny(term.Value, `/\`)) {
 		return "path"
 	}
 	return term.Method
 }
 
-func (s *selection) match(term dag.Term) ([]int, error) {
+func (s *selection) match(term selector) ([]int, error) {
 	if term.Method == "state" && strings.EqualFold(term.Value, "modified") {
 		return s.modifiedModels()
 	}
@@ -123,7 +122,7 @@ func (s *selection) match(term dag.Term) ([]int, error) {
 }
 
 // find gives the models that a term matches by what the project's files say.
-func (s *selection) find(term dag.Term) []int {
+func (s *selection) find(term selector) []int {
 	value := term.Value
 	switch s.method(term) {
 	case "":
@@ -145,13 +144,13 @@ func (s *selection) find(term dag.Term) []int {
 }
 
 // hint says what may be meant by a term that matches nothing.
-func (s *selection) hint(term dag.Term) string {
+func (s *selection) hint(term selector) string {
 	switch s.method(term) {
 	case "":
 		if name, found := strings.CutPrefix(term.Value, "@"); found {
 			return "There is no @ operator. +" + name + "+ selects a model with its ancestors and descendants."
 		}
-		return s.modelHint(term.Value)
+		return s.ModelHint(term.Value)
 	case "tag":
 		var tags []string
 		for _, m := range s.Models {
@@ -162,7 +161,7 @@ func (s *selection) hint(term dag.Term) string {
 	case "path":
 		return "A path names a file or a folder, from the project's root."
 	case "source":
-		return suggest.Hint(term.Value, s.sourceNames(), "No enabled model reads such a source.")
+		return suggest.Hint(term.Value, s.SourceNames(), "No enabled model reads such a source.")
 	case "state":
 		return "Did you mean state:modified?"
 	}
@@ -181,7 +180,7 @@ func (s *selection) where(matches func(*Model) bool) []int {
 
 // below finds the models whose file, or a folder above it, matches a path.
 func (s *selection) below(pattern string) []int {
-	if relative, err := filepath.Rel(s.Config.Root, pattern); err == nil {
+	if relative, err := filepath.Rel(s.Settings.Root, pattern); err == nil {
 		pattern = relative
 	}
 	pattern = path.Clean(strings.ReplaceAll(pattern, `\`, "/"))
@@ -233,9 +232,9 @@ func glob(pattern, name string) bool {
 	return matched
 }
 
-// sourceNames gives the candidates for a misspelt source.
-func (p *Project) sourceNames() []string {
-	if !p.mayGuess(len(p.Sources)) {
+// SourceNames gives the candidates for a misspelt source.
+func (p *Project) SourceNames() []string {
+	if !p.MayGuess(len(p.Sources)) {
 		return nil
 	}
 	names := make([]string, len(p.Sources))
