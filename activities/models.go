@@ -7,7 +7,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/protocol"
 )
 
@@ -15,7 +15,7 @@ func (a *Activities) moveModel(ctx context.Context, step protocol.Step) error {
 	return a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error { return b.MoveModel(ctx, step) })
 }
 
-func (a *Activities) inspectColumns(ctx context.Context, step protocol.Step) (found []plan.ColumnMigration, err error) {
+func (a *Activities) inspectColumns(ctx context.Context, step protocol.Step) (found []decide.ColumnMigration, err error) {
 	err = a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error {
 		found, err = b.InspectColumns(ctx, step)
 		return err
@@ -25,7 +25,7 @@ func (a *Activities) inspectColumns(ctx context.Context, step protocol.Step) (fo
 
 // renaming makes an activity whose retry returns how the attempt before it left the columns.
 func (a *Activities) renaming(do func(*apply.Build, context.Context, apply.Step) error) any {
-	return func(ctx context.Context, step protocol.Step) (found []plan.ColumnMigration, err error) {
+	return func(ctx context.Context, step protocol.Step) (found []decide.ColumnMigration, err error) {
 		err = a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error {
 			if step.Attempt > 1 {
 				if found, err = b.InspectColumns(ctx, step); err != nil {

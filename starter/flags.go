@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
 )
@@ -53,12 +53,12 @@ func (c *cli) completeModels(_ *cobra.Command, _ []string, typed string) ([]stri
 // planning holds the flags that plan and build share.
 type planning struct {
 	selection *selection
-	flags     plan.Options
+	flags     decide.Options
 	failFast  bool
 }
 
 // options returns the flags, with a command's arguments as selectors.
-func (p *planning) options(args []string) plan.Options {
+func (p *planning) options(args []string) decide.Options {
 	options := p.flags
 	options.Select, options.Exclude = p.selection.selectors(args), p.selection.exclude
 	return options

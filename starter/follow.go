@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/report"
@@ -175,8 +176,8 @@ type buildDocument struct {
 	Models  []report.ModelResult `json:"models"`
 	Running []report.Running     `json:"running,omitempty"`
 
-	ModelMigrations  []plan.ModelMigration  `json:"model_migrations,omitempty"`
-	ColumnMigrations []plan.ColumnMigration `json:"column_migrations,omitempty"`
+	ModelMigrations  []decide.ModelMigration  `json:"model_migrations,omitempty"`
+	ColumnMigrations []decide.ColumnMigration `json:"column_migrations,omitempty"`
 }
 
 // documentOf takes a nil build for one that never started.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/report"
 )
@@ -40,7 +41,7 @@ func planCommand(c *cli) *cobra.Command {
 					return err
 				}
 				for i, m := range outline.Models {
-					if m.Action != plan.Fail {
+					if m.Action != decide.Fail {
 						outline.Models[i].Statements = statements[m.Name]
 					}
 				}

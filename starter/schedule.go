@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/model"
@@ -180,7 +180,7 @@ func (c *cli) listSchedules(ctx context.Context, t *connection) error {
 }
 
 // checkSelectors finds a mistyped name now, and not when the schedule first fires.
-func checkSelectors(p *native.Project, options plan.Options) error {
+func checkSelectors(p *native.Project, options decide.Options) error {
 	_, err := p.Select(options.Select, options.Exclude, func(*model.Model) (bool, error) { return true, nil })
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 )
 
@@ -24,7 +25,7 @@ files, whether or not they are built. It reads no rows and writes nothing.`,
 			return err
 		}
 		return c.withWarehouse(cmd.Context(), p.Config, readOnly, func(wh adapters.Warehouse) error {
-			models, found, err := plan.Validate(cmd.Context(), wh, p.Project, plan.Options{Select: selected.selectors(args), Exclude: selected.exclude})
+			models, found, err := plan.Validate(cmd.Context(), wh, p.Project, decide.Options{Select: selected.selectors(args), Exclude: selected.exclude})
 			if err != nil {
 				return err
 			}

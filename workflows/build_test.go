@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/engine/tasks/taskstest"
@@ -155,8 +156,8 @@ func (r *trial) checkOrder(t *testing.T, expected map[string]tasks.Status) {
 	if len(slices.Compact(slices.Sorted(slices.Values(r.calls)))) != len(r.calls) {
 		t.Fatalf("a step ran twice: %v", r.calls)
 	}
-	at := func(activity string, m *plan.Model) int { return slices.Index(r.calls, activity+" "+m.Name) }
-	builtAt := func(m *plan.Model) int {
+	at := func(activity string, m *decide.Step) int { return slices.Index(r.calls, activity+" "+m.Name) }
+	builtAt := func(m *decide.Step) int {
 		return max(at(protocol.ApplyDelta, m), at(protocol.BuildModel, m), at(protocol.BuildViews, m))
 	}
 	for _, m := range r.Plan.Models {
@@ -183,7 +184,7 @@ func independent(models, failing int) taskstest.Case {
 	c := taskstest.Case{Plan: &plan.Plan{}, FailsAt: map[string]tasks.Kind{}}
 	for i := range models {
 		name := fmt.Sprint("m", i)
-		c.Plan.Models = append(c.Plan.Models, &plan.Model{Model: &model.Model{Name: name, Materialized: model.Table}, Action: plan.Rebuild})
+		c.Plan.Models = append(c.Plan.Models, &decide.Step{Model: &model.Model{Name: name, Materialized: model.Table}, Action: decide.Rebuild})
 		if i < failing {
 			c.FailsAt[name] = tasks.Build
 		}

@@ -5,6 +5,7 @@ package protocol
 
 import (
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
 )
@@ -33,9 +34,9 @@ const (
 type Request struct {
 	// Build is our own id, since Temporal's run id changes on continue-as-new. A
 	// scheduled build gets it when it fires.
-	Build   string       `json:"build,omitempty"`
-	Place   Place        `json:"place"`
-	Options plan.Options `json:"options"`
+	Build   string         `json:"build,omitempty"`
+	Place   Place          `json:"place"`
+	Options decide.Options `json:"options"`
 	// Digest identifies the starter's files. Without it the worker's are built as they are.
 	Digest string `json:"digest,omitempty"`
 	// Concurrency is zero for the worker's own setting.

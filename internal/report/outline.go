@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
@@ -43,9 +44,9 @@ func Outline(w io.Writer, o plan.Outline, style Style) {
 			out.WriteString("\n")
 		}
 	}
-	moves := make([]plan.ColumnMigration, len(o.ModelMigrations))
+	moves := make([]decide.ColumnMigration, len(o.ModelMigrations))
 	for i, move := range o.ModelMigrations {
-		moves[i] = plan.ColumnMigration(move)
+		moves[i] = decide.ColumnMigration(move)
 	}
 	section("Model migrations", len(moves), migrationBranches(moves, "migrate model", style))
 	section("Column migrations", len(o.ColumnMigrations), migrationBranches(o.ColumnMigrations, "migrate columns", style))
@@ -74,7 +75,7 @@ func PlanEnd(o plan.Outline, style Style) string {
 		return style.paint("1;31", "A build would stop before it changed anything.")
 	}
 	var counts []string
-	for _, action := range []plan.Action{plan.Create, plan.Rebuild, plan.Delta, plan.Replay, plan.Refill, plan.Skip, plan.Fail} {
+	for _, action := range []decide.Action{decide.Create, decide.Rebuild, decide.Delta, decide.Replay, decide.Refill, decide.Skip, decide.Fail} {
 		if n := o.Actions[action]; n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, action))
 		}
@@ -89,7 +90,7 @@ func PlanEnd(o plan.Outline, style Style) string {
 	return line
 }
 
-func migrationBranches(all []plan.ColumnMigration, verb string, style Style) (branches []branch) {
+func migrationBranches(all []decide.ColumnMigration, verb string, style Style) (branches []branch) {
 	for i, m := range all {
 		if i == 0 || all[i-1].Model != m.Model {
 			branches = append(branches, branch{text: style.paint("1", Harmless(m.Model)) + "  " + verb})

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
@@ -234,7 +235,7 @@ func (a *Account) completed(p *pending, result *commonpb.Payloads, at time.Time)
 		}
 		a.turnTo(page)
 	case protocol.RenameColumns, protocol.RecordRenames:
-		var found []plan.ColumnMigration
+		var found []decide.ColumnMigration
 		if err := decode(result, &found); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -28,8 +29,8 @@ type Build struct {
 
 	id        string
 	warehouse adapters.Warehouse
-	models    map[string]*plan.Model
-	views     map[schema.Relation]*plan.Model
+	models    map[string]*decide.Step
+	views     map[schema.Relation]*decide.Step
 	// unusable is why this process may clean up after the plan, but not carry it out.
 	unusable error
 }
@@ -52,7 +53,7 @@ func NewID() string {
 func Transient(err error) bool { return adapters.Transient(err) }
 
 func newBuild(wh adapters.Warehouse, p *plan.Plan, id string) *Build {
-	b := &Build{Plan: p, id: id, warehouse: wh, models: map[string]*plan.Model{}, views: map[schema.Relation]*plan.Model{}}
+	b := &Build{Plan: p, id: id, warehouse: wh, models: map[string]*decide.Step{}, views: map[schema.Relation]*decide.Step{}}
 	naming := schema.Naming{Syntax: wh.Dialect.Syntax()}
 	for _, m := range p.Models {
 		b.models[m.Name] = m

@@ -5,6 +5,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 )
 
@@ -14,7 +15,7 @@ func TestABuildStartsAgainOnlyUntilItHasEnded(t *testing.T) {
 		w.model("one", "materialized table", "SELECT 1 AS n")
 		p, err := w.load()
 		w.must(err)
-		made, err := plan.Make(w.ctx, w.warehouse, p.Project, plan.Options{})
+		made, err := plan.Make(w.ctx, w.warehouse, p.Project, decide.Options{})
 		w.must(err)
 		id := apply.NewID()
 		_, err = apply.Start(w.ctx, w.warehouse, made, id)

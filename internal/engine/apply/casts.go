@@ -132,7 +132,7 @@ func (w *writer) produced(ctx context.Context, query string, planned []schema.Co
 		return planned, nil
 	}
 	columns, err := w.conn.Describe(ctx, query)
-	if err != nil || (w.m.Loose && (!w.m.Materialized.KeepsHistory() || len(w.pick(planned, schema.Names(columns)...)) == len(columns))) {
+	if err != nil || (w.m.DynamicColumns && (!w.m.Materialized.KeepsHistory() || len(w.pick(planned, schema.Names(columns)...)) == len(columns))) {
 		return columns, err
 	}
 	if !slices.EqualFunc(columns, planned, func(a, b schema.Column) bool { return w.naming.Same(a.Name, b.Name) }) {

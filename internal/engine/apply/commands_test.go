@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
@@ -36,8 +37,8 @@ func (o outcome) has(code diag.Code) bool {
 	return slices.ContainsFunc(o.found, func(d diag.Diagnostic) bool { return d.Code == code })
 }
 
-func (o outcome) model(name string) *plan.Model {
-	return o.plan.Models[slices.IndexFunc(o.plan.Models, func(m *plan.Model) bool { return m.Name == name })]
+func (o outcome) model(name string) *decide.Step {
+	return o.plan.Models[slices.IndexFunc(o.plan.Models, func(m *decide.Step) bool { return m.Name == name })]
 }
 
 // try runs a step until it has an answer, and reports whether it succeeded.
@@ -56,7 +57,7 @@ func (r runner) try(o *outcome, step func(attempt int) error) bool {
 	return false
 }
 
-func (r runner) build(options plan.Options) (o outcome) {
+func (r runner) build(options decide.Options) (o outcome) {
 	r.t.Helper()
 	flags, _ := json.Marshal(options)
 	r.tell("build %s", flags)
@@ -109,7 +110,7 @@ func (r runner) carryOut(b *apply.Build, o *outcome) {
 		return err
 	}
 	failed := map[int]bool{}
-	phase := func(needed func(*plan.Model) bool, actions ...action) {
+	phase := func(needed func(*decide.Step) bool, actions ...action) {
 		for i, m := range b.Plan.Models {
 			failed[i] = failed[i] || slices.ContainsFunc(m.After, func(parent int) bool { return failed[parent] })
 			for _, do := range actions {
@@ -119,9 +120,9 @@ func (r runner) carryOut(b *apply.Build, o *outcome) {
 			}
 		}
 	}
-	phase(func(m *plan.Model) bool { return len(m.Moves) > 0 }, b.MoveModel)
-	phase((*plan.Model).RenamesFirst, inspect, b.RenameColumns, b.RecordRenames)
-	phase((*plan.Model).NeedsActivity, write)
+	phase(func(m *decide.Step) bool { return len(m.Moves) > 0 }, b.MoveModel)
+	phase((*decide.Step).RenamesFirst, inspect, b.RenameColumns, b.RecordRenames)
+	phase((*decide.Step).NeedsActivity, write)
 }
 
 // observed runs a command that is no workflow. Its user runs it again after a lost connection.
@@ -192,15 +193,15 @@ func (w *world) succeeded(o outcome) outcome {
 }
 
 // build runs a build that has to succeed, with one set of options or none.
-func (w *world) build(options ...plan.Options) outcome {
+func (w *world) build(options ...decide.Options) outcome {
 	w.t.Helper()
-	return w.succeeded(w.undisturbed().build(append(options, plan.Options{})[0]))
+	return w.succeeded(w.undisturbed().build(append(options, decide.Options{})[0]))
 }
 
 // fails runs a build that has to end in an error.
-func (w *world) fails(code diag.Code, options ...plan.Options) outcome {
+func (w *world) fails(code diag.Code, options ...decide.Options) outcome {
 	w.t.Helper()
-	o := w.undisturbed().build(append(options, plan.Options{})[0])
+	o := w.undisturbed().build(append(options, decide.Options{})[0])
 	if !slices.ContainsFunc(o.found, func(d diag.Diagnostic) bool { return d.Code == code && d.Severity == diag.Error }) {
 		w.t.Fatalf("the build has no error %s: %v", code, o.found)
 	}
@@ -208,7 +209,7 @@ func (w *world) fails(code diag.Code, options ...plan.Options) outcome {
 }
 
 // warns runs a build that has to succeed with a warning or notice.
-func (w *world) warns(code diag.Code, options ...plan.Options) outcome {
+func (w *world) warns(code diag.Code, options ...decide.Options) outcome {
 	w.t.Helper()
 	o := w.build(options...)
 	if !o.has(code) {
@@ -233,16 +234,16 @@ func (w *world) plan() outcome {
 	w.t.Helper()
 	p, err := w.load()
 	w.must(err)
-	made, err := plan.Make(w.ctx, w.warehouse, p.Project, plan.Options{})
+	made, err := plan.Make(w.ctx, w.warehouse, p.Project, decide.Options{})
 	w.must(err)
 	return outcome{plan: made, found: slices.Concat(made.Diagnostics, made.Rejections())}
 }
 
-func only(models ...string) plan.Options { return plan.Options{Select: models} }
+func only(models ...string) decide.Options { return decide.Options{Select: models} }
 
-func window(start, end string) plan.Options { return plan.Options{Start: start, End: end} }
+func window(start, end string) decide.Options { return decide.Options{Start: start, End: end} }
 
 var (
-	fullRefresh = plan.Options{FullRefresh: true}
-	allowLoss   = plan.Options{AllowHistoryLoss: true}
+	fullRefresh = decide.Options{FullRefresh: true}
+	allowLoss   = decide.Options{AllowHistoryLoss: true}
 )

@@ -81,7 +81,7 @@ func (w *writer) commit(ctx context.Context, t *target, c change, finish func() 
 // stageRefill runs the whole query for the key and the columns that stored rows lack.
 func (w *writer) stageRefill(ctx context.Context, t *target) (adapters.Merge, error) {
 	m := w.m
-	columns := w.pick(m.Bound, slices.Concat(m.UniqueKey, w.without(m.Refills, m.UniqueKey))...)
+	columns := w.pick(m.QueryColumns, slices.Concat(m.UniqueKey, w.without(m.Refills, m.UniqueKey))...)
 	query := "SELECT " + w.list("q.", schema.Names(columns)) + " FROM " + nested(w.render(w.openWindow())) + " AS q"
 	stage, err := w.stageTyped(ctx, query, columns)
 	if err != nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -21,7 +21,7 @@ func (w *writer) correctionsFor(ctx context.Context, changed unpaired, s span) (
 		return nil, nil
 	}
 	if len(w.m.Stale) > 0 {
-		w.warn(plan.StaleWarning(w.m.Name, w.m.Stale))
+		w.warn(decide.StaleWarning(w.m.Name, w.m.Stale))
 	}
 	cursor := w.m.Cursors(w.d)
 	if w.replays() && s.ordinary != nil {

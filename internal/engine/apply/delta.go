@@ -34,7 +34,7 @@ func (w *writer) writeDelta(ctx context.Context) (int64, error) {
 func (w *writer) stageDelta(ctx context.Context, t *target, s span) (c change, err error) {
 	m := w.m
 	w.noteRecomputed(s)
-	stage, err := w.stageTyped(ctx, w.inWindow(s), m.Bound)
+	stage, err := w.stageTyped(ctx, w.inWindow(s), m.QueryColumns)
 	// A batch with no rows is left alone, like a window that is not replaced whole.
 	if err != nil || (stage.rows == 0 && (!s.whole || w.batched())) {
 		return change{delta: stage.name}, err
@@ -180,7 +180,7 @@ func (w *writer) withMovedKeys(ctx context.Context, t *target, s span, delta sta
 	if err != nil || gone.rows == 0 {
 		return delta, err
 	}
-	ahead := nested(w.converted(w.inWindow(span{Window: later}), w.conversions(m.Bound)))
+	ahead := nested(w.converted(w.inWindow(span{Window: later}), w.conversions(m.QueryColumns)))
 	return w.restage(ctx, gone, fmt.Sprintf("%s%s AS t UNION ALL %[1]s%[3]s AS t WHERE EXISTS (SELECT 1 FROM %s AS s WHERE %s)",
 		columns, delta.name, gone.name, ahead, w.sameKey("t", "s", w.pick(written, m.UniqueKey...))))
 }

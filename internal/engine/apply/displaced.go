@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -218,7 +218,7 @@ func (w *writer) alignment(stored state.Columns, convertible []string) (columns 
 }
 
 // moveDisplaced takes a model's displaced rows along to its new name. Those of an earlier model of that name get a name of their own.
-func (w *writer) moveDisplaced(ctx context.Context, move plan.Move) error {
+func (w *writer) moveDisplaced(ctx context.Context, move decide.Move) error {
 	from, to := state.DisplacedName(w.d, move.From), state.DisplacedName(w.d, move.To)
 	if table, err := w.d.Inspect(ctx, w.conn, from); table == nil {
 		return err
@@ -229,7 +229,7 @@ func (w *writer) moveDisplaced(ctx context.Context, move plan.Move) error {
 	return w.moveArchive(ctx, from, to, move)
 }
 
-func (w *writer) moveArchive(ctx context.Context, from, to schema.Relation, move plan.Move) error {
+func (w *writer) moveArchive(ctx context.Context, from, to schema.Relation, move decide.Move) error {
 	table, err := w.d.Inspect(ctx, w.conn, from)
 	if table == nil {
 		return err

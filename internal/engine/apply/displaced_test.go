@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
 const (
@@ -308,7 +308,7 @@ func TestCorrectionsFlowDown(t *testing.T) {
 		"from_a_restore": func(w *world) {
 			graph(w, "materialized view", windowed)
 			w.source("2 5 b", "3 12 c")
-			w.build(lossy(plan.Options{Select: []string{"orders"}, Start: "2024-03-01"}))
+			w.build(lossy(decide.Options{Select: []string{"orders"}, Start: "2024-03-01"}))
 			w.build()
 			w.want("SELECT amount FROM weeks", "20;30")
 			w.restore("orders")
@@ -318,7 +318,7 @@ func TestCorrectionsFlowDown(t *testing.T) {
 		"a_refresh_costs_a_descendant_no_history": func(w *world) {
 			graph(w, "materialized view", windowed)
 			w.source("2 5 b", "3 12 c", "4 6 d")
-			w.build(plan.Options{Select: []string{"orders"}, FullRefresh: true})
+			w.build(decide.Options{Select: []string{"orders"}, FullRefresh: true})
 			w.build()
 			w.want("SELECT amount FROM weeks", "10;30;60")
 		},
@@ -330,13 +330,13 @@ func TestCorrectionsFlowDown(t *testing.T) {
 		},
 		"an_appending_descendant_is_named": func(w *world) {
 			graph(w, "materialized view", appended)
-			backfill := plan.Options{Select: []string{"orders"}, Start: "2024-03-01"}
+			backfill := decide.Options{Select: []string{"orders"}, Start: "2024-03-01"}
 			if w.build(backfill).has(diag.StaleDescendants) {
 				w.t.Error("a backfill that changes nothing leaves something stale")
 			}
 			w.source("1 1 a", "2 5 b", "3 12 c", "4 1 d")
 			w.warns(diag.StaleDescendants, backfill)
-			w.build(plan.Options{Select: []string{"weeks"}, Start: "1900-01-01"})
+			w.build(decide.Options{Select: []string{"weeks"}, Start: "1900-01-01"})
 			w.want("SELECT amount FROM weeks", "20;30;50")
 		},
 	}.run(t, []engine{duck, pg, noTransactions})

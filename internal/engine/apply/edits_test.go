@@ -11,8 +11,8 @@ import (
 
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -180,7 +180,7 @@ func (e *editor) shape(table string) shape {
 }
 
 // foretold is the shape that a reader of the plan expects.
-func (s shape) foretold(m *plan.Model) shape {
+func (s shape) foretold(m *decide.Step) shape {
 	s.types = maps.Clone(s.types)
 	for _, rename := range m.ColumnMigrations {
 		if rename.Decision == evolve.RenameInPlace {
@@ -207,7 +207,7 @@ var keptTables = []string{"base", "copy"}
 func (e *editor) finish(pureRename bool) bool {
 	e.t.Helper()
 	before := map[string]shape{"base": e.shape("base"), "copy": e.shape("copy")}
-	o := e.undisturbed().build(plan.Options{})
+	o := e.undisturbed().build(decide.Options{})
 	stopped := !pureRename && (o.has(diag.SchemaChangeStopped) || o.has(diag.MigrationConflict) || o.has(diag.LikelyRename)) && o.found.HasErrors()
 	for _, table := range keptTables {
 		want, m := before[table], o.model(table)
@@ -224,7 +224,7 @@ func (e *editor) finish(pureRename bool) bool {
 		return false
 	}
 	for _, m := range e.succeeded(e.plan()).plan.Models {
-		if m.Renaming != nil || alters(m) || (m.Action != plan.Delta && m.Action != plan.Skip) {
+		if m.Renaming != nil || alters(m) || (m.Action != decide.Delta && m.Action != decide.Skip) {
 			e.t.Fatalf("a second plan has %s, %v and %v: %s", m.Summary(), m.ColumnMigrations, m.Changes, m.Reason)
 		}
 	}
@@ -240,7 +240,7 @@ func (e *editor) finish(pureRename bool) bool {
 	return true
 }
 
-func alters(m *plan.Model) bool {
+func alters(m *decide.Step) bool {
 	return m.Loss != nil || slices.ContainsFunc(m.Changes, func(c evolve.Change) bool { return c.Kind != evolve.Keep })
 }
 
@@ -249,7 +249,7 @@ func (e *editor) stumble() {
 	e.t.Helper()
 	kind := pick(e.random, "audit", "crash", "crash", "part")
 	e.nextDay(kind == "audit")
-	r, options := e.undisturbed(), plan.Options{}
+	r, options := e.undisturbed(), decide.Options{}
 	switch kind {
 	case "part":
 		options = only("base", "passed")

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -151,7 +151,7 @@ func TestIncrementalBuildsEqualAFullBuild(t *testing.T) {
 				}
 				w.model("loaded", names.fill(header)+names.declaration, "SELECT "+names.selectList()+` FROM __source("events")`+filter)
 				if round > 0 && random.IntN(4) == 0 {
-					w.build(plan.Options{Start: c.at(origin, -20), End: c.at(origin, now-random.IntN(6))})
+					w.build(decide.Options{Start: c.at(origin, -20), End: c.at(origin, now-random.IntN(6))})
 				}
 				w.build()
 				w.want(names.fill("SELECT {id}, {part}, {at_time}, {amount} FROM loaded"), w.rows("SELECT * FROM src.events"))

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
 const (
@@ -221,7 +221,7 @@ func TestSnapshotGuards(t *testing.T) {
 		w.edit("orders", "unique_key id", "unique_key [id, day]")
 		w.fails(diag.KeyChanged)
 		w.want(versionsOf, "1,a,now,NULL;2,b,now,NULL")
-		w.build(plan.Options{FullRefresh: true, AllowSnapshotFullRefresh: true})
+		w.build(decide.Options{FullRefresh: true, AllowSnapshotFullRefresh: true})
 		w.wantArchives("orders", "id, note", "1,a;2,b")
 	}}.run(t, realEngines)
 }

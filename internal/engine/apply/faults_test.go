@@ -12,7 +12,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
 // scenario is a command that the fault test disturbs, and what leads up to it.
@@ -20,7 +20,7 @@ type scenario struct {
 	before func(*world)
 	// command is a build with options, unless it is set.
 	command func(runner) outcome
-	options plan.Options
+	options decide.Options
 	needs   func(adapters.Capabilities) bool
 
 	// want is the rows of reader afterwards, and between those that it may show on the way.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/load/native"
@@ -40,7 +41,7 @@ func TestTheJanitorKeepsTheOnlyCopy(t *testing.T) {
 		w.build()
 		w.source(after...)
 		w.edit("orders", pairs...)
-		w.build(plan.Options{FullRefresh: true, AllowSnapshotFullRefresh: true})
+		w.build(decide.Options{FullRefresh: true, AllowSnapshotFullRefresh: true})
 	}
 	two := []string{"1 1 a", "2 2 b"}
 	cases{

@@ -23,7 +23,7 @@ func (w *writer) writeBatches(ctx context.Context, done state.Progress, progress
 	if err != nil {
 		return 0, err
 	}
-	beside := w.m.Anew && w.m.Old != nil
+	beside := w.m.FromScratch && w.m.Old != nil
 	if t != nil {
 		if done, err = w.fill(ctx, t, done, progress); err != nil {
 			return 0, err
@@ -38,14 +38,14 @@ func (w *writer) writeBatches(ctx context.Context, done state.Progress, progress
 // batchTarget is nil if an earlier attempt has swapped the side table in.
 func (w *writer) batchTarget(ctx context.Context, done state.Progress) (*target, error) {
 	switch m := w.m; {
-	case m.Anew && m.Old != nil:
+	case m.FromScratch && m.Old != nil:
 		return w.sideTarget(ctx, done)
 	case done.Writes > 0:
 		// What the first batch found out about the table holds for the rest.
 		built := w.built()
 		w.next.Recomputed, w.next.Restored, w.next.RestoredFrom = built.Recomputed, built.Restored, built.RestoredFrom
 		return w.readyTarget(m.Relation), nil
-	case m.Anew:
+	case m.FromScratch:
 		return w.newTarget(m.Relation, w.d.EmptyRow(w.next.Columns.Plain())), nil
 	}
 	return w.deltaTarget(ctx)
@@ -101,7 +101,7 @@ func (w *writer) owedMeanwhile(s span) *state.Owed {
 		w.owed = w.next.Owed
 	}
 	changed := w.built().SQL != m.Next.SQL || s.guarded
-	if m.Anew || m.QueryHash == "" || (!changed && earlier == nil) {
+	if m.FromScratch || m.QueryHash == "" || (!changed && earlier == nil) {
 		return w.owed
 	}
 	owed := &state.Owed{From: s.Cursor.Encode(s.Start), Replay: changed || earlier.Replay}
@@ -134,11 +134,11 @@ func (w *writer) withStayed(ctx context.Context, err error, failed span, stayed,
 
 // guardBatches refuses a backfill or replay that would lose history, before its first batch.
 func (w *writer) guardBatches(ctx context.Context, t *target, s span) error {
-	if w.options.AllowHistoryLoss || !s.guarded || w.m.Anew {
+	if w.options.AllowHistoryLoss || !s.guarded || w.m.FromScratch {
 		return nil
 	}
-	query := w.converted(w.inWindow(span{Window: s.Dated(), watermark: s.watermark}), w.conversions(w.m.Bound))
-	fresh := rowdiff.Set{From: nested(query), Columns: w.pick(w.next.Columns.Plain(), schema.Names(w.m.Bound)...)}
+	query := w.converted(w.inWindow(span{Window: s.Dated(), watermark: s.watermark}), w.conversions(w.m.QueryColumns))
+	fresh := rowdiff.Set{From: nested(query), Columns: w.pick(w.next.Columns.Plain(), schema.Names(w.m.QueryColumns)...)}
 	return w.checkLoss(ctx, w.rowsOf(t).Where(s.Dated().Holds(w.d, w.storedCursor())), fresh, s.Cursor.Batches(w.m.Model))
 }
 

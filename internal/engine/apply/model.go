@@ -7,7 +7,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/audit"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -29,7 +29,7 @@ type Result struct {
 func (b *Build) BuildModel(ctx context.Context, step Step, progress func(done, total int)) (result Result, err error) {
 	err = b.onModel(ctx, step, func(w *writer) (err error) {
 		result.Rows, err = w.buildModel(ctx, progress)
-		if result.Warnings, result.Unchanged = w.warnings, w.m.Action == plan.Skip; err != nil {
+		if result.Warnings, result.Unchanged = w.warnings, w.m.Action == decide.Skip; err != nil {
 			return err
 		}
 		if result.Displaced, err = w.countDisplaced(ctx); result.Displaced > 0 && !w.m.NoArchive {
@@ -55,7 +55,7 @@ func (w *writer) buildModel(ctx context.Context, progress func(done, total int))
 
 func (w *writer) write(ctx context.Context, progress func(done, total int)) (rows int64, err error) {
 	m := w.m
-	if m.Action == plan.Skip {
+	if m.Action == decide.Skip {
 		return 0, w.auditTable(ctx, m.Relation)
 	}
 	done, err := w.receipts(ctx)
@@ -92,11 +92,11 @@ func (w *writer) write(ctx context.Context, progress func(done, total int)) (row
 
 // learnOutputs fits the plan of a model with history to the columns that its inputs' rows now give it.
 func (w *writer) learnOutputs(ctx context.Context) error {
-	if !w.m.Loose || !w.m.Materialized.KeepsHistory() || w.script != nil {
+	if !w.m.DynamicColumns || !w.m.Materialized.KeepsHistory() || w.script != nil {
 		return nil
 	}
 	columns, err := w.conn.Describe(ctx, w.render(w.openWindow()))
-	if err != nil || slices.Equal(columns, w.m.Bound) {
+	if err != nil || slices.Equal(columns, w.m.QueryColumns) {
 		return err
 	}
 	late, err := w.m.WithColumns(w.d, columns, w.built())
@@ -110,7 +110,7 @@ func (w *writer) learnOutputs(ctx context.Context) error {
 func (w *writer) writeOnce(ctx context.Context) (rows int64, err error) {
 	err = w.withDDL(ctx, func() (err error) {
 		switch m := w.m; {
-		case m.Anew:
+		case m.FromScratch:
 			rows, err = w.rebuild(ctx)
 		case m.Materialized == model.Snapshot:
 			rows, err = w.writeVersions(ctx)
@@ -166,7 +166,7 @@ func (w *writer) audit(ctx context.Context, scope audit.Scope) error {
 	for i, d := range found {
 		if d.Severity != diag.Error {
 			w.warn(d)
-		} else if w.m.Action != plan.Skip {
+		} else if w.m.Action != decide.Skip {
 			found[i] = d.WithHint("The write was undone. Mend the rows or the query, or give the audit `severity warn`.")
 		}
 	}

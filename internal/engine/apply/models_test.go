@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
-func lossy(options plan.Options) plan.Options {
+func lossy(options decide.Options) decide.Options {
 	options.AllowHistoryLoss = true
 	return options
 }
@@ -303,7 +303,7 @@ func TestRelationsOfOthers(t *testing.T) {
 			w.set("sales", "migrate_from orders")
 			w.fails(diag.ForeignRelation)
 			w.want(notes, "1,a;2,b")
-			w.build(plan.Options{Adopt: true})
+			w.build(decide.Options{Adopt: true})
 			w.want("SELECT id, note FROM sales", allFour)
 		},
 		"the_janitor_spares_a_table_made_at_a_gone_name": func(w *world) {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 )
 
@@ -19,7 +19,7 @@ func (w *writer) moveAll(ctx context.Context) error {
 		if err := w.lock(ctx, "", move.To, move.From); err != nil {
 			return err
 		}
-		if err := w.lockPointers(ctx, w.m.Name, move.Pointers); err != nil {
+		if err := w.lockPointers(ctx, w.m.Name, move.AliasViews); err != nil {
 			return err
 		}
 		if err := w.withDDL(ctx, func() error { return w.move(ctx, move) }); err != nil {
@@ -31,7 +31,7 @@ func (w *writer) moveAll(ctx context.Context) error {
 
 // move writes the old place's record last: without a transaction, that is how a
 // later attempt or plan knows a move that has not ended.
-func (w *writer) move(ctx context.Context, move plan.Move) error {
+func (w *writer) move(ctx context.Context, move decide.Move) error {
 	from, err := w.store.Record(ctx, move.From)
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (w *writer) move(ctx context.Context, move plan.Move) error {
 }
 
 // moveTable gives the table its new name and record, as far as it lacks them.
-func (w *writer) moveTable(ctx context.Context, move plan.Move, from, to *state.Record) (*adapters.Table, error) {
+func (w *writer) moveTable(ctx context.Context, move decide.Move, from, to *state.Record) (*adapters.Table, error) {
 	source, err := w.d.Inspect(ctx, w.conn, move.From)
 	if err != nil {
 		return nil, err
@@ -119,8 +119,8 @@ func (w *writer) moveTable(ctx context.Context, move plan.Move, from, to *state.
 }
 
 // repoint has the views that showed the old place show the new one.
-func (w *writer) repoint(ctx context.Context, move plan.Move, columns state.Columns) error {
-	p, err := w.pointersTo(ctx, move.From, move.Pointers)
+func (w *writer) repoint(ctx context.Context, move decide.Move, columns state.Columns) error {
+	p, err := w.pointersTo(ctx, move.From, move.AliasViews)
 	if err != nil {
 		return err
 	}

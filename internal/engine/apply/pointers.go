@@ -98,7 +98,7 @@ func (s *session) point(ctx context.Context, pointer state.Record, columns state
 
 // changing runs a change of the model's columns, and has the views on it follow.
 func (w *writer) changing(ctx context.Context, columns func() state.Columns, change func(adapters.Views) error) error {
-	p, err := w.pointersTo(ctx, w.m.Relation, w.m.Pointers)
+	p, err := w.pointersTo(ctx, w.m.Relation, w.m.AliasViews)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (w *writer) selectedViews(view schema.Relation) (string, bool) {
 		return "", false
 	}
 	other := w.build.writer(w.session, m)
-	return other.converted(other.render(noWindow), other.conversions(m.Bound)), true
+	return other.converted(other.render(noWindow), other.conversions(m.QueryColumns)), true
 }
 
 // claimAlias points the name of a model's versions at it, now that it is built.

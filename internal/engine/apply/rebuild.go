@@ -7,6 +7,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/audit"
+	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -47,8 +48,8 @@ func (w *writer) create(ctx context.Context) (rows int64, checked bool, err erro
 // not the planned ones, or if no transaction would hide that table meanwhile.
 func (w *writer) createAsPlanned(ctx context.Context) (rows int64, made bool, err error) {
 	m := w.m
-	first := m.Materialized == model.Incremental && m.Old == nil && w.record == nil && len(m.Pointers) == 0
-	if !first || !w.can.TransactionalDDL || m.Loose || w.script != nil || converts(w.conversions(m.Bound)) {
+	first := m.Materialized == model.Incremental && m.Old == nil && w.record == nil && len(m.AliasViews) == 0
+	if !first || !w.can.TransactionalDDL || m.DynamicColumns || w.script != nil || converts(w.conversions(m.QueryColumns)) {
 		return 0, false, nil
 	}
 	query, err := w.wholeQuery()
@@ -59,7 +60,7 @@ func (w *writer) createAsPlanned(ctx context.Context) (rows int64, made bool, er
 		return 0, false, err
 	}
 	columns, err := w.conn.Describe(ctx, "SELECT * FROM "+w.d.Name(m.Relation))
-	if err != nil || slices.Equal(columns, m.Bound) {
+	if err != nil || slices.Equal(columns, m.QueryColumns) {
 		return rows, true, err
 	}
 	return 0, false, w.d.Drop(ctx, w.conn, adapters.Table{Relation: m.Relation})
@@ -76,9 +77,9 @@ func (w *writer) contents(ctx context.Context) (r adapters.Replacement, checked 
 	if err != nil {
 		return r, false, err
 	}
-	produced := m.Bound
+	produced := m.QueryColumns
 	if m.Materialized.KeepsHistory() || m.DeclaresTypes() {
-		if produced, err = w.produced(ctx, query, m.Bound); err != nil {
+		if produced, err = w.produced(ctx, query, m.QueryColumns); err != nil {
 			return r, false, err
 		}
 	}
@@ -142,15 +143,15 @@ func (w *writer) checkReplacement(ctx context.Context, from string) error {
 
 func (w *writer) seedContents(ctx context.Context) (r adapters.Replacement, checked bool, err error) {
 	m := w.m
-	loaded, err := w.stageTable(ctx, m.Relation, w.d.EmptyRow(m.Bound))
+	loaded, err := w.stageTable(ctx, m.Relation, w.d.EmptyRow(m.QueryColumns))
 	if err != nil {
 		return r, false, err
 	}
-	rows := w.build.Plan.Seeds.Rows(m.Seed, *m.Layout, func() (io.ReadCloser, error) { return m.OpenSeed(w.build.Plan.Root) })
-	if _, err := w.conn.Load(ctx, loaded, m.Bound, rows); err != nil {
+	rows := w.build.Plan.Seeds.Rows(m.Seed, *m.Layout, func() (io.ReadCloser, error) { return plan.OpenSeed(m, w.build.Plan.Root) })
+	if _, err := w.conn.Load(ctx, loaded, m.QueryColumns, rows); err != nil {
 		return r, false, err
 	}
-	all, from := w.conversions(m.Bound), w.d.Name(loaded)
+	all, from := w.conversions(m.QueryColumns), w.d.Name(loaded)
 	if !converts(all) {
 		return adapters.Replacement{From: loaded}, true, w.checkReplacement(ctx, from)
 	}
@@ -174,7 +175,7 @@ func (w *writer) replace(ctx context.Context, r adapters.Replacement) (rows int6
 	r.Renamed, r.AccessFrom = renameMap(m.Renamed), m.AccessFrom
 	err = w.changing(ctx, w.nextColumns, func(views adapters.Views) error {
 		r.Views = views
-		if rows, err = w.d.Replace(ctx, w.conn, r); err != nil || !m.Loose || w.script != nil {
+		if rows, err = w.d.Replace(ctx, w.conn, r); err != nil || !m.DynamicColumns || w.script != nil {
 			return err
 		}
 		return w.learnColumns(ctx)

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
 func TestRejectedModels(t *testing.T) {
@@ -36,7 +36,7 @@ func TestRejectedModels(t *testing.T) {
 			w.set("orders", "schema marts")
 			w.edit("orders", "note,", "ntoe,")
 			w.edit("copied", "amount", "amount AS revenue")
-			w.fails(diag.QueryRejected, plan.Options{Exclude: []string{"recent"}})
+			w.fails(diag.QueryRejected, decide.Options{Exclude: []string{"recent"}})
 			w.want(seen, "3")
 			w.wantTables("bystander,copied,orders")
 			w.want("SELECT amount FROM copied", "10;20")

@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
 // InspectColumns reads the table's columns again, and says what is left of each rename.
-func (b *Build) InspectColumns(ctx context.Context, step Step) (found []plan.ColumnMigration, err error) {
+func (b *Build) InspectColumns(ctx context.Context, step Step) (found []decide.ColumnMigration, err error) {
 	err = b.onModel(ctx, step, func(w *writer) (err error) {
 		if w.m.Renaming == nil {
 			return nil
@@ -29,7 +29,7 @@ func (b *Build) InspectColumns(ctx context.Context, step Step) (found []plan.Col
 			} else if slices.Contains(pending, migration.Rename) {
 				decision = evolve.RenameInPlace
 			}
-			found = append(found, plan.ColumnMigration{
+			found = append(found, decide.ColumnMigration{
 				Model: w.m.Name, From: migration.From, To: migration.To, Discovery: migration.Discovery, Decision: decision,
 			})
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
@@ -39,10 +40,10 @@ func Restore(ctx context.Context, wh adapters.Warehouse, seen *observe.Warehouse
 	}
 	m.Relation = past.Relation
 	p := &plan.Plan{Owner: owner, Home: seen.Home, Time: time.Now().UTC().Truncate(time.Microsecond)}
-	p.Models = []*plan.Model{{
-		Model: &m, Anew: true, Seq: seen.Record(past.Relation).Sequence(), Old: seen.Table(past.Relation), Pointers: past.Pointers,
+	p.Models = []*decide.Step{{
+		Model: &m, FromScratch: true, Seq: seen.Record(past.Relation).Sequence(), Old: seen.Table(past.Relation), AliasViews: past.AliasViews,
 		Followers: past.Followers, Stale: past.Stale,
-		Loss: &plan.Loss{Cause: "a restore", Archive: state.ArchiveName(wh.Dialect, past.Relation, p.Time)},
+		Loss: &decide.Loss{Cause: "a restore", Archive: state.ArchiveName(wh.Dialect, past.Relation, p.Time)},
 	}}
 	id := NewID()
 	err = newBuild(wh, p, id).onModel(ctx, Step{Model: m.Name, Attempt: 1}, func(w *writer) error {

@@ -25,7 +25,7 @@ type effects struct {
 // It fails the write if that would cost history unasked.
 func (w *writer) review(ctx context.Context, t *target, c change) (e effects, err error) {
 	merge := c.merge
-	if merge.Source.IsZero() || w.m.Anew {
+	if merge.Source.IsZero() || w.m.FromScratch {
 		return e, nil
 	}
 	fresh := rowdiff.Set{From: w.d.Name(merge.Source), Columns: w.pick(w.next.Columns.Plain(), merge.Insert...)}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
 const (
@@ -59,7 +59,7 @@ func then(steps ...func(*world)) func(*world) {
 	}
 }
 
-func built(options plan.Options) func(*world) { return func(w *world) { w.build(options) } }
+func built(options decide.Options) func(*world) { return func(w *world) { w.build(options) } }
 
 func transactions(can adapters.Capabilities) bool { return can.Transactions }
 
@@ -182,14 +182,14 @@ var scenarios = map[string]scenario{
 		before: then(edited(timed), func(w *world) { w.source("2 5 B") }),
 		reader: versionsOf, want: "1,a,2024-03-01,NULL;2,B,2024-03-05,NULL;2,b,2024-03-02,2024-03-05",
 	},
-	"revert_renames_back": {before: then(edited(keyed, "amount FROM", "amount AS revenue, 1 AS tax FROM", "MODEL (", "MODEL (columns (revenue (migrate_from amount)), "), built(plan.Options{}), func(w *world) {
+	"revert_renames_back": {before: then(edited(keyed, "amount FROM", "amount AS revenue, 1 AS tax FROM", "MODEL (", "MODEL (columns (revenue (migrate_from amount)), "), built(decide.Options{}), func(w *world) {
 		w.source("5 5 e")
 		w.model("orders", keyed, allOrders)
 	}), reader: notes, want: allFour + ";5,e", renames: "amount,revenue;revenue,amount"},
-	"late_declaration": {before: then(edited(keyed+", on_schema_change append_new_columns", "amount FROM", "amount + 1 AS revenue FROM"), built(plan.Options{}), func(w *world) {
+	"late_declaration": {before: then(edited(keyed+", on_schema_change append_new_columns", "amount FROM", "amount + 1 AS revenue FROM"), built(decide.Options{}), func(w *world) {
 		w.set("orders", "columns (revenue (migrate_from amount))")
 	}), reader: "SELECT id, revenue FROM orders", want: "1,10;2,21;3,31;4,41", renames: oneRename, archives: 1},
-	"displaced_rows_follow_a_move_and_a_rename": {before: then(edited(windowed), built(plan.Options{}), renameToSales, func(w *world) {
+	"displaced_rows_follow_a_move_and_a_rename": {before: then(edited(windowed), built(decide.Options{}), renameToSales, func(w *world) {
 		w.source("4 4 D")
 		w.edit("sales", "amount AS", "CAST(amount AS BIGINT) AS")
 	}), reader: notes, want: "1,a;2,B;3,c;4,D", renames: oneRename, archives: 1, vacates: true},
@@ -249,7 +249,7 @@ var scenarios = map[string]scenario{
 		before: then(edited(keyed), renameToSales), renames: oneRename, vacates: true,
 		reader: amountsOld, want: "1,a,10;2,B,20;3,c,30;4,d,40",
 	},
-	"model_moves_back": {before: then(edited(keyed), renameToSales, built(plan.Options{}), func(w *world) {
+	"model_moves_back": {before: then(edited(keyed), renameToSales, built(decide.Options{}), func(w *world) {
 		w.source("5 5 e")
 		w.remove("sales")
 		w.model("orders", keyed+", migrate_from sales", "SELECT id, day, note, amount AS revenue FROM src.orders")
@@ -269,7 +269,7 @@ var scenarios = map[string]scenario{
 		reader: notes, want: lastThree, between: []string{allFour}, vacates: true,
 	},
 	"history_from": {before: then(edited(keyed), addV2(inherits)), reader: notes, want: allFour, vacates: true},
-	"back_from_v1": {before: then(edited(keyed), addV2(inherits), built(plan.Options{}), func(w *world) {
+	"back_from_v1": {before: then(edited(keyed), addV2(inherits), built(decide.Options{}), func(w *world) {
 		w.source("5 5 e")
 		w.remove("orders_v2")
 	}), reader: notes, want: allFour + ";5,e", vacates: true},
@@ -281,7 +281,7 @@ var scenarios = map[string]scenario{
 		before: then(edited(keyed), built(lossy(window("2024-03-01", "2024-03-04")))), command: restoreOldest,
 		reader: notes, want: "1,a;2,B;3,c", archives: 2,
 	},
-	"janitor": {before: then(edited(keyed), renameToSales, built(plan.Options{}), func(w *world) {
+	"janitor": {before: then(edited(keyed), renameToSales, built(decide.Options{}), func(w *world) {
 		w.model("gone", "materialized table", "SELECT * FROM sales")
 		w.build()
 		w.remove("gone")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/sql/schema"
@@ -86,7 +87,7 @@ func (s *script) Load(_ context.Context, table schema.Relation, _ []schema.Colum
 }
 
 // table is the model's table where it is before any move.
-func (s *script) table(m *plan.Model) *adapters.Table {
+func (s *script) table(m *decide.Step) *adapters.Table {
 	table := *m.Old
 	for i, move := range m.Moves {
 		if move.To == m.Relation && m.ModelMigrations[i].Decision == evolve.MoveInPlace {

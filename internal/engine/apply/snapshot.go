@@ -145,7 +145,7 @@ func (w *writer) writeVersions(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	input, err := w.stageTyped(ctx, w.render(noWindow), w.m.Bound)
+	input, err := w.stageTyped(ctx, w.render(noWindow), w.m.QueryColumns)
 	if err != nil {
 		return 0, err
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
 const revenues = "SELECT id, revenue FROM orders"
@@ -273,7 +273,7 @@ func TestColumnsThatDependOnRows(t *testing.T) {
 			w.build()
 			w.source("1 1 a", "2 2 c")
 			w.edit("staged", "amount FROM", "amount, 1 AS tax FROM")
-			w.build(plan.Options{Select: []string{"+orders"}})
+			w.build(decide.Options{Select: []string{"+orders"}})
 			w.want("SELECT * FROM kept", "2024-03-01,10,NULL;2024-03-02,NULL,20")
 			w.want("SELECT * FROM total", "20")
 			w.want("SELECT day, a, c FROM orders", "2024-03-01,10,NULL;2024-03-02,NULL,20")

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/load/native"
 )
 
@@ -22,7 +22,7 @@ func (w *world) mentions(o outcome, texts ...string) {
 }
 
 // buildsQuietly runs a build that has to succeed with no more than notices.
-func (w *world) buildsQuietly(options ...plan.Options) outcome {
+func (w *world) buildsQuietly(options ...decide.Options) outcome {
 	w.t.Helper()
 	o := w.build(options...)
 	for _, d := range o.found {
@@ -329,7 +329,7 @@ func TestOwners(t *testing.T) {
 			w.history(keyed)
 			w.copyTo("store")
 			w.move("orders", "sales")
-			w.fails(diag.MaybeRenamedModel, plan.Options{Adopt: true})
+			w.fails(diag.MaybeRenamedModel, decide.Options{Adopt: true})
 		},
 		"a_project_gets_a_name": func(w *world) {
 			w.model("recent", "materialized view", "SELECT * FROM orders")

@@ -157,7 +157,7 @@ func (w *writer) checkRetypedKey(ctx context.Context, stored rowdiff.Set) error 
 	if !w.m.KeyRetyped {
 		return nil
 	}
-	conversions := w.conversions(w.m.Bound)
+	conversions := w.conversions(w.m.QueryColumns)
 	for i, c := range conversions {
 		// The key as the query gives it, before it is cast to the stored type.
 		conversions[i].types = slices.Compact([]string{c.types[0], w.next.Outputs[i].Type})

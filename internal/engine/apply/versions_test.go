@@ -5,7 +5,7 @@ import (
 
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 )
 
 // buildWatched builds while a reader of orders expects the rows that it had, or want.
@@ -13,7 +13,7 @@ func (w *world) buildWatched(want string) outcome {
 	w.t.Helper()
 	faults := &adaptertest.Faults{}
 	reading := w.watch(scenario{reader: notes, want: want, vacates: true}, faults, func(int, string, bool) {})
-	o := runner{world: w, through: faults.Wrap(w.warehouse)}.build(plan.Options{})
+	o := runner{world: w, through: faults.Wrap(w.warehouse)}.build(decide.Options{})
 	reading()
 	w.want(notes, want)
 	return o

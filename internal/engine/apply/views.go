@@ -3,7 +3,7 @@ package apply
 import (
 	"context"
 
-	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -48,7 +48,7 @@ func (b *Build) CreateViews(ctx context.Context, names []string, attempt int) bo
 }
 
 // isPlainNewView reports whether building a model is one CREATE VIEW, which nothing else rests on.
-func isPlainNewView(m *plan.Model) bool {
-	return m != nil && m.Materialized == model.View && m.Action == plan.Create && m.Seq == 0 && m.Old == nil &&
-		len(m.Audits)+len(m.Moves)+len(m.Pointers) == 0 && !m.ClaimsAlias && m.StaleSide.IsZero()
+func isPlainNewView(m *decide.Step) bool {
+	return m != nil && m.Materialized == model.View && m.Action == decide.Create && m.Seq == 0 && m.Old == nil &&
+		len(m.Audits)+len(m.Moves)+len(m.AliasViews) == 0 && !m.ClaimsAlias && m.StaleSide.IsZero()
 }

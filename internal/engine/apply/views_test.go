@@ -6,6 +6,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 )
 
@@ -22,7 +23,7 @@ func (w *world) started(through adapters.Warehouse) *apply.Build {
 	w.t.Helper()
 	p, err := w.load()
 	w.must(err)
-	made, err := plan.Make(w.ctx, w.warehouse, p.Project, plan.Options{})
+	made, err := plan.Make(w.ctx, w.warehouse, p.Project, decide.Options{})
 	w.must(err)
 	id := apply.NewID()
 	_, err = apply.Start(w.ctx, w.warehouse, made, id)
@@ -39,7 +40,7 @@ func (w *world) wantThreeViewsBuiltOnce() {
 		w.want("SELECT model FROM shop."+table+" UNION ALL SELECT model FROM marts."+table, "a;b;c")
 	}
 	for _, m := range w.started(w.warehouse).Plan.Models {
-		w.equal("the next plan for "+m.Name, string(m.Action), string(plan.Skip))
+		w.equal("the next plan for "+m.Name, string(m.Action), string(decide.Skip))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
@@ -33,7 +34,7 @@ var noWindow evolve.Window
 
 func (w *writer) openWindow() evolve.Window { return evolve.Window{Cursor: w.m.Cursors(w.d)} }
 
-func (w *writer) byHand() bool { return w.options.ByHand() && w.m.Cursor != "" }
+func (w *writer) byHand() bool { return w.options.Backfill() && w.m.Cursor != "" }
 
 func (w *writer) replays() bool { return !w.m.Replays.Bounded.IsZero() && w.m.Cursor != "" }
 
@@ -53,7 +54,7 @@ func (w *writer) cursorGainsTime() bool {
 
 // render fills in the model's query for a window, which it does not apply to the output.
 func (w *writer) render(window evolve.Window) string {
-	w.rendering = window.Rendering(w.d, func(in model.Input) string { return plan.Detour(w.d, w.m.Next.Inputs, in) })
+	w.rendering = window.Rendering(w.d, func(in model.Input) string { return plan.UnmovedParentSQL(w.d, w.m.Next.Inputs, in) })
 	return w.m.Query.Render(w.rendering)
 }
 
@@ -61,7 +62,7 @@ func (w *writer) render(window evolve.Window) string {
 func (w *writer) cursorOf(alias string) string { return w.asCursor(alias, w.m.Cursor) }
 
 func (w *writer) asCursor(alias, name string) string {
-	c := w.conversions(w.pick(w.m.Bound, name))[0]
+	c := w.conversions(w.pick(w.m.QueryColumns, name))[0]
 	expr := alias + "." + w.quote(c.name)
 	if w.d.ParseType(c.types[0]).Kind == schema.Integer && !w.cursorNamed(name).Timed() {
 		return expr // a cast would hide it from an index
@@ -87,7 +88,7 @@ func (w *writer) inWindow(s span) string {
 		return "SELECT * FROM " + nested(w.render(s.Window)) + " AS q WHERE " + s.Holds(w.d, w.cursorOf("q"))
 	}
 	inside := "SELECT 1 FROM " + nested(w.render(s.Window)) + " AS k WHERE " + s.Holds(w.d, w.cursorOf("k")) +
-		" AND " + w.sameKey("k", "q", w.pick(w.m.Bound, w.m.ReplaceKey...))
+		" AND " + w.sameKey("k", "q", w.pick(w.m.QueryColumns, w.m.ReplaceKey...))
 	groups := "SELECT * FROM " + nested(w.render(w.openWindow())) + " AS q WHERE EXISTS (" + inside + ")"
 	if s.End == nil {
 		return groups
@@ -182,7 +183,7 @@ func (w *writer) backfillBounds(ordinary, watermark any) (start, end any, err er
 		return nil, nil, diag.BadWindow.Errorf("%s: %v", w.m.Name, err)
 	}
 	if window.Start != nil {
-		return window.Start, window.End, plan.Gap(w.m.Model, window, watermark)
+		return window.Start, window.End, decide.CheckNoGap(w.m.Model, window, watermark)
 	}
 	if ordinary != nil && cursor.Compare(ordinary, window.End) >= 0 {
 		w.warn(diag.BadWindow.Warnf("the window of %s starts at %s, so --end %s leaves nothing to load", w.m.Name, cursor.Show(ordinary), w.options.End).

@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -18,8 +19,8 @@ import (
 type writer struct {
 	*session
 	build   *Build
-	m       *plan.Model
-	options plan.Options
+	m       *decide.Step
+	options decide.Options
 
 	// record is the model's newest, and next the state that the build leads to.
 	record *state.Record
@@ -40,7 +41,7 @@ type writer struct {
 	aligned bool
 }
 
-func (b *Build) writer(s *session, m *plan.Model) *writer {
+func (b *Build) writer(s *session, m *decide.Step) *writer {
 	return &writer{session: s, build: b, m: m, options: b.Plan.Options, next: m.Next}
 }
 
@@ -53,8 +54,8 @@ func (w *writer) claim(ctx context.Context) (err error) {
 	if w.record, err = w.store.RecordFrom(ctx, w.m.Relation, w.m.Seq); err != nil {
 		return err
 	}
-	if w.m.Anew || w.m.Loose || w.m.Renaming != nil || !w.built().Columns.Equal(w.next.Columns) {
-		return w.lockPointers(ctx, w.m.Name, w.m.Pointers)
+	if w.m.FromScratch || w.m.DynamicColumns || w.m.Renaming != nil || !w.built().Columns.Equal(w.next.Columns) {
+		return w.lockPointers(ctx, w.m.Name, w.m.AliasViews)
 	}
 	return nil
 }
@@ -154,7 +155,7 @@ func (w *writer) explain(ctx context.Context, err error) error {
 	found, ok := diag.Of(err)
 	if failure := adapters.AsError(err); !ok && failure != nil {
 		d := diag.StatementFailed.Errorf("%s: %s", w.m.Name, failure.Message)
-		found = diag.List{d.At(plan.Blame(w.m.Model, w.rendering, failure))}
+		found = diag.List{d.At(plan.ErrorPosition(w.m.Model, w.rendering, failure))}
 	} else if !ok {
 		return err
 	}

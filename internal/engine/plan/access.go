@@ -56,7 +56,7 @@ func (n *node) planAccess(ctx context.Context) error {
 func (n *node) ownDerived(ctx context.Context) (derived []adapters.Derived, stored schema.Relation, err error) {
 	def, step, table := n.def, n.step, n.site.table
 	own := adapters.Derived{Relation: def.Relation, View: def.Materialized == model.View}
-	if !step.Loose {
+	if !step.DynamicColumns {
 		own.Columns = step.Next.Columns.Plain()
 	}
 	if table == nil {
@@ -69,9 +69,9 @@ func (n *node) ownDerived(ctx context.Context) (derived []adapters.Derived, stor
 	}
 	own.Original = table.Relation
 	switch {
-	case step.Anew && step.Renaming == nil && (own.View != table.View || !slices.Equal(own.Columns, table.Columns) || len(step.Renamed) > 0):
+	case step.FromScratch && step.Renaming == nil && (own.View != table.View || !slices.Equal(own.Columns, table.Columns) || len(step.Renamed) > 0):
 		own.Kind, own.Renamed = adapters.Rebuilt, byOldName(step.Renamed)
-	case !step.Anew && def.Materialized == model.Incremental && def.Strategy != model.Append && !def.NoArchive:
+	case !step.FromScratch && def.Materialized == model.Incremental && def.Strategy != model.Append && !def.NoArchive:
 		own = adapters.Derived{Kind: adapters.PrivateCopy, Relation: state.DisplacedName(n.Dialect, def.Relation), Original: table.Relation}
 	default:
 		return nil, table.Relation, nil

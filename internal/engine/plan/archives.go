@@ -7,6 +7,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -18,21 +19,21 @@ type Past struct {
 	Name string
 	// Model is nil if the project no longer has it.
 	Model *model.Model
-	// Relation is where it is stored, or would be. Pointers are the views that show that.
-	Relation schema.Relation
-	Pointers []schema.Relation
+	// Relation is where it is stored, or would be. AliasViews are the views that show that.
+	Relation   schema.Relation
+	AliasViews []schema.Relation
 	// Archives holds its archives, newest first.
 	Archives []*state.Record
 	// Build, which Archive sets, starts the id of the build whose displaced rows are wanted.
 	Build string
 	// Followers and Stale are the descendants that a restore does and does not reach.
-	Followers []Follower
-	Stale     []Stale
+	Followers []decide.Follower
+	Stale     []decide.Stale
 }
 
 // PastOf finds a model's archives, those from under its former names included.
 func PastOf(seen *observe.Warehouse, proj *model.Project, name string) (Past, error) {
-	p := locateAll(seen, proj, Options{}, nil)
+	p := locateAll(seen, proj, decide.Options{}, nil)
 	past := Past{Name: name, Model: proj.Find(name)}
 	var places []schema.Relation
 	if m := past.Model; m != nil {
@@ -70,7 +71,7 @@ func PastOf(seen *observe.Warehouse, proj *model.Project, name string) (Past, er
 	if past.Model == nil {
 		past.Name, past.Relation = past.Archives[0].Model, past.Archives[0].Of
 	}
-	past.Pointers = p.index.pointers[p.Naming.Key(past.Relation)]
+	past.AliasViews = p.index.pointers[p.Naming.Key(past.Relation)]
 	return past, nil
 }
 

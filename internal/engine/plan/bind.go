@@ -75,8 +75,8 @@ func (r reading) same(old []state.Input) bool {
 	})
 }
 
-// Detour gives the query to read in place of a parent that has yet to move, or "".
-func Detour(d adapters.Dialect, inputs []state.Input, in model.Input) string {
+// UnmovedParentSQL gives the query to read in place of a parent that has yet to move, or "".
+func UnmovedParentSQL(d adapters.Dialect, inputs []state.Input, in model.Input) string {
 	for _, read := range inputs {
 		if in.Kind == model.ModelInput && read.Name == in.Name && !read.Via.IsZero() {
 			return "SELECT * FROM " + d.Name(read.Via)
@@ -96,7 +96,7 @@ func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Co
 				return n.StandIn(ctx, parent.shown.columns.Plain())
 			}
 		}
-		return Detour(n.Dialect, r.inputs, in)
+		return UnmovedParentSQL(n.Dialect, r.inputs, in)
 	}
 	var complaint *diag.Diagnostic
 	for _, cursor := range n.cursorGuesses() {
@@ -108,7 +108,7 @@ func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Co
 			return columns, nil, err
 		}
 		if complaint == nil {
-			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).At(Blame(n.def, rendering, failure))
+			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).At(ErrorPosition(n.def, rendering, failure))
 			d.Hint = n.renameHint(r, failure.Message)
 			complaint = &d
 		}
@@ -133,9 +133,9 @@ func (n *node) renameHint(r reading, complaint string) string {
 	return ""
 }
 
-// Blame is the place in a model's file that a warehouse's error points at, or else
+// ErrorPosition is the place in a model's file that a warehouse's error points at, or else
 // the start of its query.
-func Blame(m *model.Model, r model.Rendering, failure *adapters.Error) diag.Pos {
+func ErrorPosition(m *model.Model, r model.Rendering, failure *adapters.Error) diag.Pos {
 	if len(m.Query.Parts) == 0 {
 		return m.Place("")
 	}

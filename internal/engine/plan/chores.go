@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -48,13 +49,13 @@ func (c Chore) DropsArchive() bool {
 // Chores lists what has expired, and what was built for models that are gone. Views
 // come before tables, since they may read them.
 func Chores(seen *observe.Warehouse, proj *model.Project) []Chore {
-	return locateAll(seen, proj, Options{}, nil).chores(ours)
+	return locateAll(seen, proj, decide.Options{}, nil).chores(ours)
 }
 
 // OtherFoldersChores counts the chores that Chores leaves out, as another folder of the
 // project's name may have built their relations.
 func OtherFoldersChores(seen *observe.Warehouse, proj *model.Project) int {
-	p := locateAll(seen, proj, Options{}, nil)
+	p := locateAll(seen, proj, decide.Options{}, nil)
 	return len(p.chores(sameName)) - len(p.chores(ours))
 }
 

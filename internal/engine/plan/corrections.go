@@ -4,39 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
-
-// Follower is a stored model that must hear when rows of another change. It is an incremental
-// model whose cursor comes from that one's, or a table on the way to one.
-type Follower struct {
-	// Column is the id of the followed model's column, and ReaderColumn of the follower's.
-	Column       string          `json:"column"`
-	Reader       schema.Relation `json:"reader"`
-	ReaderColumn string          `json:"reader_column"`
-	Rounded      bool            `json:"rounded,omitempty"`
-}
-
-// Stale is an incremental descendant that a backfill or restore does not reach.
-type Stale struct {
-	Model string `json:"model"`
-	// Command mends it.
-	Command string `json:"command"`
-}
-
-// StaleWarning names the descendants that a change of a model's older rows leaves stale.
-func StaleWarning(model string, stale []Stale) diag.Diagnostic {
-	var names, commands []string
-	for _, s := range stale {
-		names, commands = append(names, s.Model), append(commands, s.Command)
-	}
-	return diag.StaleDescendants.Warnf("older rows of %s have changed, and no ordinary build carries that to %s", model, strings.Join(names, ", ")).
-		WithHint("To mend that, run:\n%s", strings.Join(commands, "\n"))
-}
 
 // flows is the ways by which changed rows reach cursors downstream, once every model is planned.
 type flows struct {
@@ -45,7 +18,7 @@ type flows struct {
 	models    []*flowModel
 	byRecord  map[*state.Record]*flowModel
 	byNode    map[*node]*flowModel
-	followers map[*flowModel][]Follower
+	followers map[*flowModel][]decide.Follower
 	origins   map[flowColumn][]flowOrigin
 }
 
@@ -70,7 +43,7 @@ type flowOrigin struct {
 func (p *planner) traceFlows() *flows {
 	f := &flows{
 		planner: p, byRecord: map[*state.Record]*flowModel{}, byNode: map[*node]*flowModel{},
-		followers: map[*flowModel][]Follower{}, origins: map[flowColumn][]flowOrigin{},
+		followers: map[*flowModel][]decide.Follower{}, origins: map[flowColumn][]flowOrigin{},
 	}
 	for _, def := range p.project.Models {
 		n := p.nodes[def.Name]
@@ -139,7 +112,7 @@ func (f *flows) follow(reader flowColumn) {
 		if len(f.originsOf(from)) == 0 {
 			return
 		}
-		follower := Follower{Column: from.id, Reader: reader.model.relation, ReaderColumn: reader.id, Rounded: rounded}
+		follower := decide.Follower{Column: from.id, Reader: reader.model.relation, ReaderColumn: reader.id, Rounded: rounded}
 		if slices.Contains(f.followers[from.model], follower) {
 			return
 		}
@@ -198,7 +171,7 @@ func (f *flows) originsAbove(column flowColumn) []flowOrigin {
 }
 
 // staleBelow lists the incremental descendants that a change of a model's older rows does not reach.
-func (f *flows) staleBelow(changed *node) (stale []Stale) {
+func (f *flows) staleBelow(changed *node) (stale []decide.Stale) {
 	// nearest holds, for each descendant, the incremental models through which the change comes to it.
 	nearest := map[string][]*flowModel{changed.def.Name: {f.byNode[changed]}}
 	// tables holds the tables on the way to it, which must be rebuilt first.
@@ -224,7 +197,7 @@ func (f *flows) staleBelow(changed *node) (stale []Stale) {
 		}
 		nearest[def.Name] = []*flowModel{m}
 		if window := f.mending(m, above, f.byNode[changed]); window != "" {
-			stale = append(stale, Stale{def.Name, "moult build " + strings.Join(append(selection, def.Name, window), " ")})
+			stale = append(stale, decide.Stale{def.Name, "moult build " + strings.Join(append(selection, def.Name, window), " ")})
 		}
 	}
 	return stale
@@ -253,7 +226,7 @@ func (f *flows) mending(m *flowModel, above []*flowModel, changed *flowModel) st
 		return ""
 	}
 	column, _ := m.built.Columns.ByID(cursor)
-	window := "--start " + wholeRange(evolve.Cursor{Type: f.Dialect.ParseType(column.Type)})
+	window := "--start " + decide.EarliestStart(evolve.Cursor{Type: f.Dialect.ParseType(column.Type)})
 	if reached && f.options.Start != "" && slices.Equal(origins, []flowOrigin{{model: changed}}) {
 		if m.node.step != nil {
 			return "" // this backfill replaces the same rows in it
@@ -279,7 +252,7 @@ func (p *planner) planCorrections(selected []*model.Model) {
 		}
 		n.step.Followers = f.followers[m]
 		n.step.Follows = (def.Materialized == model.Table && len(f.followers[m]) > 0) || (def.Cursor != "" && f.hasModelInput(m) && m.isStored())
-		if p.options.ByHand() && def.Cursor != "" {
+		if p.options.Backfill() && def.Cursor != "" {
 			n.step.Stale = f.staleBelow(n)
 		}
 	}

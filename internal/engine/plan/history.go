@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -17,7 +18,7 @@ import (
 // planFirstBuild plans an incremental model or snapshot that has no table.
 func (n *node) planFirstBuild(ctx context.Context, r reading) error {
 	def, step := n.def, n.step
-	step.Action, step.Reason = Create, "it is not built yet"
+	step.Action, step.Reason = decide.Create, "it is not built yet"
 	if origin := n.historyOrigin(); origin != nil && origin.site.table != nil && !n.options.FullRefresh {
 		return n.planInheritance(ctx, r, origin)
 	}
@@ -60,23 +61,23 @@ func (n *node) planHistory(ctx context.Context, r reading) error {
 	now, _ := n.settleIntent()
 	rows := holder{n.site, now.Columns}
 	span, why := n.replay(r, built, verdict)
-	if span.Full && !n.options.ByHand() {
+	if span.Full && !n.options.Backfill() {
 		return n.planFullReplay(ctx, r, built, rows, why)
 	}
 
 	if err := n.planChanges(ctx, r, built, verdict, rows); err != nil {
 		return err
 	}
-	step.Action = Delta
+	step.Action = decide.Delta
 	reasons := slices.DeleteFunc([]string{n.deltaReason(built, verdict), n.planOwed(built), n.planRefill(built, verdict)},
 		func(reason string) bool { return reason == "" })
 	switch {
 	case evolve.Forward(span):
-	case n.options.ByHand() && def.Cursor != "", span.Full:
+	case n.options.Backfill() && def.Cursor != "", span.Full:
 		step.ReplayWaits = true
 		reasons = append(reasons, "the replay waits for a build without --start and --end")
 	default:
-		step.Action, step.Replays = Replay, span
+		step.Action, step.Replays = decide.Replay, span
 		n.mark(span)
 		reasons[0] = fmt.Sprintf("%s; the window starts %s before the watermark", why, span.Bounded.Text)
 		if def.Cursor == "" {
@@ -103,7 +104,7 @@ func (n *node) rebuildCause() string {
 
 func (n *node) planRebuild(ctx context.Context, r reading, cause string) error {
 	def, step, was := n.def, n.step, n.site.built().Materialized
-	step.Action, step.Reason = Rebuild, cause
+	step.Action, step.Reason = decide.Rebuild, cause
 	n.planAnew(r, n.wantedColumns(nil))
 	n.recordColumns(n.storedMeanings(n.site.record))
 	if n.site.table.View {
@@ -131,7 +132,7 @@ func (n *node) planRebuild(ctx context.Context, r reading, cause string) error {
 
 func (n *node) planFullReplay(ctx context.Context, r reading, built state.Built, rows holder, why string) error {
 	step := n.step
-	step.Action, step.Reason, step.Replays = Replay, why+"; all history is replayed", model.Replay{Full: true}
+	step.Action, step.Reason, step.Replays = decide.Replay, why+"; all history is replayed", model.Replay{Full: true}
 	n.mark(step.Replays)
 	n.replaceColumns(built.Columns, step.Next.Outputs)
 	n.recordColumns(built.Meanings)
@@ -153,7 +154,7 @@ func (n *node) deltaReason(built state.Built, verdict compare.Verdict) string {
 	switch {
 	case def.Materialized == model.Snapshot:
 		reason = "new versions of changed keys"
-	case def.Cursor != "" && n.options.ByHand():
+	case def.Cursor != "" && n.options.Backfill():
 		reason = "the window set by hand is replaced"
 	case def.Cursor != "":
 		reason = "rows from the watermark of " + def.Cursor
@@ -200,7 +201,7 @@ func (n *node) planRefill(built state.Built, verdict compare.Verdict) string {
 	case len(def.UniqueKey) == 0:
 		return "there is no unique_key to refill by, so old rows have no " + names
 	}
-	step.Action, step.Refills, step.Returned, step.OnlyGaps = Refill, columns, returned, verdict.Changed
+	step.Action, step.Refills, step.Returned, step.OnlyGaps = decide.Refill, columns, returned, verdict.Changed
 	return "refills " + names + " where the source still has the row"
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
@@ -132,7 +133,7 @@ func (n *node) checkFilled(ctx context.Context, stored rowdiff.Set, name string)
 	empty, err := n.Value(ctx, "SELECT count(*) FROM "+stored.From+" AS t WHERE t."+n.Naming.Syntax.Quote(name)+" IS NULL")
 	if count := adapters.Int(empty); count > 0 {
 		n.report(diag.KeyChanged.Errorf("%s would tell its rows apart by %s, which was added later and is NULL in %s", n.def.Name, name, diag.Count(count, "stored row")).
-			WithHint("Fill it first: undo this edit, and run `moult build %s --start %s`.\n%s", n.def.Name, wholeRange(n.step.Cursors(n.Dialect)), n.refreshHint()))
+			WithHint("Fill it first: undo this edit, and run `moult build %s --start %s`.\n%s", n.def.Name, decide.EarliestStart(n.step.Cursors(n.Dialect)), n.refreshHint()))
 	}
 	return err
 }
@@ -193,29 +194,4 @@ func (n *node) planRetypedKey(ctx context.Context, r reading, built state.Built,
 		n.reportPreviewed(step.KeyMismatch(example), ready)
 	}
 	return unlessRejected(ctx, err)
-}
-
-// KeyMismatch is the error for a key that the table and the query spell differently.
-func (m *Model) KeyMismatch(example string) diag.Diagnostic {
-	change := m.Changes[slices.IndexFunc(m.Changes, func(c evolve.Change) bool {
-		return c.From != "" && c.To != "" && slices.ContainsFunc(m.MatchKey(), func(name string) bool { return strings.EqualFold(name, c.Column) })
-	})]
-	return diag.KeyChanged.Errorf("the key %s.%s is stored as %s, and stored keys would not match those that the query now gives, so their rows would be loaded twice",
-		m.Name, change.Column, change.From).At(m.Place("unique_key")).WithRows(example).
-		WithHint("Keep the stored type in the query: CAST(... AS %s) AS %s\nOr archive the table and keep only what the sources still hold: moult build %s --full-refresh",
-			change.From, change.Column, m.Name)
-}
-
-// recordKeys remembers the model's keys and special columns by identity.
-func (m *Model) recordKeys(naming schema.Naming) {
-	next := &m.Next
-	ids := func(names ...string) []string { return next.Columns.IDs(naming, names...) }
-	next.Key, next.ReplaceKey = slices.Sorted(slices.Values(ids(m.UniqueKey...))), slices.Sorted(slices.Values(ids(m.ReplaceKey...)))
-	next.Cursor, next.Strategy = strings.Join(ids(m.Cursor), ""), m.Strategy
-	if validity := ids(m.Snapshot.ValidFrom, m.Snapshot.ValidTo); len(validity) == 2 {
-		next.ValidFrom, next.ValidTo, next.ValidToCurrent = validity[0], validity[1], m.Snapshot.ValidToCurrent
-	}
-	if !m.Snapshot.Checks() {
-		next.UpdatedAt = strings.Join(ids(m.Snapshot.UpdatedAt), "")
-	}
 }

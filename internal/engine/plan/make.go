@@ -10,6 +10,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -21,7 +22,7 @@ import (
 type planner struct {
 	*observe.Warehouse
 	project *model.Project
-	options Options
+	options decide.Options
 	owner   state.Owner
 	time    time.Time
 	// validating binds every query afresh, and reads no rows.
@@ -45,7 +46,7 @@ type node struct {
 	def  *model.Model
 	site site
 	// step is nil for a model that is not selected.
-	step *Model
+	step *decide.Step
 	// skipped is set if it is selected and left as it is, because of a rejected query.
 	skipped bool
 
@@ -70,12 +71,12 @@ type shown struct {
 // Make plans a build. The error is for a warehouse that cannot be read or a
 // selector that is wrong; what would stop the build is in the plan's Diagnostics,
 // and what fails only one branch in its Rejections.
-func Make(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options Options) (*Plan, error) {
+func Make(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options decide.Options) (*Plan, error) {
 	return run(ctx, wh, proj, options, false)
 }
 
 // Validate binds the selected models, each against its parents' files.
-func Validate(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options Options) (models int, found diag.List, err error) {
+func Validate(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options decide.Options) (models int, found diag.List, err error) {
 	p, err := run(ctx, wh, proj, options, true)
 	if err != nil {
 		return 0, nil, err
@@ -88,8 +89,8 @@ func Validate(ctx context.Context, wh adapters.Warehouse, proj *model.Project, o
 	}), nil
 }
 
-func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options Options, validating bool) (*Plan, error) {
-	if options.FullRefresh && options.ByHand() {
+func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options decide.Options, validating bool) (*Plan, error) {
+	if options.FullRefresh && options.Backfill() {
 		return nil, diag.BadWindow.Errorf("--full-refresh runs the whole query, so it cannot be combined with --start or --end").
 			WithHint("Leave out --full-refresh to replace only the window.")
 	}
@@ -141,7 +142,7 @@ func (p *planner) conclude(ctx context.Context, selected []*model.Model) (*Plan,
 }
 
 // locateAll finds where each of the project's models is stored.
-func locateAll(seen *observe.Warehouse, proj *model.Project, options Options, selected []*model.Model) *planner {
+func locateAll(seen *observe.Warehouse, proj *model.Project, options decide.Options, selected []*model.Model) *planner {
 	p := &planner{
 		Warehouse: seen, project: proj, options: options, owner: state.OwnerOf(proj.Settings),
 		time: time.Now().UTC().Truncate(time.Microsecond), nodes: make(map[string]*node, len(proj.Models)),
@@ -155,7 +156,7 @@ func locateAll(seen *observe.Warehouse, proj *model.Project, options Options, se
 		p.nodes[def.Name] = &node{planner: p, def: def}
 	}
 	for _, def := range selected {
-		p.nodes[def.Name].step = &Model{Model: def, Action: Skip, Reason: "not planned, because of an error"}
+		p.nodes[def.Name].step = &decide.Step{Model: def, Action: decide.Skip, Reason: "not planned, because of an error"}
 	}
 	for _, n := range p.everyNode() {
 		n.locate()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -45,16 +46,16 @@ func (n *node) plan(ctx context.Context) error {
 		err = n.planAccess(ctx)
 	}
 	step.HasDisplaced = n.Exists(state.DisplacedName(n.Dialect, n.site.relation)) || n.Exists(state.DisplacedName(n.Dialect, def.Relation))
-	if side := state.SideName(n.Dialect, def.Relation); n.Exists(side) && (!step.Anew || def.BatchSize.IsZero()) {
+	if side := state.SideName(n.Dialect, def.Relation); n.Exists(side) && (!step.FromScratch || def.BatchSize.IsZero()) {
 		step.StaleSide = side
 	}
 	n.shown = shown{
-		columns: step.Next.Columns, replays: step.Next.Replays, loose: step.Loose,
+		columns: step.Next.Columns, replays: step.Next.Replays, loose: step.DynamicColumns,
 		pending: n.site.table == nil || n.site.origin != nil || !slices.Equal(step.Next.Columns.Plain(), n.site.table.Columns),
 	}
 	if def.Materialized == model.View {
 		n.shown.replays = r.marksThrough(step.Next.Replays)
-		n.shown.pending = n.shown.pending || step.Action != Skip
+		n.shown.pending = n.shown.pending || step.Action != decide.Skip
 	}
 	return err
 }
@@ -75,7 +76,7 @@ func (n *node) formerly() []schema.Relation {
 func (n *node) findOutputs(ctx context.Context, r reading) (bool, error) {
 	def, step := n.def, n.step
 	if n.unchanged(r) {
-		step.Bound, step.Next.Outputs = n.site.built().Outputs, n.site.built().Outputs
+		step.QueryColumns, step.Next.Outputs = n.site.built().Outputs, n.site.built().Outputs
 		return true, nil
 	}
 	if def.Materialized == model.Seed {
@@ -88,7 +89,7 @@ func (n *node) findOutputs(ctx context.Context, r reading) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		step.Bound, step.Loose = bound, pivot || r.loose
+		step.QueryColumns, step.DynamicColumns = bound, pivot || r.loose
 		if n.awaitsRows(r) && def.Materialized.KeepsHistory() && (r.pending || complaint != nil) {
 			n.assumeColumns()
 		}
@@ -132,10 +133,10 @@ func (n *node) planStateless(ctx context.Context, r reading) error {
 	n.mark(evolve.Replay(def.Replay, verdict.Changed, upstream))
 
 	edited := old.Definition != def.Definition || verdict.Changed
-	step.Action = Rebuild
+	step.Action = decide.Rebuild
 	switch {
 	case n.site.table == nil:
-		step.Action, step.Reason = Create, "it is not built yet"
+		step.Action, step.Reason = decide.Create, "it is not built yet"
 	case old.Materialized == "":
 		step.Reason = "it replaces a relation that moult did not build"
 		return n.displace(ctx)
@@ -171,7 +172,7 @@ func (n *node) planStateless(ctx context.Context, r reading) error {
 	case !n.site.record.Owner.Admits(n.owner):
 		step.Reason = "--adopt"
 	default:
-		step.Action, step.Reason, step.Anew = Skip, "unchanged", false
+		step.Action, step.Reason, step.FromScratch = decide.Skip, "unchanged", false
 	}
 	return nil
 }
@@ -199,7 +200,7 @@ func (n *node) planAnew(r reading, columns []schema.Column) compare.Verdict {
 // replaceColumns notes how a relation that is made anew differs from the old one.
 func (n *node) replaceColumns(before state.Columns, columns []schema.Column) {
 	step := n.step
-	step.Anew = true
+	step.FromScratch = true
 	step.Next.Columns = n.withDeclaredNames(before.Identify(n.Naming, columns, n.nextSeq()))
 	if n.site.table != nil && len(columns) > 0 {
 		step.Changes = evolve.Rebuilt(n.Dialect, before.Plain(), columns)
@@ -225,7 +226,7 @@ func (n *node) displace(ctx context.Context) error {
 // lose marks the model's step as destructive.
 func (n *node) lose(cause string) {
 	step := n.step
-	step.Loss = &Loss{Cause: cause}
+	step.Loss = &decide.Loss{Cause: cause}
 	if !n.def.NoArchive {
 		step.Loss.Archive = state.ArchiveName(n.Dialect, n.def.Relation, n.time)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
@@ -17,7 +18,7 @@ func (n *node) planMove() {
 	def, step := n.def, n.step
 	step.Seq = n.Record(def.Relation).Sequence()
 	step.Old = n.Table(def.Relation)
-	step.Pointers = slices.Clone(n.index.pointers[n.Naming.Key(def.Relation)])
+	step.AliasViews = slices.Clone(n.index.pointers[n.Naming.Key(def.Relation)])
 	step.ClaimsAlias = claimsAlias(n.Warehouse, def)
 	n.checkOwner(def.Relation)
 	if step.ClaimsAlias {
@@ -33,14 +34,14 @@ func (n *node) planMove() {
 	moved := *n.site.table
 	moved.Relation = def.Relation
 	step.Old = &moved
-	step.Pointers = append(step.Pointers, move.Pointers...)
+	step.AliasViews = append(step.AliasViews, move.AliasViews...)
 	if from.leaves != state.Gone {
-		step.Pointers = append(step.Pointers, from.relation)
+		step.AliasViews = append(step.AliasViews, from.relation)
 	}
 }
 
 // addMove has this node's activity take what is stored at a site to a model's relation.
-func (n *node) addMove(from origin, at site, to *model.Model) Move {
+func (n *node) addMove(from origin, at site, to *model.Model) decide.Move {
 	if from.leaves != state.Alias || !n.step.ClaimsAlias {
 		n.checkOwner(from.relation)
 	}
@@ -52,11 +53,11 @@ func (n *node) addMove(from origin, at site, to *model.Model) Move {
 	built.Formerly = slices.DeleteFunc(append([]schema.Relation{from.relation}, built.Formerly...),
 		func(r schema.Relation) bool { return r == to.Relation })
 	built.Family, built.Version = family(to)
-	move := Move{
+	move := decide.Move{
 		From: from.relation, FromSeq: n.Record(from.relation).Sequence(), To: to.Relation, ToSeq: n.Record(to.Relation).Sequence(),
 		Result: state.Record{Role: state.Model, Owner: n.owner, Model: to.Name, Since: n.time, Built: built},
 		Leaves: from.leaves,
-		Pointers: slices.DeleteFunc(slices.Clone(n.index.pointers[n.Naming.Key(from.relation)]),
+		AliasViews: slices.DeleteFunc(slices.Clone(n.index.pointers[n.Naming.Key(from.relation)]),
 			func(r schema.Relation) bool { return n.Naming.Key(r) == n.Naming.Key(to.Relation) }),
 	}
 	decision := evolve.MoveInPlace
@@ -69,7 +70,7 @@ func (n *node) addMove(from origin, at site, to *model.Model) Move {
 }
 
 func (n *node) noteMove(to *model.Model, from origin, decision evolve.Decision) {
-	n.step.ModelMigrations = append(n.step.ModelMigrations, ModelMigration{
+	n.step.ModelMigrations = append(n.step.ModelMigrations, decide.ModelMigration{
 		Model: to.Name, From: from.relation.String(), To: to.Relation.String(), Discovery: from.discovery, Decision: decision,
 	})
 }

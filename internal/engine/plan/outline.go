@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -13,28 +14,28 @@ import (
 // Outline is what a reader is told of a plan. It holds no SQL unless Statements
 // are added, so it may travel through a workflow's history.
 type Outline struct {
-	Project          string            `json:"project"`
-	Target           string            `json:"target"`
-	ModelMigrations  []ModelMigration  `json:"model_migrations"`
-	ColumnMigrations []ColumnMigration `json:"column_migrations"`
-	Models           []ModelOutline    `json:"models"`
+	Project          string                   `json:"project"`
+	Target           string                   `json:"target"`
+	ModelMigrations  []decide.ModelMigration  `json:"model_migrations"`
+	ColumnMigrations []decide.ColumnMigration `json:"column_migrations"`
+	Models           []ModelOutline           `json:"models"`
 	// Actions counts every selected model, and Omitted the entries that a limit left out.
-	Actions     map[Action]int `json:"actions"`
-	Omitted     int            `json:"omitted,omitempty"`
-	Diagnostics diag.List      `json:"diagnostics,omitempty"`
+	Actions     map[decide.Action]int `json:"actions"`
+	Omitted     int                   `json:"omitted,omitempty"`
+	Diagnostics diag.List             `json:"diagnostics,omitempty"`
 }
 
 // ModelOutline is what a reader is told of one model.
 type ModelOutline struct {
 	Name          string                `json:"name"`
 	Materialized  model.Materialization `json:"materialized"`
-	Action        Action                `json:"action"`
+	Action        decide.Action         `json:"action"`
 	Reason        string                `json:"reason"`
 	SchemaChanges []evolve.Change       `json:"schema_changes"`
 	// Renamed lists columns that get a new name because the relation is made anew.
 	Renamed     []schema.Rename `json:"renamed,omitempty"`
 	Destructive bool            `json:"destructive"`
-	Loss        *Loss           `json:"loss,omitempty"`
+	Loss        *decide.Loss    `json:"loss,omitempty"`
 	Statements  []string        `json:"statements,omitempty"`
 }
 
@@ -42,14 +43,14 @@ type ModelOutline struct {
 // schema or history changes, and at most that many entries of each kind.
 func (p *Plan) Outline(limit int) Outline {
 	o := Outline{
-		Project: p.Owner.Project, Target: p.Owner.Target, Actions: map[Action]int{}, Diagnostics: slices.Clone(p.Diagnostics),
-		ModelMigrations: []ModelMigration{}, ColumnMigrations: []ColumnMigration{}, Models: []ModelOutline{},
+		Project: p.Owner.Project, Target: p.Owner.Target, Actions: map[decide.Action]int{}, Diagnostics: slices.Clone(p.Diagnostics),
+		ModelMigrations: []decide.ModelMigration{}, ColumnMigrations: []decide.ColumnMigration{}, Models: []ModelOutline{},
 	}
 	for _, m := range p.Models {
 		o.Actions[m.Action]++
 		o.ModelMigrations = append(o.ModelMigrations, m.ModelMigrations...)
 		o.ColumnMigrations = append(o.ColumnMigrations, m.ColumnMigrations...)
-		notable := len(m.Changes) > 0 || len(m.Renamed) > 0 || m.Loss != nil || m.Action == Replay || m.Action == Refill
+		notable := len(m.Changes) > 0 || len(m.Renamed) > 0 || m.Loss != nil || m.Action == decide.Replay || m.Action == decide.Refill
 		if limit <= 0 || notable {
 			o.Models = append(o.Models, ModelOutline{
 				Name: m.Name, Materialized: m.Materialized, Action: m.Action, Reason: m.Reason,
@@ -67,8 +68,8 @@ func (p *Plan) Outline(limit int) Outline {
 func (o *Outline) cut(limit int) {
 	o.Diagnostics = keepFirst(o.Diagnostics, limit, &o.Omitted, func(d diag.Diagnostic) bool { return d.Severity == diag.Error })
 	o.Models = keepFirst(o.Models, limit, &o.Omitted, func(m ModelOutline) bool { return m.Destructive })
-	o.ModelMigrations = keepFirst(o.ModelMigrations, limit, &o.Omitted, func(m ModelMigration) bool { return m.Decision != evolve.Done })
-	o.ColumnMigrations = keepFirst(o.ColumnMigrations, limit, &o.Omitted, func(m ColumnMigration) bool { return m.Decision != evolve.Done })
+	o.ModelMigrations = keepFirst(o.ModelMigrations, limit, &o.Omitted, func(m decide.ModelMigration) bool { return m.Decision != evolve.Done })
+	o.ColumnMigrations = keepFirst(o.ColumnMigrations, limit, &o.Omitted, func(m decide.ColumnMigration) bool { return m.Decision != evolve.Done })
 	const changesPerModel = 25
 	for i := range o.Models {
 		m := &o.Models[i]

@@ -3,11 +3,10 @@ package plan
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/base/suggest"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -19,7 +18,7 @@ func (n *node) checkOutputs(ctx context.Context, r reading) (bool, error) {
 	before := len(n.found)
 	usable := func() bool { return !n.found[before:].HasErrors() }
 	n.checkNames()
-	if !n.step.Loose || (n.def.Materialized.KeepsHistory() && !n.awaitsRows(r)) {
+	if !n.step.DynamicColumns || (n.def.Materialized.KeepsHistory() && !n.awaitsRows(r)) {
 		n.checkHeaderColumns()
 	}
 	if !usable() {
@@ -39,7 +38,7 @@ func (n *node) checkOutputs(ctx context.Context, r reading) (bool, error) {
 func (n *node) checkNames() {
 	def, seen := n.def, map[string]bool{}
 	limit := n.Dialect.Capabilities().MaxNameBytes
-	for _, column := range n.step.Bound {
+	for _, column := range n.step.QueryColumns {
 		key := n.Naming.Syntax.Key(column.Name)
 		switch {
 		case seen[key] && def.Materialized == model.View && !def.DeclaresTypes():
@@ -66,13 +65,13 @@ func (n *node) validityNames() []string {
 }
 
 func (n *node) checkHeaderColumns() {
-	def, produced := n.def, schema.Names(n.step.Bound)
+	def, produced := n.def, schema.Names(n.step.QueryColumns)
 	stored := slices.Concat(produced, n.validityNames())
 	need := func(among []string, what string, at diag.Pos, names ...string) {
 		for _, name := range names {
 			if name != "" && !n.Naming.Has(among, name) {
 				n.report(diag.ColumnNotProduced.Errorf("%s names %s in %s, and its query has no such column", def.Name, name, what).
-					At(at).WithHint("%s", columnHint(name, produced)))
+					At(at).WithHint("%s", decide.ColumnHint(name, produced)))
 			}
 		}
 	}
@@ -102,22 +101,13 @@ func (n *node) checkHeaderColumns() {
 			need(stored, "columns", column.Pos, column.Name)
 		case !slices.ContainsFunc(def.Audits, func(a model.Audit) bool { return a.Column == column.Name }):
 			n.report(diag.ColumnNotProduced.Warnf("%s describes the column %s, which its query does not have", def.Name, column.Name).
-				At(column.Pos).WithHint("%s", columnHint(column.Name, produced)))
+				At(column.Pos).WithHint("%s", decide.ColumnHint(column.Name, produced)))
 		}
 	}
 }
 
-func columnHint(name string, produced []string) string {
-	const most = 20
-	listed := produced
-	if len(listed) > most {
-		listed = append(listed[:most:most], "...")
-	}
-	return suggest.Hint(name, produced, "Its columns are "+strings.Join(listed, ", ")+".")
-}
-
 func (n *node) applyDeclaredTypes(ctx context.Context) error {
-	def, outputs := n.def, slices.Clone(n.step.Bound)
+	def, outputs := n.def, slices.Clone(n.step.QueryColumns)
 	n.step.Next.Outputs = outputs
 	for _, column := range def.Columns {
 		at := slices.IndexFunc(outputs, func(c schema.Column) bool { return n.Naming.Same(c.Name, column.Name) })

@@ -6,13 +6,11 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
-
-// Fail is the action of a model that is Rejected.
-const Fail Action = "fail"
 
 // Rejections lists why models will fail, in a plan whose other models are built.
 func (p *Plan) Rejections() (found diag.List) {
@@ -62,10 +60,10 @@ func (p *planner) isolateRejections(ctx context.Context, plan *Plan) error {
 		switch {
 		case len(rejected) > 0:
 			failed[i] = m.Name
-			n.leaveAsStored(Fail, "the warehouse cannot run its query")
+			n.leaveAsStored(decide.Fail, "the warehouse cannot run its query")
 			m.Rejected = rejected
 		case failed[i] != "":
-			n.leaveAsStored(Skip, failed[i]+" fails")
+			n.leaveAsStored(decide.Skip, failed[i]+" fails")
 		}
 	}
 	return nil
@@ -73,11 +71,11 @@ func (p *planner) isolateRejections(ctx context.Context, plan *Plan) error {
 
 // leaveAsStored takes back what was planned for a model. Only a move off the name of its
 // versions is still made, as another version needs that name.
-func (n *node) leaveAsStored(action Action, reason string) {
+func (n *node) leaveAsStored(action decide.Action, reason string) {
 	planned := *n.step
-	*n.step = Model{Model: n.def, Action: action, Reason: reason, After: planned.After, Seq: planned.Seq}
+	*n.step = decide.Step{Model: n.def, Action: action, Reason: reason, After: planned.After, Seq: planned.Seq}
 	n.skipped = true
-	if slices.ContainsFunc(planned.Moves, func(move Move) bool { return move.Leaves == state.Alias }) {
+	if slices.ContainsFunc(planned.Moves, func(move decide.Move) bool { return move.Leaves == state.Alias }) {
 		n.step.Moves, n.step.ModelMigrations, n.step.Old = planned.Moves, planned.ModelMigrations, planned.Old
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -64,8 +65,8 @@ func (n *node) planRenames(ctx context.Context, r reading) (state.Built, compare
 	return w.finish(), verdict, nil
 }
 
-func (n *node) migration(from, to string, decision evolve.Decision) ColumnMigration {
-	return ColumnMigration{Model: n.def.Name, From: from, To: to, Discovery: state.Manual, Decision: decision}
+func (n *node) migration(from, to string, decision evolve.Decision) decide.ColumnMigration {
+	return decide.ColumnMigration{Model: n.def.Name, From: from, To: to, Discovery: state.Manual, Decision: decision}
 }
 
 func (w *renamer) note(m state.Migration, decision evolve.Decision) {
@@ -137,7 +138,7 @@ func (w *renamer) validityRenames() []schema.Rename {
 func (w *renamer) detect(ctx context.Context, renames []schema.Rename) error {
 	var possible []schema.Rename
 	for _, rename := range renames {
-		if slices.ContainsFunc(w.step.ColumnMigrations, func(m ColumnMigration) bool {
+		if slices.ContainsFunc(w.step.ColumnMigrations, func(m decide.ColumnMigration) bool {
 			declared := m.Decision != evolve.Done && m.Decision != evolve.AlreadyRenamed && m.Decision != evolve.SourceMissing
 			return declared && (w.Naming.Same(m.From, rename.From) || w.Naming.Same(m.To, rename.To))
 		}) {
@@ -212,7 +213,7 @@ func (w *renamer) finish() state.Built {
 	if caution := w.Dialect.Capabilities().RenameCaution; caution != "" && len(w.pending) > 0 {
 		w.report(diag.RenameCaution.Warnf("a column of %s is renamed: %s", w.def.Name, caution))
 	}
-	w.step.Renaming = &Renaming{Steps: steps, Ran: len(w.ran), Result: built}
+	w.step.Renaming = &decide.Renaming{Steps: steps, Ran: len(w.ran), Result: built}
 	return built
 }
 

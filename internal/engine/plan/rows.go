@@ -14,7 +14,7 @@ import (
 
 // recordColumns notes the keys and meanings of a model with history, once its columns are settled.
 func (n *node) recordColumns(earlier state.Meanings) {
-	n.step.recordKeys(n.Naming)
+	n.step.RecordKeys(n.Naming)
 	n.recordMeanings(earlier)
 	if n.def.Materialized == model.Incremental {
 		n.ask(n.readCursorAndGroups)

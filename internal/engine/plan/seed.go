@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -18,7 +19,7 @@ import (
 const carriedSeedBytes = 4 << 20
 
 // OpenSeed opens a seed's file, as it was planned if the plan carries it.
-func (m *Model) OpenSeed(root string) (io.ReadCloser, error) {
+func OpenSeed(m *decide.Step, root string) (io.ReadCloser, error) {
 	if m.Content != nil {
 		return io.NopCloser(bytes.NewReader(m.Content)), nil
 	}
@@ -36,13 +37,13 @@ func (n *node) inspectSeed() bool {
 		}
 		step.Content = content
 	}
-	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(root) })
+	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) { return OpenSeed(step, root) })
 	for _, d := range found {
 		n.report(d)
 	}
 	step.Layout, step.Next.SeedRules = &layout, model.SeedRules
 	for _, column := range layout.Columns {
-		step.Bound = append(step.Bound, schema.Column{Name: column.Name, Type: n.Dialect.SpellType(column.Type)})
+		step.QueryColumns = append(step.QueryColumns, schema.Column{Name: column.Name, Type: n.Dialect.SpellType(column.Type)})
 	}
 	return !found.HasErrors()
 }
@@ -54,7 +55,7 @@ func (n *node) seedAsLoaded() bool {
 	if step.Next.SeedRules = model.SeedRules; old.SeedRules == model.SeedRules {
 		return true
 	}
-	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) { return step.OpenSeed(n.project.Settings.Root) })
+	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) { return OpenSeed(step, n.project.Settings.Root) })
 	return !found.HasErrors() && !layout.Revised && slices.EqualFunc(layout.Columns, old.Outputs, func(now model.SeedColumn, then schema.Column) bool {
 		declared := slices.ContainsFunc(step.Seed.Declared, func(c model.SeedColumn) bool { return n.Naming.Same(c.Name, now.Name) })
 		return n.Naming.Same(now.Name, then.Name) && (declared || evolve.SameType(n.Dialect, n.Dialect.SpellType(now.Type), then.Type))

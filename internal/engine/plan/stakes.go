@@ -2,12 +2,12 @@ package plan
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/state"
@@ -28,15 +28,15 @@ const (
 // preview is the query's rows in a window, from its inputs as they are now.
 func (n *node) preview(r reading, window evolve.Window) (rowdiff.Set, readiness) {
 	step := n.step
-	if r.pending || step.Loose || n.validating || n.found.HasErrors() || n.def.Materialized == model.Seed {
+	if r.pending || step.DynamicColumns || n.validating || n.found.HasErrors() || n.def.Materialized == model.Seed {
 		return rowdiff.Set{}, notBuilt
 	}
-	list := make([]string, len(step.Bound))
-	for i, column := range step.Bound {
+	list := make([]string, len(step.QueryColumns))
+	for i, column := range step.QueryColumns {
 		name := n.Naming.Syntax.Quote(column.Name)
 		list[i] = n.Dialect.Convert("q."+name, column.Type, step.Next.Outputs[i].Type) + " AS " + name
 	}
-	query := n.def.Query.Render(window.Rendering(n.Dialect, func(in model.Input) string { return Detour(n.Dialect, r.inputs, in) }))
+	query := n.def.Query.Render(window.Rendering(n.Dialect, func(in model.Input) string { return UnmovedParentSQL(n.Dialect, r.inputs, in) }))
 	fresh := rowdiff.Set{From: "(SELECT " + strings.Join(list, ", ") + " FROM (\n" + query + "\n) AS q)", Columns: step.Next.Outputs}
 	if n.inputsAreWritten(map[*node]bool{}) {
 		return fresh, provisional
@@ -107,7 +107,7 @@ func (n *node) warnOfLoss(ctx context.Context, r reading, stored rowdiff.Set, wi
 		return nil
 	}
 	var batches evolve.Periods
-	if !step.Anew {
+	if !step.FromScratch {
 		holds := window.Holds(n.Dialect, "t."+n.Naming.Syntax.Quote(n.def.Cursor))
 		stored, fresh, batches = stored.Where(holds), fresh.Where(holds), window.Cursor.Batches(step.Model)
 	}
@@ -128,7 +128,7 @@ func (n *node) planLeaving(ctx context.Context, r reading) error {
 	}
 	rows := holder{n.site, old.Columns}
 	old.Columns = old.Columns.Identify(n.Naming, n.site.table.Columns, n.nextSeq()).Renamed(n.Naming, step.Renamed)
-	step.Leaving = &Leaving{Was: old.Materialized}
+	step.Leaving = &decide.Leaving{Was: old.Materialized}
 	if old.Materialized == model.Incremental && old.Strategy != model.Append {
 		step.Leaving.Key = old.Columns.NamesOf(old.Key...)
 	}
@@ -146,45 +146,4 @@ func (n *node) planLeaving(ctx context.Context, r reading) error {
 		n.reportPreviewed(step.HistoryLoss(loss, n.options), ready)
 	}
 	return unlessRejected(ctx, err)
-}
-
-// Identity says when the model's query still gives a stored row.
-func (m *Model) Identity() rowdiff.Identity {
-	if m.Leaving != nil {
-		return m.Leaving.Identity
-	}
-	return rowdiff.Identity{Key: m.MatchKey(), Cursor: m.Cursor, Grain: m.CursorGrain, Volatile: m.Next.Columns.NamesOf(m.Next.Volatile...)}
-}
-
-// HistoryLoss is the error for a step that would remove stored rows which the query no longer gives.
-func (m *Model) HistoryLoss(loss rowdiff.Loss, options Options) diag.Diagnostic {
-	step, key, keep := "replaying "+m.Name, "replay_on_change", "To keep the stored rows, set `replay_on_change forward` in its header."
-	switch {
-	case m.Leaving != nil:
-		step, key = fmt.Sprintf("changing %s from %s to %s", m.Name, m.Leaving.Was, m.Materialized), "materialized"
-		keep = fmt.Sprintf("To keep its history, set `materialized %s` again; check the spelling if the header has it.", m.Leaving.Was)
-	case options.ByHand():
-		step, key, keep = "the backfill of "+m.Name, "cursor", "To keep them, choose a --start and --end that leave them out."
-	case m.Owed != nil && m.Owed.Replay && evolve.Forward(m.Replays):
-		step, keep = "replaying the batches of "+m.Name+" that a failed build left", "To keep them, give the source those rows back."
-	}
-	return diag.HistoryLoss.Errorf("%s would lose history: %s", step, loss).At(m.Place(key)).WithRows(loss.Example).
-		WithHint("%s\n%s", keep, m.AllowHint(options))
-}
-
-// AllowHint gives the command that goes on in spite of a loss.
-func (m *Model) AllowHint(options Options) string {
-	kept := "and archive them"
-	if m.NoArchive {
-		kept = "and lose them for good, as the model has `archive false`"
-	}
-	return fmt.Sprintf("To go on %s: moult build %s --allow-history-loss", kept, strings.TrimSpace(m.Name+" "+options.Flags()))
-}
-
-// wholeRange is a --start that lies before the rows of most tables.
-func wholeRange(cursor evolve.Cursor) string {
-	if cursor.Timed() {
-		return "1900-01-01"
-	}
-	return "0"
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/engine/tasks/taskstest"
@@ -87,10 +88,10 @@ func TestPagesStayUnderTemporalsWarnings(t *testing.T) {
 }
 
 func TestAnUnchangedViewRunsOnlyForItsAudits(t *testing.T) {
-	view := func(audits int) *plan.Model {
-		return &plan.Model{Model: &model.Model{Name: "v", Materialized: model.View, Audits: make([]model.Audit, audits)}, Action: plan.Skip}
+	view := func(audits int) *decide.Step {
+		return &decide.Step{Model: &model.Model{Name: "v", Materialized: model.View, Audits: make([]model.Audit, audits)}, Action: decide.Skip}
 	}
-	page := tasks.List(&plan.Plan{Models: []*plan.Model{view(0), view(1)}}, tasks.Position{})
+	page := tasks.List(&plan.Plan{Models: []*decide.Step{view(0), view(1)}}, tasks.Position{})
 	if page.Tasks[0].Outcome != tasks.Unchanged || page.Tasks[1].Outcome != "" {
 		t.Fatalf("got %+v", page.Tasks)
 	}

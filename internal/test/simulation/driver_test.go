@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
@@ -78,7 +79,7 @@ func (d *driver) try(model string, step func(attempt int) error) bool {
 }
 
 func (d *driver) build(p *native.Project) {
-	options := plan.Options{FullRefresh: d.fullRefresh, AllowSnapshotFullRefresh: d.snapshotRefresh, AllowHistoryLoss: d.allowLoss}
+	options := decide.Options{FullRefresh: d.fullRefresh, AllowSnapshotFullRefresh: d.snapshotRefresh, AllowHistoryLoss: d.allowLoss}
 	if d.selector != "" {
 		options.Select = []string{d.selector}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
@@ -78,7 +79,7 @@ func (p *Project) load() *native.Project {
 // Plan plans a build of the files as they are.
 func (p *Project) Plan() *plan.Plan {
 	p.T.Helper()
-	made, err := plan.Make(p.Ctx, p.Warehouse, p.load().Project, plan.Options{})
+	made, err := plan.Make(p.Ctx, p.Warehouse, p.load().Project, decide.Options{})
 	p.Must(err)
 	return made
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/engine/tasks"
@@ -24,7 +25,7 @@ func Random(seed uint64, models int) Case {
 	random := rand.New(rand.NewPCG(seed, 0))
 	c := Case{Plan: &plan.Plan{}, FailsAt: map[string]tasks.Kind{}}
 	for i := range models {
-		m := &plan.Model{Model: &model.Model{Name: fmt.Sprint("m", i), Materialized: model.Incremental}, Action: plan.Delta}
+		m := &decide.Step{Model: &model.Model{Name: fmt.Sprint("m", i), Materialized: model.Incremental}, Action: decide.Delta}
 		for range min(i, random.IntN(3)) {
 			if parent := random.IntN(i); !slices.Contains(m.After, parent) {
 				m.After = append(m.After, parent)
@@ -33,15 +34,15 @@ func Random(seed uint64, models int) Case {
 		steps := []tasks.Kind{tasks.Build}
 		switch random.IntN(4) {
 		case 0:
-			m.Materialized, m.Action, steps = model.View, plan.Skip, nil
+			m.Materialized, m.Action, steps = model.View, decide.Skip, nil
 		case 1:
-			m.Materialized, m.Action = model.View, plan.Create
+			m.Materialized, m.Action = model.View, decide.Create
 		}
 		if steps != nil && random.IntN(8) == 0 {
-			m.Moves, steps = []plan.Move{{}}, append(steps, tasks.Move)
+			m.Moves, steps = []decide.Move{{}}, append(steps, tasks.Move)
 		}
 		if steps != nil && random.IntN(8) == 0 {
-			m.Renaming = &plan.Renaming{Steps: []state.Migration{{Rename: schema.Rename{From: "amount", To: "revenue"}}}}
+			m.Renaming = &decide.Renaming{Steps: []state.Migration{{Rename: schema.Rename{From: "amount", To: "revenue"}}}}
 			steps = append(steps, tasks.Rename)
 		}
 		if steps != nil && random.IntN(models) < 4 {
@@ -68,7 +69,7 @@ func (c Case) Expected() map[string]tasks.Status {
 				statuses[m.Name] = tasks.Skipped
 			case c.FailsAt[m.Name] == step:
 				statuses[m.Name] = tasks.Failed
-			case step == tasks.Build && m.Action == plan.Skip:
+			case step == tasks.Build && m.Action == decide.Skip:
 				statuses[m.Name] = tasks.Unchanged
 			case step == tasks.Build:
 				statuses[m.Name] = tasks.Built

@@ -1,4 +1,4 @@
-package plan
+package decide
 
 import "strings"
 
@@ -19,8 +19,8 @@ type Options struct {
 	Adopt                       bool `json:"adopt,omitempty"`
 }
 
-// ByHand reports whether the window is set by hand.
-func (o Options) ByHand() bool { return o.Start != "" || o.End != "" }
+// Backfill reports whether the window is set by hand.
+func (o Options) Backfill() bool { return o.Start != "" || o.End != "" }
 
 // Flags spells --start and --end as a command line has them.
 func (o Options) Flags() string {

@@ -1,0 +1,63 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/engine/rowdiff"
+)
+
+// Identity says when the model's query still gives a stored row.
+func (s *Step) Identity() rowdiff.Identity {
+	if s.Leaving != nil {
+		return s.Leaving.Identity
+	}
+	return rowdiff.Identity{Key: s.MatchKey(), Cursor: s.Cursor, Grain: s.CursorGrain, Volatile: s.Next.Columns.NamesOf(s.Next.Volatile...)}
+}
+
+// HistoryLoss is the error for a step that would remove stored rows which the query no longer gives.
+func (s *Step) HistoryLoss(loss rowdiff.Loss, options Options) diag.Diagnostic {
+	step, key, keep := "replaying "+s.Name, "replay_on_change", "To keep the stored rows, set `replay_on_change forward` in its header."
+	switch {
+	case s.Leaving != nil:
+		step, key = fmt.Sprintf("changing %s from %s to %s", s.Name, s.Leaving.Was, s.Materialized), "materialized"
+		keep = fmt.Sprintf("To keep its history, set `materialized %s` again; check the spelling if the header has it.", s.Leaving.Was)
+	case options.Backfill():
+		step, key, keep = "the backfill of "+s.Name, "cursor", "To keep them, choose a --start and --end that leave them out."
+	case s.Owed != nil && s.Owed.Replay && evolve.Forward(s.Replays):
+		step, keep = "replaying the batches of "+s.Name+" that a failed build left", "To keep them, give the source those rows back."
+	}
+	return diag.HistoryLoss.Errorf("%s would lose history: %s", step, loss).At(s.Place(key)).WithRows(loss.Example).
+		WithHint("%s\n%s", keep, s.AllowHint(options))
+}
+
+// AllowHint gives the command that goes on in spite of a loss.
+func (s *Step) AllowHint(options Options) string {
+	kept := "and archive them"
+	if s.NoArchive {
+		kept = "and lose them for good, as the model has `archive false`"
+	}
+	return fmt.Sprintf("To go on %s: moult build %s --allow-history-loss", kept, strings.TrimSpace(s.Name+" "+options.Flags()))
+}
+
+// EarliestStart is a --start that lies before the rows of most tables.
+func EarliestStart(cursor evolve.Cursor) string {
+	if cursor.Timed() {
+		return "1900-01-01"
+	}
+	return "0"
+}
+
+// KeyMismatch is the error for a key that the table and the query spell differently.
+func (s *Step) KeyMismatch(example string) diag.Diagnostic {
+	change := s.Changes[slices.IndexFunc(s.Changes, func(c evolve.Change) bool {
+		return c.From != "" && c.To != "" && slices.ContainsFunc(s.MatchKey(), func(name string) bool { return strings.EqualFold(name, c.Column) })
+	})]
+	return diag.KeyChanged.Errorf("the key %s.%s is stored as %s, and stored keys would not match those that the query now gives, so their rows would be loaded twice",
+		s.Name, change.Column, change.From).At(s.Place("unique_key")).WithRows(example).
+		WithHint("Keep the stored type in the query: CAST(... AS %s) AS %s\nOr archive the table and keep only what the sources still hold: moult build %s --full-refresh",
+			change.From, change.Column, s.Name)
+}
