@@ -45,8 +45,6 @@ type Settings struct {
 	// ReadOnly promises that nothing will be written. A missing database file is
 	// then read as an empty one, and is not created.
 	ReadOnly bool
-	// Concurrency is how many sessions may work at once, if that is known.
-	Concurrency int
 	// Holder describes this process to another that finds the warehouse locked.
 	Holder string
 }

@@ -24,7 +24,7 @@ func Open(t testing.TB, a adapters.Adapter, settings adapters.Settings) adapters
 	if settings.Root == "" {
 		settings.Root = t.TempDir()
 	}
-	pool, err := a.Open(context.Background(), settings)
+	pool, err := WithoutDownloads(a).Open(context.Background(), settings)
 	if err != nil {
 		t.Fatalf("open %s: %v", a.Name, err)
 	}

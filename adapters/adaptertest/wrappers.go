@@ -3,6 +3,7 @@ package adaptertest
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/moult/moult/adapters"
@@ -24,13 +25,28 @@ func Wrapped(a adapters.Adapter, wrap func(adapters.Warehouse) adapters.Warehous
 	wrapped := a
 	wrapped.Dialect = wrap(adapters.Warehouse{Dialect: a.Dialect}).Dialect
 	wrapped.Open = func(ctx context.Context, settings adapters.Settings) (adapters.Pool, error) {
-		pool, err := a.Open(ctx, settings)
+		pool, err := WithoutDownloads(a).Open(ctx, settings)
 		if err != nil {
 			return nil, err
 		}
 		return wrap(adapters.Warehouse{Pool: pool, Dialect: a.Dialect}).Pool, nil
 	}
 	return wrapped
+}
+
+// WithoutDownloads keeps a test on loopback: the adapter installs no DuckDB extension unless its settings ask.
+func WithoutDownloads(a adapters.Adapter) adapters.Adapter {
+	const key = "install_extensions"
+	if open := a.Open; slices.Contains(a.Keys, key) {
+		a.Open = func(ctx context.Context, settings adapters.Settings) (adapters.Pool, error) {
+			values := map[string]string{}
+			maps.Copy(values, settings.Values)
+			values[key] = cmp.Or(values[key], "false")
+			settings.Values = values
+			return open(ctx, settings)
+		}
+	}
+	return a
 }
 
 func restrict(w adapters.Warehouse, transactions bool) adapters.Warehouse {

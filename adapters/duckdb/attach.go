@@ -3,7 +3,7 @@ package duckdb
 import (
 	"context"
 	"database/sql"
-	"os"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -16,6 +16,9 @@ import (
 
 // start makes an engine and attaches the database to it.
 func start(ctx context.Context, settings adapters.Settings, database Database) (*engine, error) {
+	if err := checkHandleField(reflect.TypeFor[driver.Conn]()); err != nil {
+		return nil, err
+	}
 	connector, err := driver.NewConnector("", nil)
 	if err != nil {
 		return nil, sqlDriver.Error(ctx, err, "")
@@ -24,9 +27,6 @@ func start(ctx context.Context, settings adapters.Settings, database Database) (
 	c, err := sqlDriver.Connect(ctx, e.db)
 	if err == nil {
 		err = database.attach(ctx, c, settings)
-		if err == nil && database.File != "" && database.Extension == "" {
-			e.helpers, err = replaceThreads(ctx, c, connector, settings.Concurrency)
-		}
 		_ = c.Close()
 	}
 	if err != nil {
@@ -133,7 +133,7 @@ func mayInstall(settings adapters.Settings) (bool, error) {
 			return false, diag.WarehouseSetting.Errorf("install_extensions is %q", value).WithHint("Write true or false.")
 		}
 	}
-	return wanted && os.Getenv("MOULT_TEST") == "", nil
+	return wanted, nil
 }
 
 func (d Database) engineSettings(settings adapters.Settings, install bool) (statements []string) {

@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 	"strings"
 	"time"
@@ -18,14 +19,27 @@ import (
 // which is a third of the cost of a small model. Statements whose results are only
 // text and counts go straight to DuckDB's C API instead.
 
-// withHandle lends the C connection, which the driver keeps in a field of its own.
+// handleField is the driver's private field for the C connection, which it has no method for.
+const handleField = "conn"
+
+// checkHandleField refuses a release of the driver whose connection type withHandle would misread.
+func checkHandleField(conn reflect.Type) error {
+	if field, found := conn.FieldByName(handleField); !found || field.Type != reflect.TypeFor[mapping.Connection]() {
+		return fmt.Errorf("this moult was built with a release of duckdb-go that it does not support: "+
+			"%s has no connection in its field %q. Build moult with the release that its go.mod names", conn, handleField)
+	}
+	return nil
+}
+
+// withHandle lends the session's C connection.
 func (s *session) withHandle(use func(mapping.Connection) error) error {
 	return s.conn.SQL.Raw(func(conn any) error {
-		return use(mapping.Connection{Ptr: reflect.ValueOf(conn).Elem().FieldByName("conn").FieldByName("Ptr").UnsafePointer()})
+		handle := reflect.ValueOf(conn.(*driver.Conn)).Elem().FieldByName(handleField)
+		return use(mapping.Connection{Ptr: handle.FieldByName("Ptr").UnsafePointer()})
 	})
 }
 
-// direct runs statements, and has read look at their result.
+// direct runs statements, and passes their result to read.
 func (s *session) direct(ctx context.Context, statements string, read func(*mapping.Result)) error {
 	return s.run(ctx, func(ctx context.Context) error {
 		err := s.withHandle(func(handle mapping.Connection) error {
@@ -46,7 +60,7 @@ func (s *session) direct(ctx context.Context, statements string, read func(*mapp
 }
 
 // interruptOnCancel interrupts again and again, as a statement that is only just
-// starting forgets it. Once stop has returned, no interrupt can reach the next one.
+// starting forgets an interrupt. Once stop has returned, none can reach the next statement.
 func interruptOnCancel(ctx context.Context, handle mapping.Connection) (stop func()) {
 	ended, stopped := make(chan struct{}), make(chan struct{})
 	prevent := context.AfterFunc(ctx, func() {

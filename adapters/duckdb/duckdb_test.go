@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,6 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	_ = os.Setenv("MOULT_TEST", "1")
 	lockWait = 200 * time.Millisecond
 	if root := os.Getenv(childRoot); root != "" {
 		child(root, os.Args[1:])
@@ -218,6 +218,14 @@ func TestEngineSettings(t *testing.T) {
 	f.WantRows("SELECT list_transform([1], x -> x + 1), list(range ORDER BY range) FROM range(2)", "[2],[1 0]")
 	f.WantRows("SELECT current_setting('autoinstall_known_extensions'), current_setting('threads'), current_setting('TimeZone')", "false,1,UTC")
 	f.WantRows("SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = 'warehouse'", "v1.5.0+")
+}
+
+func TestAnotherDriverIsRefused(t *testing.T) {
+	for _, conn := range []reflect.Type{reflect.TypeFor[struct{ Handle uintptr }](), reflect.TypeOf(struct{ conn uintptr }{conn: 1})} {
+		if err := checkHandleField(conn); err == nil || !strings.Contains(err.Error(), "duckdb-go") {
+			t.Errorf("%s: got %v", conn, err)
+		}
+	}
 }
 
 func TestValues(t *testing.T) {

@@ -52,7 +52,6 @@ type engine struct {
 	database Database
 	readOnly bool
 	locks    locks
-	helpers  *helpers
 	users    int
 	// shapes holds the making of each table that StandIn has asked for.
 	shapes sync.Map
@@ -126,6 +125,5 @@ func (e *engine) leave() error {
 	if !e.readOnly && e.database.File != "" {
 		_ = os.Remove(holderFile(e.database.File))
 	}
-	e.helpers.dismiss(e.db)
 	return e.db.Close()
 }

@@ -111,7 +111,6 @@ func (s *session) run(ctx context.Context, statement func(context.Context) error
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.alive, cancel)()
-		defer s.pool.engine.helpers.watch()()
 		if err := statement(ctx); err == nil || s.alive.Err() == nil {
 			return s.pool.engine.database.hideSecrets(err)
 		}

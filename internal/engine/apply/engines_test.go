@@ -31,7 +31,7 @@ var (
 func TestMain(m *testing.M) {
 	const name = "Europe/Berlin"
 	zone, err := time.LoadLocation(name)
-	if err = cmp.Or(err, os.Setenv("TZ", name), os.Setenv("MOULT_TEST", "1")); err != nil {
+	if err = cmp.Or(err, os.Setenv("TZ", name)); err != nil {
 		panic(err)
 	}
 	time.Local = zone

@@ -161,7 +161,7 @@ func (l *loader) concurrency(s setting) int {
 // variables in connection values, so that other commands need no credentials.
 // Its error is a diag.List.
 func (c *Config) Connection() (adapters.Settings, error) {
-	settings := adapters.Settings{Root: c.Root, Values: map[string]string{}, Database: c.database, Schema: c.Target.Schema, Concurrency: c.Target.Concurrency}
+	settings := adapters.Settings{Root: c.Root, Values: map[string]string{}, Database: c.database, Schema: c.Target.Schema}
 	var diags diag.List
 	for _, key := range slices.Sorted(maps.Keys(c.connection)) {
 		value, err := c.connection[key].expanded()

@@ -41,6 +41,9 @@ var long = os.Getenv("MOULT_TEST_LONG") != ""
 
 func TestMain(m *testing.M) {
 	parts := starter.Parts{Adapters: all.Adapters(), StartServer: embedded.Start}
+	for i, adapter := range parts.Adapters {
+		parts.Adapters[i] = adaptertest.WithoutDownloads(adapter)
+	}
 	switch filepath.Base(os.Args[0]) {
 	case plainName:
 		os.Exit(starter.Main(parts))
@@ -116,7 +119,6 @@ func environment(home string) []string {
 		"PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + home,
 		"NO_COLOR=1",
-		"MOULT_TEST=1",
 	}
 }
 
