@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/moult/moult/internal/base/diag"
@@ -66,11 +65,6 @@ func (a *Activities) buildViews(ctx context.Context, views protocol.Views) (buil
 	began := time.Now()
 	err = attempt(ctx, "", func(t *try) error {
 		_ = a.withSteps(ctx, t, views.Build, views.Attached, func(b *apply.Build) error {
-			if b.CreateViews(ctx, views.Models, t.number) {
-				each := protocol.Shared{DurationMS: time.Since(began).Milliseconds() / int64(len(views.Models))}
-				built = slices.Repeat([]protocol.Shared{each}, len(views.Models))
-				return nil
-			}
 			for _, model := range views.Models {
 				since := time.Now()
 				written, err := t.write(ctx, b, apply.Step{Model: model, Attempt: t.number})

@@ -31,8 +31,6 @@ type Capabilities struct {
 	ViewsKeepColumns bool
 	// LookupsNeedIndexes means that finding a few rows of a large table takes an index.
 	LookupsNeedIndexes bool
-	// CheapLocks means that a session's statements cost no more for the locks that it holds.
-	CheapLocks bool
 	// MaxNameBytes is the longest table or column name, 0 if there is no limit.
 	MaxNameBytes int
 	// MaxDecimalDigits is the greatest precision of a decimal.

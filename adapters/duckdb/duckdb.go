@@ -33,7 +33,6 @@ var Adapter = adapters.Adapter{
 func fileDialect() *Dialect {
 	d := &Dialect{}
 	*d = Embedded(d)
-	d.Can.CheapLocks = true
 	return d
 }
 

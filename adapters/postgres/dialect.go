@@ -27,7 +27,7 @@ func newDialect() *dialect {
 		Self:    d,
 		Grammar: grammar,
 		Can: adapters.Capabilities{
-			TransactionalDDL: true, Transactions: true, ViewsKeepColumns: true, LookupsNeedIndexes: true, CheapLocks: true,
+			TransactionalDDL: true, Transactions: true, ViewsKeepColumns: true, LookupsNeedIndexes: true,
 			MaxNameBytes: 63, MaxDecimalDigits: 1000,
 		},
 		// The loser of a race meets the catalog's unique index, or the winner's object.

@@ -15,7 +15,11 @@ import (
 
 // rebuild makes a view, table, seed or full build anew.
 func (w *writer) rebuild(ctx context.Context) (int64, error) {
-	rows, checked, err := w.create(ctx)
+	contents, checked, err := w.contents(ctx)
+	if err != nil {
+		return 0, err
+	}
+	rows, err := w.replace(ctx, contents)
 	if err != nil {
 		return 0, err
 	}
@@ -28,42 +32,6 @@ func (w *writer) rebuild(ctx context.Context) (int64, error) {
 		}
 	}
 	return rows, w.withWrites(ctx, func() error { return w.commitState(ctx, w.next, state.LastBatch, rows) })
-}
-
-// create gives the relation its new contents, and reports whether those have been checked.
-func (w *writer) create(ctx context.Context) (rows int64, checked bool, err error) {
-	if rows, made, err := w.createAsPlanned(ctx); made || err != nil {
-		return rows, false, err
-	}
-	r, checked, err := w.contents(ctx)
-	if err != nil {
-		return 0, false, err
-	}
-	rows, err = w.replace(ctx, r)
-	return rows, checked, err
-}
-
-// createAsPlanned makes a new incremental model's table and then looks at its columns,
-// which costs far less than binding its query once more. It makes none if those are
-// not the planned ones, or if no transaction would hide that table meanwhile.
-func (w *writer) createAsPlanned(ctx context.Context) (rows int64, made bool, err error) {
-	m := w.m
-	first := m.Materialized == model.Incremental && m.Old == nil && w.record == nil && len(m.AliasViews) == 0
-	if !first || !w.can.TransactionalDDL || m.DynamicColumns || w.script != nil || converts(w.conversions(m.QueryColumns)) {
-		return 0, false, nil
-	}
-	query, err := w.wholeQuery()
-	if err != nil {
-		return 0, false, err
-	}
-	if rows, err = w.replace(ctx, adapters.Replacement{Query: query}); err != nil {
-		return 0, false, err
-	}
-	columns, err := w.conn.Describe(ctx, "SELECT * FROM "+w.d.Name(m.Relation))
-	if err != nil || slices.Equal(columns, m.QueryColumns) {
-		return rows, true, err
-	}
-	return 0, false, w.d.Drop(ctx, w.conn, adapters.Table{Relation: m.Relation})
 }
 
 // contents gives what the relation is made from, and whether that has been checked.

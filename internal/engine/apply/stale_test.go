@@ -6,12 +6,28 @@ import (
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
+	"github.com/moult/moult/internal/engine/plan"
 )
+
+func (w *world) started() *apply.Build {
+	w.t.Helper()
+	p, err := w.load()
+	w.must(err)
+	made, err := plan.Make(w.ctx, w.warehouse, p.Project, decide.Options{})
+	w.must(err)
+	id := apply.NewID()
+	_, err = apply.Start(w.ctx, w.warehouse, made, id)
+	w.must(err)
+	b, err := apply.Open(w.ctx, w.warehouse, &p.Config.Settings, id)
+	w.must(err)
+	return b
+}
 
 // buildAfter plans an incremental model, lets something else happen, and builds by that plan.
 func (w *world) buildAfter(meanwhile func()) error {
 	w.t.Helper()
-	b := w.started(w.warehouse)
+	b := w.started()
 	meanwhile()
 	_, err := b.BuildModel(w.ctx, apply.Step{Model: "facts", Attempt: 1}, func(int, int) {})
 	w.must(b.Finish(w.ctx))

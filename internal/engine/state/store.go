@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
@@ -48,22 +46,6 @@ func (s Store) RecordFrom(ctx context.Context, relation schema.Relation, seq int
 		return records[0], nil
 	}
 	return s.Record(ctx, relation)
-}
-
-// AnyRecord reports whether one of some relations has a record.
-func (s Store) AnyRecord(ctx context.Context, of []schema.Relation) (bool, error) {
-	keys := map[string][]string{}
-	for _, relation := range of {
-		table := s.name(relations, relation)
-		keys[table] = append(keys[table], s.text(s.Dialect.Syntax().Key(relation.Name)))
-	}
-	for _, table := range slices.Sorted(maps.Keys(keys)) {
-		rows, err := adapters.Lookup(ctx, s.Conn, "SELECT seq FROM "+table+" WHERE relation IN ("+strings.Join(keys[table], ", ")+")")
-		if err != nil || len(rows.Values) > 0 {
-			return true, err
-		}
-	}
-	return false, nil
 }
 
 func (s Store) recordsOf(relation schema.Relation) string {

@@ -60,8 +60,6 @@ type Store struct {
 	Run string
 	// Secrets are stored as markers, in records and in plans.
 	Secrets *secret.Set
-	// held, if set, takes the rows that are appended, by the start of their INSERT.
-	held map[string][]string
 }
 
 // Ready reports whether a schema has its state tables, given a way to look one up.
