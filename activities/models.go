@@ -11,11 +11,11 @@ import (
 )
 
 func (a *Activities) moveModel(ctx context.Context, step protocol.Step) error {
-	return a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error { return b.MoveModel(ctx, step) })
+	return a.onModel(ctx, step, func(b *apply.Build, step apply.Attempt, _ *try) error { return b.MoveModel(ctx, step) })
 }
 
 func (a *Activities) inspectColumns(ctx context.Context, step protocol.Step) (found []decide.ColumnMigration, err error) {
-	err = a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error {
+	err = a.onModel(ctx, step, func(b *apply.Build, step apply.Attempt, _ *try) error {
 		found, err = b.InspectColumns(ctx, step)
 		return err
 	})
@@ -23,10 +23,10 @@ func (a *Activities) inspectColumns(ctx context.Context, step protocol.Step) (fo
 }
 
 // renaming makes an activity whose retry returns how the attempt before it left the columns.
-func (a *Activities) renaming(do func(*apply.Build, context.Context, apply.Step) error) any {
+func (a *Activities) renaming(do func(*apply.Build, context.Context, apply.Attempt) error) any {
 	return func(ctx context.Context, step protocol.Step) (found []decide.ColumnMigration, err error) {
-		err = a.onModel(ctx, step, func(b *apply.Build, step apply.Step, _ *try) error {
-			if step.Attempt > 1 {
+		err = a.onModel(ctx, step, func(b *apply.Build, step apply.Attempt, _ *try) error {
+			if step.Number > 1 {
 				if found, err = b.InspectColumns(ctx, step); err != nil {
 					return err
 				}
@@ -38,14 +38,14 @@ func (a *Activities) renaming(do func(*apply.Build, context.Context, apply.Step)
 }
 
 func (a *Activities) buildModel(ctx context.Context, step protocol.Step) (written protocol.Written, err error) {
-	err = a.onModel(ctx, step, func(b *apply.Build, step apply.Step, t *try) error {
+	err = a.onModel(ctx, step, func(b *apply.Build, step apply.Attempt, t *try) error {
 		written, err = t.write(ctx, b, step)
 		return err
 	})
 	return written, err
 }
 
-func (t *try) write(ctx context.Context, b *apply.Build, step apply.Step) (protocol.Written, error) {
+func (t *try) write(ctx context.Context, b *apply.Build, step apply.Attempt) (protocol.Written, error) {
 	result, err := b.BuildModel(ctx, step, t.progress)
 	if err != nil {
 		return protocol.Written{}, err
@@ -67,7 +67,7 @@ func (a *Activities) buildViews(ctx context.Context, views protocol.Views) (buil
 		_ = a.withSteps(ctx, t, views.Build, views.Attached, func(b *apply.Build) error {
 			for _, model := range views.Models {
 				since := time.Now()
-				written, err := t.write(ctx, b, apply.Step{Model: model, Attempt: t.number})
+				written, err := t.write(ctx, b, apply.Attempt{Model: model, Number: t.number})
 				if err != nil {
 					break
 				}
@@ -84,10 +84,10 @@ func (a *Activities) buildViews(ctx context.Context, views protocol.Views) (buil
 	return built, err
 }
 
-func (a *Activities) onModel(ctx context.Context, step protocol.Step, do func(*apply.Build, apply.Step, *try) error) error {
+func (a *Activities) onModel(ctx context.Context, step protocol.Step, do func(*apply.Build, apply.Attempt, *try) error) error {
 	return attempt(ctx, step.Model, func(t *try) error {
 		return a.withSteps(ctx, t, step.Build, step.Attached, func(b *apply.Build) error {
-			return do(b, apply.Step{Model: step.Model, Attempt: t.number}, t)
+			return do(b, apply.Attempt{Model: step.Model, Number: t.number}, t)
 		})
 	})
 }

@@ -35,10 +35,10 @@ type Build struct {
 	unusable error
 }
 
-// Step names one attempt, counted from 1, at a piece of work on a model.
-type Step struct {
-	Model   string
-	Attempt int
+// Attempt is one try, numbered from 1, at a piece of work on a model.
+type Attempt struct {
+	Model  string
+	Number int
 }
 
 // NewID names a build. It sorts by time, which keeps a build's receipts together,
@@ -189,12 +189,12 @@ func (b *Build) Finish(ctx context.Context) error {
 }
 
 // onModel runs one step in a session of its own, and words the warehouse's errors.
-func (b *Build) onModel(ctx context.Context, step Step, do func(*writer) error) error {
-	m := b.models[step.Model]
+func (b *Build) onModel(ctx context.Context, attempt Attempt, do func(*writer) error) error {
+	m := b.models[attempt.Model]
 	if m == nil {
-		return fmt.Errorf("the plan has no model %s", step.Model)
+		return fmt.Errorf("the plan has no model %s", attempt.Model)
 	}
-	return withSession(ctx, b.warehouse, b.id, step.Attempt, func(s *session) error {
+	return withSession(ctx, b.warehouse, b.id, attempt.Number, func(s *session) error {
 		w := b.writer(s, m)
 		return w.explain(ctx, do(w))
 	})

@@ -99,12 +99,12 @@ func (r runner) build(options decide.Options) (o outcome) {
 
 func (r runner) carryOut(b *apply.Build, o *outcome) {
 	r.t.Helper()
-	type action func(context.Context, apply.Step) error
-	inspect := func(ctx context.Context, step apply.Step) error {
+	type action func(context.Context, apply.Attempt) error
+	inspect := func(ctx context.Context, step apply.Attempt) error {
 		_, err := b.InspectColumns(ctx, step)
 		return err
 	}
-	write := func(ctx context.Context, step apply.Step) error {
+	write := func(ctx context.Context, step apply.Attempt) error {
 		result, err := b.BuildModel(ctx, step, func(int, int) {})
 		o.found.Add(result.Warnings...)
 		return err
@@ -115,7 +115,7 @@ func (r runner) carryOut(b *apply.Build, o *outcome) {
 			failed[i] = failed[i] || slices.ContainsFunc(m.After, func(parent int) bool { return failed[parent] })
 			for _, do := range actions {
 				if !failed[i] && needed(m) {
-					failed[i] = !r.try(o, func(attempt int) error { return do(r.ctx, apply.Step{Model: m.Name, Attempt: attempt}) })
+					failed[i] = !r.try(o, func(attempt int) error { return do(r.ctx, apply.Attempt{Model: m.Name, Number: attempt}) })
 				}
 			}
 		}

@@ -26,8 +26,8 @@ type Result struct {
 
 // BuildModel writes a model as planned. progress hears how many of a microbatch
 // model's batches are done, those of earlier attempts included.
-func (b *Build) BuildModel(ctx context.Context, step Step, progress func(done, total int)) (result Result, err error) {
-	err = b.onModel(ctx, step, func(w *writer) (err error) {
+func (b *Build) BuildModel(ctx context.Context, attempt Attempt, progress func(done, total int)) (result Result, err error) {
+	err = b.onModel(ctx, attempt, func(w *writer) (err error) {
 		result.Rows, err = w.buildModel(ctx, progress)
 		if result.Warnings, result.Unchanged = w.warnings, w.m.Action == decide.Skip; err != nil {
 			return err

@@ -10,8 +10,8 @@ import (
 )
 
 // MoveModel takes a stored model to its new name, with its rows and its state.
-func (b *Build) MoveModel(ctx context.Context, step Step) error {
-	return b.onModel(ctx, step, func(w *writer) error { return w.moveAll(ctx) })
+func (b *Build) MoveModel(ctx context.Context, attempt Attempt) error {
+	return b.onModel(ctx, attempt, func(w *writer) error { return w.moveAll(ctx) })
 }
 
 func (w *writer) moveAll(ctx context.Context) error {

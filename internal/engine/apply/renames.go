@@ -13,8 +13,8 @@ import (
 )
 
 // InspectColumns reads the table's columns again, and says what is left of each rename.
-func (b *Build) InspectColumns(ctx context.Context, step Step) (found []decide.ColumnMigration, err error) {
-	err = b.onModel(ctx, step, func(w *writer) (err error) {
+func (b *Build) InspectColumns(ctx context.Context, attempt Attempt) (found []decide.ColumnMigration, err error) {
+	err = b.onModel(ctx, attempt, func(w *writer) (err error) {
 		if w.m.Renaming == nil {
 			return nil
 		}
@@ -40,13 +40,13 @@ func (b *Build) InspectColumns(ctx context.Context, step Step) (found []decide.C
 
 // RenameColumns renames the columns that still have their old names. With
 // transactional DDL it records them too; without, it first stores its intent.
-func (b *Build) RenameColumns(ctx context.Context, step Step) error {
-	return b.onModel(ctx, step, func(w *writer) error { return w.withRenames(ctx, w.renameColumns) })
+func (b *Build) RenameColumns(ctx context.Context, attempt Attempt) error {
+	return b.onModel(ctx, attempt, func(w *writer) error { return w.withRenames(ctx, w.renameColumns) })
 }
 
 // RecordRenames records the renames that the table shows and that have no record.
-func (b *Build) RecordRenames(ctx context.Context, step Step) error {
-	return b.onModel(ctx, step, func(w *writer) error { return w.withRenames(ctx, w.settleRenames) })
+func (b *Build) RecordRenames(ctx context.Context, attempt Attempt) error {
+	return b.onModel(ctx, attempt, func(w *writer) error { return w.withRenames(ctx, w.settleRenames) })
 }
 
 func (w *writer) settleRenames(ctx context.Context, _ *adapters.Table, pending []schema.Rename) error {

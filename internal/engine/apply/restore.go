@@ -46,7 +46,7 @@ func Restore(ctx context.Context, wh adapters.Warehouse, seen *observe.Warehouse
 		Loss: &decide.Loss{Cause: "a restore", Archive: state.ArchiveName(wh.Dialect, past.Relation, p.Time)},
 	}}
 	id := NewID()
-	err = newBuild(wh, p, id).onModel(ctx, Step{Model: m.Name, Attempt: 1}, func(w *writer) error {
+	err = newBuild(wh, p, id).onModel(ctx, Attempt{Model: m.Name, Number: 1}, func(w *writer) error {
 		r := restorer{writer: w, archive: archive, table: seen.Table(archive.Relation), wanted: past.Build}
 		for _, in := range []schema.Relation{p.Home, past.Relation.Sibling("")} {
 			if seen.Prepared(in) {

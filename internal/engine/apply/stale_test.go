@@ -29,7 +29,7 @@ func (w *world) buildAfter(meanwhile func()) error {
 	w.t.Helper()
 	b := w.started()
 	meanwhile()
-	_, err := b.BuildModel(w.ctx, apply.Step{Model: "facts", Attempt: 1}, func(int, int) {})
+	_, err := b.BuildModel(w.ctx, apply.Attempt{Model: "facts", Number: 1}, func(int, int) {})
 	w.must(b.Finish(w.ctx))
 	return err
 }

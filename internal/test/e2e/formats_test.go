@@ -82,7 +82,7 @@ func (s *site) finishStoredBuild() {
 	build, err := apply.Open(ctx, adapters.Warehouse{Pool: pool, Dialect: cfg.Adapter.Dialect}, &cfg.Settings, id)
 	s.must(err)
 	for _, m := range build.Plan.Models {
-		_, err := build.BuildModel(ctx, apply.Step{Model: m.Name, Attempt: 2}, func(int, int) {})
+		_, err := build.BuildModel(ctx, apply.Attempt{Model: m.Name, Number: 2}, func(int, int) {})
 		s.must(err)
 	}
 	s.must(build.Finish(ctx))

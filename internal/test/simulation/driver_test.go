@@ -142,19 +142,19 @@ func (d *driver) runTasks(b *apply.Build) {
 }
 
 func (d *driver) runTask(b *apply.Build, task tasks.Task) bool {
-	run := func(activity func(context.Context, apply.Step) error) bool {
-		return d.try(task.Model, func(attempt int) error { return activity(d.ctx, apply.Step{Model: task.Model, Attempt: attempt}) })
+	run := func(activity func(context.Context, apply.Attempt) error) bool {
+		return d.try(task.Model, func(attempt int) error { return activity(d.ctx, apply.Attempt{Model: task.Model, Number: attempt}) })
 	}
 	switch task.Kind {
 	case tasks.Move:
 		return run(b.MoveModel)
 	case tasks.Rename:
-		return run(func(ctx context.Context, step apply.Step) error {
+		return run(func(ctx context.Context, step apply.Attempt) error {
 			_, err := b.InspectColumns(ctx, step)
 			return err
 		}) && run(b.RenameColumns) && run(b.RecordRenames)
 	}
-	return run(func(ctx context.Context, step apply.Step) error {
+	return run(func(ctx context.Context, step apply.Attempt) error {
 		result, err := b.BuildModel(ctx, step, func(int, int) {})
 		d.say(result)
 		return err

@@ -60,7 +60,7 @@ func recovery(p *Project) {
 	p.Source([3]int{3, 3, 30})
 	renamed := Incremental + `, columns (revenue (migrate_from amount)), audits [expression (sql "revenue > 0")]`
 	p.Model("orders", renamed, "id, on_day, amount AS revenue")
-	p.Must(p.Start(p.Plan()).RenameColumns(p.Ctx, apply.Step{Model: "orders", Attempt: 1}))
+	p.Must(p.Start(p.Plan()).RenameColumns(p.Ctx, apply.Attempt{Model: "orders", Number: 1}))
 	const records = "SELECT LOWER(old_column) AS a, LOWER(new_column) AS b, decision FROM {_moult_column_migrations}"
 	p.WantRows(records, "")
 

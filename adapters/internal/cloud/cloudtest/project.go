@@ -103,7 +103,7 @@ func (p *Project) Try(made *plan.Plan) error {
 // Steps runs a build's steps in the workflow's order, up to the first that fails.
 func Steps(ctx context.Context, b *apply.Build, made *plan.Plan) (err error) {
 	for _, m := range made.Models {
-		step := apply.Step{Model: m.Name, Attempt: 1}
+		step := apply.Attempt{Model: m.Name, Number: 1}
 		if err == nil && len(m.Moves) > 0 {
 			err = b.MoveModel(ctx, step)
 		}
@@ -115,7 +115,7 @@ func Steps(ctx context.Context, b *apply.Build, made *plan.Plan) (err error) {
 	}
 	for _, m := range made.Models {
 		if err == nil && m.NeedsActivity() {
-			_, err = b.BuildModel(ctx, apply.Step{Model: m.Name, Attempt: 1}, func(int, int) {})
+			_, err = b.BuildModel(ctx, apply.Attempt{Model: m.Name, Number: 1}, func(int, int) {})
 		}
 	}
 	return err
