@@ -47,7 +47,7 @@ func (w *writer) correctionsFor(ctx context.Context, changed unpaired, s span) (
 	return all, nil
 }
 
-// postDifferences tells the followers of a table that is replaced whole which rows are new, and perhaps which have gone.
+// postDifferences tells the followers of a table that is replaced whole which rows are new or changed, and perhaps which have gone.
 func (w *writer) postDifferences(ctx context.Context, stored, fresh rowdiff.Set, gone bool) error {
 	stored.Columns = w.pick(stored.Columns, schema.Names(fresh.Columns)...)
 	cursor, _ := w.naming.Find(stored.Columns, w.m.Cursor)
@@ -57,15 +57,18 @@ func (w *writer) postDifferences(ctx context.Context, stored, fresh rowdiff.Set,
 	if _, ok := w.naming.Find(fresh.Columns, w.m.Cursor); !ok || !w.followed() {
 		return nil
 	}
-	changed, err := w.pairUp(ctx, stored, fresh)
+	changed, err := w.pairExactly(ctx, stored, fresh)
 	if err != nil {
 		return err
+	}
+	if !gone {
+		changed.Sides = w.comparer().WithoutGone(changed.Sides, w.m.MatchKey())
 	}
 	corrections, err := w.correctionsFor(ctx, changed, span{})
 	if err != nil {
 		return err
 	}
-	return w.store.PostCorrections(ctx, w.build.Plan.Home, slices.DeleteFunc(corrections, func(c state.Correction) bool { return c.Vacated && !gone }))
+	return w.store.PostCorrections(ctx, w.build.Plan.Home, corrections)
 }
 
 // readCorrections takes up those that wait for the model, before it reads its inputs.

@@ -112,6 +112,8 @@ func (w *writer) owedMeanwhile(s span) *state.Owed {
 	}
 	if w.owed == nil {
 		owed.Except = m.QueryHash
+	} else {
+		owed.Prior, owed.PriorFrom = w.owed.Prior, w.owed.PriorFrom
 	}
 	return owed
 }

@@ -84,7 +84,9 @@ func (w *writer) moveTable(ctx context.Context, move decide.Move, from, to *stat
 		return nil, err
 	}
 	var pointer *adapters.Table
-	if there != nil && there.View && to.Is(state.Alias, state.OldName) {
+	// A move away from here may have left its view, and stopped before that view's record.
+	returns := from.Is(state.Model) && from.Of == move.To && from.OfSeq == move.ToSeq && source != nil && !source.View
+	if there != nil && there.View && (to.Is(state.Alias, state.OldName) || returns) {
 		pointer, there = there, nil
 	}
 	if source != nil && !source.View && there != nil && !w.can.TransactionalDDL && to.Is(state.Model) && to.Of == move.From && to.OfSeq == move.FromSeq {

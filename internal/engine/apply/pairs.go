@@ -25,10 +25,23 @@ func (s *session) comparer() rowdiff.Comparer { return rowdiff.Comparer{Dialect:
 // pairUp cancels each stored row against a fresh one that is the same. A volatile column
 // is no difference, nor is a value in a column that the stored row was written without.
 func (w *writer) pairUp(ctx context.Context, stored, fresh rowdiff.Set) (unpaired, error) {
-	sides := w.comparer().Union(stored, fresh)
-	rest, err := w.pair(ctx, sides, rowdiff.Pairing{Columns: w.stable(sides.Columns)})
-	if err != nil || !rest.onBothSides() {
+	rest, err := w.pairExactly(ctx, stored, fresh)
+	if err != nil {
 		return rest, err
+	}
+	return w.pairFilled(ctx, rest, fresh)
+}
+
+// pairExactly leaves the rows that a reader would see change. Only a volatile column is no difference.
+func (w *writer) pairExactly(ctx context.Context, stored, fresh rowdiff.Set) (unpaired, error) {
+	sides := w.comparer().Union(stored, fresh)
+	return w.pair(ctx, sides, rowdiff.Pairing{Columns: w.stable(sides.Columns)})
+}
+
+// pairFilled cancels the stored rows that only gain values in columns which they were written without.
+func (w *writer) pairFilled(ctx context.Context, rest unpaired, fresh rowdiff.Set) (unpaired, error) {
+	if !rest.onBothSides() {
+		return rest, nil
 	}
 	patterns, err := w.gaps(ctx, rest, fresh)
 	for _, lacking := range patterns {

@@ -81,7 +81,7 @@ func (w *writer) reviewUpdates(ctx context.Context, t *target, c change, fresh r
 	}
 	// Columns that the query does not give keep their values.
 	updated.Columns = fresh.Columns
-	changed, err := w.pairUp(ctx, updated, fresh)
+	changed, err := w.pairExactly(ctx, updated, fresh)
 	if err == nil {
 		e.corrections, err = w.correctionsFor(ctx, changed, c.span)
 	}
@@ -105,11 +105,14 @@ func (w *writer) reviewReplacements(ctx context.Context, t *target, c change, fr
 	default:
 		return e, nil
 	}
-	changed, err := w.pairUp(ctx, w.concat(removed...), fresh)
+	changed, err := w.pairExactly(ctx, w.concat(removed...), fresh)
 	if err != nil {
 		return e, err
 	}
 	if e.corrections, err = w.correctionsFor(ctx, changed, c.span); err != nil {
+		return e, err
+	}
+	if changed, err = w.pairFilled(ctx, changed, fresh); err != nil {
 		return e, err
 	}
 	if changed, err = w.pairTotals(ctx, changed, merge); err != nil || changed.stored == 0 {

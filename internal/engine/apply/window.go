@@ -115,11 +115,9 @@ func (w *writer) findSpan(ctx context.Context, t *target) (s span, err error) {
 	s.Start, s.ordinary = cursor.Start(m.Model, s.watermark, m.Replays.Bounded), cursor.Start(m.Model, s.watermark, model.Extent{})
 	owed := m.Owed
 	if m.NewCursor {
-		from, err := w.unloadedByPriorCursor(ctx, t, s.ordinary)
-		if err != nil {
+		if owed, err = w.owedByPriorCursor(ctx, t, s.ordinary); err != nil {
 			return s, err
 		}
-		owed = &state.Owed{From: cursor.Encode(from)}
 	}
 	if w.byHand() {
 		w.next.Owed = owed
@@ -128,7 +126,11 @@ func (w *writer) findSpan(ctx context.Context, t *target) (s span, err error) {
 		return s, err
 	}
 	if w.owed = owed; owed != nil {
-		s.ordinary = cursor.Lower(s.ordinary, cursor.Decode(owed.From))
+		from, err := w.owedFrom(ctx, owed)
+		if err != nil {
+			return s, err
+		}
+		s.ordinary = cursor.Lower(s.ordinary, from)
 	}
 	if s.ordinary, s.vacated, err = w.reachBack(ctx, t, m.Cursor, s.watermark, s.ordinary); err != nil {
 		return s, err
@@ -137,28 +139,44 @@ func (w *writer) findSpan(ctx context.Context, t *target) (s span, err error) {
 	return s, nil
 }
 
-// unloadedByPriorCursor lowers a start to the rows that the model's cursor until now would have loaded next.
-func (w *writer) unloadedByPriorCursor(ctx context.Context, t *target, start any) (any, error) {
+// owedByPriorCursor notes where the model's cursor until now would have gone on. A backfill leaves that to a later build.
+func (w *writer) owedByPriorCursor(ctx context.Context, t *target, start any) (*state.Owed, error) {
 	name := w.m.PriorCursor
 	if name == "" {
-		return nil, nil
+		return &state.Owed{}, nil
 	}
-	prior := evolve.Window{Cursor: w.cursorNamed(name), Undated: true}
 	watermark, err := w.watermark(ctx, t, name)
 	if err != nil || watermark == nil {
-		return nil, err
+		return &state.Owed{}, err
 	}
-	if prior.Start = watermark; prior.Cursor.Measures(w.m.Lookback) {
-		prior.Start = prior.Cursor.Back(watermark, w.m.Lookback)
+	prior, from := w.cursorNamed(name), watermark
+	if prior.Measures(w.m.Lookback) {
+		from = prior.Back(watermark, w.m.Lookback)
 	}
-	if prior.Start, _, err = w.reachBack(ctx, t, name, watermark, prior.Start); err != nil {
-		return nil, err
+	from, _, err = w.reachBack(ctx, t, name, watermark, from)
+	column, _ := w.next.Columns.Named(w.naming, name)
+	return &state.Owed{From: w.m.Cursors(w.d).Encode(start), Prior: column.ID(), PriorFrom: prior.Encode(from)}, err
+}
+
+// owedFrom is the least cursor value of the rows that are owed, or nil for all rows.
+func (w *writer) owedFrom(ctx context.Context, owed *state.Owed) (any, error) {
+	cursor := w.m.Cursors(w.d)
+	from := cursor.Decode(owed.From)
+	if owed.Prior == "" {
+		return from, nil
 	}
-	rows, err := w.query(ctx, "SELECT min("+w.cursorOf("q")+") FROM "+nested(w.render(w.openWindow()))+" AS q WHERE "+prior.Holds(w.d, w.asCursor("q", name)))
-	if cursor := w.m.Cursors(w.d); rows.First() != nil {
-		start = cursor.Lower(start, cursor.Decode(cursor.Encode(rows.First())))
+	column, _ := w.next.Columns.ByID(owed.Prior)
+	if len(w.pick(w.m.QueryColumns, column.Name)) == 0 || !w.cursorNamed(column.Name).Valid() {
+		return nil, nil
 	}
-	return start, err
+	prior := evolve.Window{Cursor: w.cursorNamed(column.Name), Undated: true}
+	prior.Start = prior.Cursor.Decode(owed.PriorFrom)
+	rows, err := w.query(ctx, "SELECT min("+w.cursorOf("q")+") FROM "+nested(w.render(w.openWindow()))+" AS q WHERE "+
+		prior.Holds(w.d, w.asCursor("q", column.Name)))
+	if rows.First() != nil {
+		from = cursor.Lower(from, cursor.Decode(cursor.Encode(rows.First())))
+	}
+	return from, err
 }
 
 func (w *writer) watermark(ctx context.Context, t *target, name string) (any, error) {

@@ -40,7 +40,9 @@ type recordIndex struct {
 	byName   map[string][]*state.Record
 	byPath   map[string][]*state.Record
 	byFamily map[string][]*state.Record
-	pointers map[schema.Relation][]schema.Relation
+	// movedFrom holds the records that a move has written, by the place that it left.
+	movedFrom map[schema.Relation][]*state.Record
+	pointers  map[schema.Relation][]schema.Relation
 	// claimed holds the relations of the project's models, enabled or not.
 	claimed  map[schema.Relation]*model.Model
 	versions map[string][]*model.Model
@@ -57,7 +59,7 @@ func (p *planner) indexRecords() {
 		byModel: map[string][]*state.Record{}, byPath: map[string][]*state.Record{}, byFamily: map[string][]*state.Record{},
 		pointers: map[schema.Relation][]schema.Relation{}, claimed: map[schema.Relation]*model.Model{},
 		versions: map[string][]*model.Model{}, byName: map[string][]*state.Record{},
-		schemas: map[string]bool{}, adopted: p.adoptedOwners(),
+		movedFrom: map[schema.Relation][]*state.Record{}, schemas: map[string]bool{}, adopted: p.adoptedOwners(),
 	}
 	x := &p.index
 	for _, m := range slices.Concat(p.project.Models, p.project.Disabled) {
@@ -74,6 +76,7 @@ func (p *planner) indexRecords() {
 			name := p.Naming.Syntax.Key(r.Relation.Name)
 			x.byName[name] = append(x.byName[name], r)
 			x.byPath[r.Built.Path] = append(x.byPath[r.Built.Path], r)
+			x.movedFrom[p.Naming.Key(r.Of)] = append(x.movedFrom[p.Naming.Key(r.Of)], r)
 			x.byFamily[r.Built.Family] = append(x.byFamily[r.Built.Family], r)
 		case p.isPointer(r.Relation):
 			x.pointers[p.Naming.Key(r.Of)] = append(x.pointers[p.Naming.Key(r.Of)], r.Relation)
@@ -102,6 +105,12 @@ func (p *planner) siteAt(r schema.Relation) site {
 // locate finds the model's rows, where a declaration or the model's own records lead to them.
 func (n *node) locate() {
 	n.site = n.siteAt(n.def.Relation)
+	if to := n.movedAway(); to != nil {
+		n.site = n.siteAt(to.Relation)
+		n.site.origin = &origin{to.Relation, state.Automatic, state.Gone}
+		n.noteHolder(n)
+		return
+	}
 	for _, from := range n.origins() {
 		there := n.siteAt(from.relation)
 		if n.unfinishedMove(from.relation) {
@@ -118,6 +127,19 @@ func (n *node) locate() {
 		}
 	}
 	n.noteHolder(n)
+}
+
+// movedAway finds the table that an unfinished move has taken from the model's name, to a name that no model has now.
+func (n *node) movedAway() *state.Record {
+	if n.site.record == nil || (n.site.table != nil && (!n.site.table.View || n.site.built().Materialized == model.View)) {
+		return nil
+	}
+	for _, to := range n.index.movedFrom[n.Naming.Key(n.def.Relation)] {
+		if to.OfSeq == n.site.record.Seq && n.Exists(to.Relation) && n.index.claimed[n.Naming.Key(to.Relation)] == nil {
+			return to
+		}
+	}
+	return nil
 }
 
 // noteHolder files a model under each place that its table has or had. A present place comes first.

@@ -81,6 +81,18 @@ func (c Comparer) Stored(sides Sides) Set { return sides.Where("t." + c.quote(si
 // Fresh is the rows of the fresh side.
 func (c Comparer) Fresh(sides Sides) Set { return sides.Where("t." + c.quote(sideColumn) + " = 1") }
 
+// WithoutGone leaves out the stored rows whose key no fresh row has, which is all of them if there is no key.
+func (c Comparer) WithoutGone(sides Sides, key []string) Sides {
+	exprs, side := c.exact(sides, key), c.quote(sideColumn)
+	if len(key) == 0 || len(exprs) < len(key) {
+		sides.Set = c.Fresh(sides)
+		return sides
+	}
+	sides.From = fmt.Sprintf("(SELECT * FROM (SELECT t.*, max(t.%s) OVER (%s) AS moult_key_stays FROM %s AS t) AS p WHERE p.moult_key_stays = 1)",
+		side, partition(exprs), sides.From)
+	return sides
+}
+
 // Aggregates is the query for an aggregate of a column on the stored side, and on the fresh one.
 func (c Comparer) Aggregates(sides Sides, function, expr string) string {
 	return fmt.Sprintf("SELECT %s(CASE WHEN t.%s = 0 THEN %s END) AS stored_side, %[1]s(CASE WHEN t.%[2]s = 1 THEN %[3]s END) AS fresh_side FROM %[4]s AS t",

@@ -177,6 +177,9 @@ type Owed struct {
 	Replay bool `json:"replay,omitempty"`
 	// Except is the hash of the query that wrote the batches, which owes nothing.
 	Except string `json:"except,omitempty"`
+	// Prior is the id of the former cursor. The rows from PriorFrom on by that cursor are owed too.
+	Prior     string `json:"prior,omitempty"`
+	PriorFrom string `json:"prior_from,omitempty"`
 }
 
 // Produced gives the stored columns that the last query wrote, under their present names.
