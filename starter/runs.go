@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -108,13 +106,12 @@ func clockTime(t time.Time) string {
 }
 
 func (c *cli) printColumns(rows [][]string) error {
-	table := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		if _, err := fmt.Fprintln(table, report.Harmless(strings.Join(row, "\t"))); err != nil {
+	for _, line := range report.Columns(rows) {
+		if _, err := fmt.Fprintln(c.stdout, line); err != nil {
 			return err
 		}
 	}
-	return table.Flush()
+	return nil
 }
 
 // pastDisplay tells of a build's errors without making them this command's.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 )
@@ -184,14 +186,9 @@ func (s *selection) below(pattern string) []int {
 		pattern = relative
 	}
 	pattern = path.Clean(strings.ReplaceAll(pattern, `\`, "/"))
-	// A model matches through its folders, so ** adds nothing to what stands before it.
-	folder, file, deep := strings.Cut(pattern, "/**/")
 	return s.where(func(m *Model) bool {
-		if deep && !glob(file, path.Base(m.Path)) {
-			return false
-		}
 		for name := m.Path; ; name = path.Dir(name) {
-			if glob(folder, name) {
+			if glob(pattern, name) {
 				return true
 			} else if name == path.Dir(name) {
 				return false
@@ -228,7 +225,7 @@ func glob(pattern, name string) bool {
 	if !strings.ContainsAny(pattern, "*?[") {
 		return false
 	}
-	matched, _ := path.Match(fold(pattern), fold(name))
+	matched, _ := doublestar.Match(fold(pattern), fold(name))
 	return matched
 }
 

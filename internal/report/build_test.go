@@ -38,7 +38,7 @@ func TestProgressNeverWrapsAndClearsWhatItDrew(t *testing.T) {
 		drawn := screen.String()
 		lines := strings.Split(strings.TrimSuffix(drawn, "\n"), "\n")
 		for _, line := range lines {
-			if terminalCells([]rune(line)) >= size[0] || strings.Contains(line, "\x1b") {
+			if terminalCells(line) >= size[0] || strings.Contains(line, "\x1b") {
 				t.Errorf("%v: %q", size, line)
 			}
 		}

@@ -95,7 +95,8 @@ func writeExcerpt(out *strings.Builder, file *textfile.File, pos diag.Pos, style
 	}
 	end := min(start+max(pos.Width, 0), len(line))
 	number := strconv.Itoa(pos.Line)
-	fmt.Fprintf(out, "  %s %s\n", style.paint("2", number+" |"), strings.ReplaceAll(string(line), "\t", "    "))
-	fmt.Fprintf(out, "  %s %s%s\n", style.paint("2", strings.Repeat(" ", len(number))+" |"),
-		strings.Repeat(" ", terminalCells(line[:start])), style.paint(color, strings.Repeat("^", max(terminalCells(line[start:end]), 1))))
+	fmt.Fprintf(out, "  %s %s\n", style.paint("2", number+" |"), expandTabs(string(line)))
+	indent := strings.Repeat(" ", terminalCells(string(line[:start])))
+	carets := strings.Repeat("^", max(terminalCells(string(line[start:end])), 1))
+	fmt.Fprintf(out, "  %s %s%s\n", style.paint("2", strings.Repeat(" ", len(number))+" |"), indent, style.paint(color, carets))
 }

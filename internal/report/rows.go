@@ -41,38 +41,26 @@ var cellEscaper = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`)
 
 // Table writes aligned columns, and the number of rows.
 func (r Rows) Table(w io.Writer, style Style) error {
-	lines := [][]string{schema.Names(r.Columns)}
+	var names []string
+	var numeric []int
+	for i, column := range r.Columns {
+		names = append(names, cellEscaper.Replace(column.Name))
+		if isNumeric(r.kinds[i]) {
+			numeric = append(numeric, i)
+		}
+	}
+	rows := [][]string{names}
 	for _, row := range r.Values {
 		cells := make([]string, len(row))
 		for i, value := range row {
-			cells[i] = r.text(i, value)
+			cells[i] = cellEscaper.Replace(r.text(i, value))
 		}
-		lines = append(lines, cells)
+		rows = append(rows, cells)
 	}
-	widths := make([]int, len(r.Columns))
-	for _, cells := range lines {
-		for i, cell := range cells {
-			cells[i] = Harmless(cellEscaper.Replace(cell))
-			widths[i] = max(widths[i], terminalCells([]rune(cells[i])))
-		}
-	}
-	var out strings.Builder
-	for n, cells := range lines {
-		for i, cell := range cells {
-			padding := strings.Repeat(" ", widths[i]-terminalCells([]rune(cell)))
-			if isNumeric(r.kinds[i]) {
-				cells[i] = padding + cell
-			} else {
-				cells[i] = cell + padding
-			}
-		}
-		line := strings.TrimRight(strings.Join(cells, "  "), " ")
-		if n == 0 {
-			line = style.paint("1", line)
-		}
-		out.WriteString(line + "\n")
-	}
-	_, err := io.WriteString(w, out.String()+style.paint("2", "("+diag.Count(len(r.Values), "row")+")")+"\n")
+	lines := Columns(rows, numeric...)
+	lines[0] = style.paint("1", lines[0])
+	lines = append(lines, style.paint("2", "("+diag.Count(len(r.Values), "row")+")"))
+	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
 	return err
 }
 

@@ -22,6 +22,20 @@ func TestTableAlignsWideAndCombinedLetters(t *testing.T) {
 	}
 }
 
+func TestColumnsKeepEveryRowAndCell(t *testing.T) {
+	for want, rows := range map[string][][]string{
+		"":                       {{}},
+		"||x":                    {{""}, {""}, {"x"}},
+		"a   b|    c|d":          {{"a", "b"}, {"", "c"}, {"d ", ""}},
+		"same  x|same  x":        {{"same", "x"}, {"same", "x"}},
+		" a     1|\ufffd[31m  2": {{" a", "1"}, {"\x1b[31m", "2"}},
+	} {
+		if got := strings.Join(Columns(rows), "|"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestCSV(t *testing.T) {
 	for _, c := range []struct {
 		value       any

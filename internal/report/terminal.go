@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/jedib0t/go-pretty/v6/text"
 )
 
 // Style says how text output may look.
@@ -29,29 +29,14 @@ func Harmless(text string) string {
 	}, text)
 }
 
-func terminalCells(text []rune) int {
-	cells := 0
-	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
-		case r == '\t':
-			cells += 4
-		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
-			cells += 2
-		default:
-			cells++
-		}
-	}
-	return cells
+// terminalCells is the width of a line on a terminal, with a tab shown as four spaces.
+func terminalCells(line string) int {
+	return text.StringWidthWithoutEscSequences(expandTabs(line))
 }
 
-func fitCells(text string, cells int) string {
-	line := []rune(text)
-	if terminalCells(line) <= cells {
-		return text
-	}
-	for len(line) > 0 && terminalCells(line) >= cells {
-		line = line[:len(line)-1]
-	}
-	return string(line) + "…"
+// fitCells cuts a line that is wider than a number of cells, and marks the cut.
+func fitCells(line string, cells int) string {
+	return text.Snip(expandTabs(line), max(cells, 1), "…")
 }
+
+func expandTabs(line string) string { return strings.ReplaceAll(line, "\t", "    ") }

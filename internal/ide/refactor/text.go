@@ -3,7 +3,6 @@ package refactor
 import (
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/report"
@@ -13,19 +12,17 @@ func (r Rewrite) total() string {
 	return diag.Count(len(r.Edits), "edit") + " in " + diag.Count(len(r.Files), "file")
 }
 
-// table aligns rows under a heading.
-func table(out *strings.Builder, heading string, rows [][]any) {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(w, heading) // a strings.Builder does not fail
+// table writes indented columns, and a blank line.
+func table(out *strings.Builder, heading []string, rows [][]any) {
+	lines := [][]string{heading}
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = report.Harmless(strings.ReplaceAll(fmt.Sprint(cell), "\t", " "))
+			cells[i] = strings.ReplaceAll(fmt.Sprint(cell), "\t", " ")
 		}
-		_, _ = fmt.Fprintln(w, " "+strings.Join(cells, "\t"))
+		lines = append(lines, cells)
 	}
-	_ = w.Flush()
-	out.WriteString("\n")
+	out.WriteString(" " + strings.Join(report.Columns(lines), "\n ") + "\n\n")
 }
 
 // Text is the table of sites, the blockers, and what the edits come to.
@@ -37,7 +34,7 @@ func (p *Plan) Text() string {
 		rows = append(rows, []any{site.Path, fmt.Sprintf("%4d", site.Line), site.Kind, site.Clause})
 	}
 	if len(rows) > 0 {
-		table(&out, " file\tline\tkind\tclause", rows)
+		table(&out, []string{"file", "line", "kind", "clause"}, rows)
 	}
 	if len(p.Blocked) > 0 {
 		out.WriteString(diag.Count(len(p.Blocked), "blocker") + ":\n")
@@ -82,7 +79,7 @@ func (m *Move) Text() string {
 		rows = append(rows, []any{edit.Path, fmt.Sprintf("%4d", edit.Line), strings.Join(strings.Fields(change), " ")})
 	}
 	out.WriteString("\n")
-	table(&out, " file\tline\tedit", rows)
+	table(&out, []string{"file", "line", "edit"}, rows)
 	fmt.Fprintf(&out, "%s: %s\n", m.total(), report.Harmless(m.Model+" to "+m.NewName))
 	return out.String()
 }

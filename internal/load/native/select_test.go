@@ -51,6 +51,8 @@ func TestSelect(t *testing.T) {
 		"path:models/staging/":        "stg_orders;stg_users",
 		`.\models\staging\web`:        "stg_users",
 		"path:models/**/*users.sql":   "stg_users",
+		"path:**/web/*.sql":           "stg_users",
+		"path:models/**/web/**":       "stg_users",
 		"models/orders.sql":           "orders_v1",
 		"source:feed":                 "stg_orders",
 		"state:modified+":             "billing;orders_v1",
