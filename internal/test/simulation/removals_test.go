@@ -14,13 +14,16 @@ func (c *change) checkRemovals() {
 	if c.query == nil || c.nameless || o.fullRefresh || !c.always(model.keepsHistory) {
 		return
 	}
+	if o.allowLoss && c.ever(func(old model) bool { return old.materialized != m.materialized }) {
+		return
+	}
 	leaves := c.built && !c.ever(func(old model) bool { return old.materialized == m.materialized })
 	replays := m.replay == "full" && c.always(func(old model) bool { return old.differsFrom(m) })
 	for _, e := range c.old {
 		stays := assertRows(m.name, holding(e.id, e.day), ">= 1")
 		switch {
 		case leaves:
-			if !o.allowLoss && !c.ever(func(old model) bool { return c.stillHas(e, old.rowKey()) }) {
+			if !c.ever(func(old model) bool { return c.stillHas(e, old.rowKey()) }) {
 				c.fail("a change of kind removed a row", stays, "%s is gone", e)
 			}
 		case m.materialized != incremental:
