@@ -27,6 +27,8 @@ type track struct {
 	// mixed is set once the user has chosen to give a column a second meaning, and unsteady once a child cannot tell
 	// what became of the columns.
 	mixed, unsteady bool
+	// formerNames holds the names from which a column was renamed in place.
+	formerNames map[meaning][]string
 	// nameless is set once sync_all_columns may have dropped or replaced a column by which the test tells rows apart.
 	nameless bool
 	debts
@@ -77,6 +79,7 @@ func (w *world) check(was warehouse) {
 		if o.verb == "build" && c.m.keepsHistory() {
 			c.checkMove()
 			c.checkMeanings()
+			c.checkRevertGoesAhead()
 		}
 		if o.verb == "build" {
 			c.checkRemovals()
@@ -126,6 +129,7 @@ func (w *world) changeOf(r role, was warehouse) *change {
 
 func (tr *track) loseTrack() {
 	tr.writers, tr.debts, tr.restored, tr.unsteady = slices.Clone(tr.everWriters), debts{}, nil, true
+	tr.formerNames = nil
 }
 
 func (c *change) wrote() bool { return c.before.String() != c.after.String() }
@@ -176,6 +180,7 @@ func (c *change) settles() bool {
 func (c *change) remember() {
 	o := c.last
 	c.rememberDebts()
+	c.rememberRenames()
 	if c.after != nil && c.after != c.query {
 		c.track.table = c.after.name
 	}

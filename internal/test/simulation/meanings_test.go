@@ -80,13 +80,59 @@ func (c *change) checkSplit(column string, given meaning) {
 			c.fail("a declared rename was not made", assertRows("(DESCRIBE "+c.m.name+")", "column_name = '"+old+"'", "= 0"),
 				"%s has values that %s lacks", old, column)
 		}
-		chosen := declared.migrateFrom == isNew || c.m.onSchemaChange != "" || (c.m.role == child && c.tracks[parent].unsteady)
+		reverted := slices.Contains(c.formerNames[given], column)
+		chosen := declared.migrateFrom == isNew || (c.m.onSchemaChange != "" && !reverted) ||
+			(c.m.role == child && c.tracks[parent].unsteady)
 		lastName := c.always(func(m model) bool { return m.nameOf(given) == old })
 		if lastName && !chosen && !c.before.has(column) {
 			c.fail("a column was split", assertRows("(DESCRIBE "+c.m.name+")", "column_name = '"+old+"'", "= 0"),
 				"%s was in %s, and goes on in %s", given, old, column)
 		}
 	}
+}
+
+// checkRevertGoesAhead objects to a stop for a likely rename where columns only get former names back.
+func (c *change) checkRevertGoesAhead() {
+	stopped := slices.ContainsFunc(c.last.errors, func(p problem) bool { return p.code == "M126" && p.model == c.m.name })
+	if !stopped || len(c.writers) != 1 || c.mixed {
+		return
+	}
+	returns := false
+	for _, now := range c.m.columns {
+		was := c.writers[0].nameOf(now.meaning)
+		_, taken := c.m.named(was)
+		switch {
+		case now.blank || (now.migrateFrom != "" && now.name != was):
+			return
+		case now.name == was:
+		case slices.Contains(c.formerNames[now.meaning], now.name) && !c.before.has(now.name) && !taken && was != "":
+			returns = true
+		default:
+			return
+		}
+	}
+	if returns {
+		c.fail("a revert did not rename back", "exec moult plan", "its columns had these names before: %v", c.formerNames)
+	}
+}
+
+func (c *change) rememberRenames() {
+	if c.m.role == child || !c.last.tried[c.m.name] {
+		return
+	}
+	inPlace := c.always(func(old model) bool { return old.materialized == c.m.materialized }) && c.m.keepsHistory() &&
+		c.last.verb == "build" && !c.last.fullRefresh && !c.last.crashed && c.m.replay != "full" && c.m.onSchemaChange != "sync_all_columns"
+	former := map[meaning][]string{}
+	for _, now := range c.m.columns {
+		old := c.before.holders(now.meaning)
+		if !inPlace || len(old) != 1 || !slices.Equal(c.after.holders(now.meaning), []string{now.name}) {
+			continue
+		}
+		if former[now.meaning] = c.formerNames[now.meaning]; old[0] != now.name {
+			former[now.meaning] = append(former[now.meaning], old[0])
+		}
+	}
+	c.formerNames = former
 }
 
 func (c *change) hasValuesOfItsOwn(old, column string) bool {
