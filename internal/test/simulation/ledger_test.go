@@ -65,7 +65,8 @@ func (c *change) isUpdated(old entry, column string, key []meaning) bool {
 	}
 	v := old.row[column]
 	// The column may have been renamed.
-	if renamed := c.m.nameOf(v.meaning); renamed != "" && (!c.after.has(column) || !c.before.has(renamed)) && !c.stays(column, v.meaning) {
+	renamed := c.m.nameOf(v.meaning)
+	if renamed != "" && (!c.after.has(column) || !c.before.has(renamed)) && !c.stays(column, v.meaning) {
 		column = renamed
 	}
 	for _, stored := range withKey(c.stored, key, old) {
@@ -116,7 +117,8 @@ func covers(t, archive *table, m model) bool {
 			return false
 		}
 		for column, v := range e.row {
-			if v.meaning != instant && !t.has(column) && t.holders(v.meaning) == nil && !slices.ContainsFunc(columnNames[v.meaning], t.has) {
+			renamed := t.holders(v.meaning) != nil || slices.ContainsFunc(columnNames[v.meaning], t.has)
+			if v.meaning != instant && !t.has(column) && !renamed {
 				return false
 			}
 		}

@@ -190,7 +190,7 @@ func (c *change) checkRepeats() {
 			continue
 		case c.m.role == child && c.m.appends():
 			// To a child, a row that the parent has recomputed is another row.
-			same = func(other entry) bool { return maps.Equal(countValues(tableOf(other)), countValues(tableOf(e))) }
+			same = e.hasValuesOf
 		case e.version == 0:
 			continue
 		}
@@ -201,7 +201,10 @@ func (c *change) checkRepeats() {
 	}
 }
 
-func tableOf(e entry) *table { return &table{rows: []row{e.row}} }
+// hasValuesOf compares two rows whatever their columns are called.
+func (e entry) hasValuesOf(other entry) bool {
+	return maps.Equal(countValues(&table{rows: []row{e.row}}), countValues(&table{rows: []row{other.row}}))
+}
 
 func (c *change) rememberDebts() {
 	o, heir := c.last, &c.tracks[child].debts
@@ -209,7 +212,8 @@ func (c *change) rememberDebts() {
 	case c.m.role == parent:
 		heir.unseen = append(heir.unseen, c.correctedDays()...)
 		renamedInPlace := c.m.materialized == incremental && !o.fullRefresh && c.m.replay != "full" && c.m.onSchemaChange == ""
-		c.unsteady = c.unsteady || (o.tried[c.m.name] && (!renamedInPlace || c.isSplit() || (c.before == nil && c.writers != nil)))
+		startedAnew := c.before == nil && c.writers != nil
+		c.unsteady = c.unsteady || (o.tried[c.m.name] && (!renamedInPlace || c.isSplit() || startedAnew))
 	case c.m.role == middle && (c.built || c.always(func(m model) bool { return m.materialized == view })):
 		heir.corrected, heir.unseen = append(heir.corrected, heir.unseen...), nil
 	}
@@ -231,7 +235,7 @@ func (c *change) rememberDebts() {
 		c.sound, c.starColumns = nil, nil
 	case o.verb == "build" && c.m.batchSize > 0 && c.wrote() && !slices.Equal(c.sound, c.m.columns):
 		for _, e := range c.stored {
-			if !slices.ContainsFunc(c.old, func(old entry) bool { return maps.Equal(countValues(tableOf(old)), countValues(tableOf(e))) }) {
+			if !slices.ContainsFunc(c.old, e.hasValuesOf) {
 				c.spoiled = append(c.spoiled, e.get(c.m.cursor))
 			}
 		}
@@ -251,9 +255,8 @@ func (c *change) correctedDays() (days []value) {
 		return nil
 	}
 	// A column that comes or goes is no correction, and a replay follows the child's own replay_on_change.
-	if c.ever(func(old model) bool {
-		return c.m.replay != "" && !slices.Equal(old.columns, c.m.columns) || c.m.replay != "" && old.differsFrom(c.m)
-	}) {
+	edited := c.ever(func(old model) bool { return !slices.Equal(old.columns, c.m.columns) || old.differsFrom(c.m) })
+	if c.m.replay != "" && edited {
 		return nil
 	}
 	shared := slices.DeleteFunc(slices.Clone(c.before.columns), func(name string) bool {

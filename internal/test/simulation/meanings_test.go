@@ -121,7 +121,8 @@ func (c *change) rememberRenames() {
 		return
 	}
 	inPlace := c.always(func(old model) bool { return old.materialized == c.m.materialized }) && c.m.keepsHistory() &&
-		c.last.verb == "build" && !c.last.fullRefresh && !c.last.crashed && c.m.replay != "full" && c.m.onSchemaChange != "sync_all_columns"
+		c.last.verb == "build" && !c.last.fullRefresh && !c.last.crashed &&
+		c.m.replay != "full" && c.m.onSchemaChange != "sync_all_columns"
 	former := map[meaning][]string{}
 	for _, now := range c.m.columns {
 		old := c.before.holders(now.meaning)

@@ -94,6 +94,7 @@ func (c *change) checkRestore() {
 		}
 	}
 	if !archive.holdsDisplacedRows() && len(archive.rows) != len(c.stored) {
-		c.fail("a restore left other rows in", assertRows(c.m.name, "TRUE", fmt.Sprint("= ", len(archive.rows))), "from %s", archive.name)
+		c.fail("a restore left other rows in", assertRows(c.m.name, "TRUE", fmt.Sprint("= ", len(archive.rows))),
+			"from %s", archive.name)
 	}
 }

@@ -36,7 +36,8 @@ func (s *script) remove(name string) { s.lines = append(s.lines, "rm "+name) }
 func (s *script) command(o outcome) {
 	s.commands++
 	if o.disturbed {
-		s.lines = append(s.lines, comment(fmt.Sprintf("The next command lost its connection, which a script cannot do: %+v", o.fault)))
+		note := fmt.Sprintf("The next command lost its connection, which a script cannot do: %+v", o.fault)
+		s.lines = append(s.lines, comment(note))
 	}
 	line := strings.TrimSpace("exec moult " + o.verb + " " + o.selector)
 	flag := func(set bool, words string) {
@@ -51,7 +52,8 @@ func (s *script) command(o outcome) {
 	flag(o.snapshotRefresh, "--allow-snapshot-full-refresh")
 	flag(o.allowLoss, "--allow-history-loss")
 	if o.oldest {
-		line = "exec sh -c " + quoted(fmt.Sprintf(`moult restore %[1]s --from $(moult restore %[1]s --list | grep ^_moult | tail -1 | cut -d" " -f1)`, o.selector))
+		oldest := "moult restore " + o.selector + ` --list | grep ^_moult | tail -1 | cut -d" " -f1`
+		line = "exec sh -c " + quoted("moult restore "+o.selector+" --from $("+oldest+")")
 	}
 	if o.errors != nil {
 		line = "! " + line

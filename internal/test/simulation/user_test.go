@@ -54,7 +54,8 @@ var commands = []*action{
 	{"restore", 4, func(w *world, st step) bool {
 		r := w.someModel(st)
 		archives := len(w.stored.archives(r))
-		return archives > 0 && w.run(command{verb: "restore", selector: w.project[r].name, oldest: archives > 1 && st.chance("oldest", 30)})
+		oldest := archives > 1 && st.chance("oldest", 30)
+		return archives > 0 && w.run(command{verb: "restore", selector: w.project[r].name, oldest: oldest})
 	}},
 	{"janitor", 3, func(w *world, st step) bool {
 		return w.run(command{verb: "janitor", allowLoss: st.chance("allowed", 15)})

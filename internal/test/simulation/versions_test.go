@@ -32,7 +32,7 @@ func (c *change) checkVersions() {
 		compared := c.query.columns
 		switch {
 		case len(was) == 0 || c.last.fullRefresh:
-		case m.byTimestamp && !(c.isNewer(e, was[0]) && continued):
+		case m.byTimestamp && (!continued || !c.isNewer(e, was[0])):
 			compared = nil
 		case !m.byTimestamp && m.checked != "":
 			compared = []string{m.nameOf(m.checked)}
@@ -41,7 +41,8 @@ func (c *change) checkVersions() {
 			c.fail("a change was not recorded", assertRows(m.name, holding(slices.Collect(maps.Values(e.row))...), ">= 1"),
 				"the query gives %s", e)
 		}
-		if continued && len(was) == 1 && c.sameAs(e)(was[0]) && len(withKey(c.stored, m.uniqueKey, e)) > len(withKey(c.old, m.uniqueKey, e)) {
+		grew := len(withKey(c.stored, m.uniqueKey, e)) > len(withKey(c.old, m.uniqueKey, e))
+		if continued && len(was) == 1 && c.sameAs(e)(was[0]) && grew {
 			c.fail("a version was recorded twice", assertRows(m.name, "TRUE", fmt.Sprint("< ", len(c.stored))), "%s", e)
 		}
 	}
@@ -58,7 +59,8 @@ func (c *change) isNewer(given, current entry) bool {
 func (c *change) checkValidity(e entry) {
 	m, from, to := c.m, e.row[validFrom], e.row[validTo]
 	if from.null() || int64(from.n) > time.Now().UnixMicro() || (!to.null() && to.n < from.n) {
-		c.fail("a version has wrong bounds", assertRows(m.name, "valid_from IS NULL OR valid_from > now() OR valid_to < valid_from", "= 0"), "%s", e)
+		wrong := "valid_from IS NULL OR valid_from > now() OR valid_to < valid_from"
+		c.fail("a version has wrong bounds", assertRows(m.name, wrong, "= 0"), "%s", e)
 	}
 	overlapping := where(withKey(c.stored, m.uniqueKey, e), func(other entry) bool {
 		return other.row[validFrom].n <= from.n && (other.isCurrent() || other.row[validTo].n > from.n)
@@ -67,6 +69,7 @@ func (c *change) checkValidity(e entry) {
 		c.fail("versions overlap", "", "%s", overlapping)
 	}
 	if m.hardDeletes && e.isCurrent() && len(withKey(c.given, m.uniqueKey, e)) == 0 {
-		c.fail("a deleted key is still current", assertRows(m.name, holding(e.id)+" AND (valid_to IS NULL OR valid_to > now())", "= 0"), "%s", e)
+		current := holding(e.id) + " AND (valid_to IS NULL OR valid_to > now())"
+		c.fail("a deleted key is still current", assertRows(m.name, current, "= 0"), "%s", e)
 	}
 }

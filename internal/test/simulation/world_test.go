@@ -140,7 +140,8 @@ func (w *world) run(c command) bool {
 	w.tally.count(w.last)
 	w.stored = w.readWarehouse()
 	w.check(before)
-	if last := len(w.commits) - 1; c.verb == "build" && w.last.ok() && (last < 0 || !maps.Equal(w.commits[last].project.files(), w.files)) {
+	committed := w.commits != nil && maps.Equal(w.commits[len(w.commits)-1].project.files(), w.files)
+	if c.verb == "build" && w.last.ok() && !committed {
 		w.commits = append(w.commits, commit{w.project.clone(), w.serial})
 	}
 	return true
