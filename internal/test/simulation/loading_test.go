@@ -263,7 +263,12 @@ func (c *change) correctedDays() (days []value) {
 		now, ok := c.m.named(name)
 		return !ok || !c.after.has(name) || !c.always(func(m model) bool { return m.nameOf(now.meaning) == name })
 	})
-	for _, e := range slices.Concat(c.old, c.stored) {
+	old := c.old
+	if c.last.fullRefresh {
+		// A refresh does not take from the child what the source has forgotten.
+		old = where(old, func(e entry) bool { return c.m.uniqueKey != nil && c.stillHas(e, c.m.uniqueKey) })
+	}
+	for _, e := range slices.Concat(old, c.stored) {
 		same := func(other entry) bool { return other.place == e.place && e.equalIn(other.row, shared) }
 		if len(where(c.old, same)) != len(where(c.stored, same)) {
 			days = append(days, e.day)
