@@ -192,23 +192,22 @@ func (c policyConn) Query(ctx context.Context, query string) (adapters.Rows, err
 }
 
 func TestBuildsUnderAPolicy(t *testing.T) {
-	w := warehouse(t)
-	w.Pool = underPolicy{w.Pool}
+	w, settings := warehouse(t), adaptertest.Live(t, Adapter, "dsn")
+	settings.Values[cloud.ExemptKey] = "hide_pii"
+	wary, exempt := underPolicy{w.Pool}, underPolicy{adaptertest.Open(t, Adapter, settings).Pool}
 	p := cloudtest.NewProject(t, Adapter, w)
 	p.Source([3]int{1, 1, 10})
 	p.Model("orders", cloudtest.Incremental, "id, on_day, CAST(amount AS INT) AS amount")
 	p.Build()
 
+	p.Pool = wary
 	p.Source([3]int{2, 2, 20})
-	adaptertest.WantDiagnostic(t, p.Try(p.Plan()), diag.ObjectInTheWay, "hide_pii")
-
+	adaptertest.WantDiagnostic(t, p.Try(p.Plan()), diag.ObjectInTheWay, "wrong rows", "hide_pii")
 	p.Model("orders", cloudtest.Incremental, "id, on_day, amount")
 	refused := p.Reported(p.Plan(), diag.ChangeUnsupported, diag.Error)
 	p.Want("the hint has the key", strings.Contains(refused.Hint, "`exempt_from: hide_pii`"), true)
 
-	settings := adaptertest.Live(t, Adapter, "dsn")
-	settings.Values[cloud.ExemptKey] = "hide_pii"
-	p.Pool = underPolicy{adaptertest.Open(t, Adapter, settings).Pool}
+	p.Pool = exempt
 	p.Build()
 	p.WantRows("SELECT id, amount, typeof(amount) FROM {orders}", "1,10,bigint;2,20,bigint")
 }

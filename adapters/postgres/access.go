@@ -95,6 +95,10 @@ func (d *dialect) setAccess(ctx context.Context, c adapters.Conn, r schema.Relat
 	if err != nil {
 		return err
 	}
+	return d.changeAccess(ctx, c, r, *had, a, renamed)
+}
+
+func (d *dialect) changeAccess(ctx context.Context, c adapters.Conn, r schema.Relation, had, a access, renamed map[string]string) error {
 	grants, err := d.grantsFor(ctx, c, r, a.Grants, renamed)
 	if err != nil {
 		return err

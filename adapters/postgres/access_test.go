@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/adapters/internal/cloud/cloudtest"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -106,6 +107,23 @@ func TestArchivesAreClosed(t *testing.T) {
 	}
 }
 
+func TestDisplacedRowsStayClosed(t *testing.T) {
+	s := newShop(t)
+	const windowed = "materialized incremental, cursor on_day"
+	s.Model("days", windowed, allColumns)
+	s.Build()
+	s.Source([3]int{4, 3, 40})
+	s.Build()
+	s.remove("days")
+	s.Model("moved", windowed+", migrate_from days, columns (revenue (migrate_from amount))", "id, on_day, amount AS revenue")
+	s.Build()
+	const displaced = "_moult_archive__moved__removed"
+	s.WantRows("SELECT id, revenue FROM {"+displaced+"}", "3,30")
+	s.wantRead(denied, displaced)
+	s.Exec("GRANT SELECT ON ALL TABLES IN SCHEMA " + s.In.Schema + " TO PUBLIC")
+	s.wantRead("", displaced)
+}
+
 func TestAVersionHasTheAccessOfTheOneBefore(t *testing.T) {
 	const renaming = ", columns (revenue (migrate_from amount))"
 	for name, header := range map[string]string{
@@ -186,6 +204,11 @@ func TestOldNamesFollowTheTable(t *testing.T) {
 	s.wantRead("1;2;3", "orders")
 	s.filter("facts", "id = 1")
 	s.move("facts", "sales")
+	shown, err := apply.Statements(s.Ctx, s.Warehouse, s.Plan())
+	s.Must(err)
+	if script := strings.Join(shown["sales"], "\n"); !strings.Contains(script, invoker) || strings.Contains(script, "POLICY") {
+		t.Errorf("plan --sql shows:\n%s", script)
+	}
 	s.Build()
 	s.wantRead("1", "orders", "facts", "sales")
 	s.Exec("REVOKE ALL ON {sales} FROM " + s.role)

@@ -15,15 +15,23 @@ const pointerOptions = " WITH (" + invoker + ")"
 
 // newPointer makes a view that shows a table under a name which is free, with the table's grants.
 func (d *dialect) newPointer(ctx context.Context, c adapters.Conn, r adapters.Replacement) error {
-	shown, err := d.accessOf(ctx, c, r.Shows)
+	shown, _, err := d.readAccess(ctx, c, r.Shows)
+	if shown == nil && err == nil {
+		// For `plan --sql` the table has left the name only on paper.
+		shown, _, err = d.readAccess(ctx, c, r.Relation)
+	}
+	if err != nil {
+		return err
+	}
+	fresh, err := defaultAccess(ctx, c, r.Relation)
 	if err != nil {
 		return err
 	}
 	create := func() error {
-		if err := d.putInPlace(ctx, c, r, pointerOptions); err != nil {
+		if err := d.putInPlace(ctx, c, r, pointerOptions); err != nil || shown == nil {
 			return err
 		}
-		return d.setAccess(ctx, c, r.Relation, access{Grants: shown.Grants}, nil)
+		return d.changeAccess(ctx, c, r.Relation, fresh, access{Grants: shown.Grants}, nil)
 	}
 	var readers []object
 	if r.KeepsReaders {
