@@ -8,6 +8,8 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/model"
 )
 
 // Identity says when the model's query still gives a stored row.
@@ -60,4 +62,54 @@ func (s *Step) KeyMismatch(example string) diag.Diagnostic {
 		s.Name, change.Column, change.From).At(s.Place("unique_key")).WithRows(example).
 		WithHint("Keep the stored type in the query: CAST(... AS %s) AS %s\nOr archive the table and keep only what the sources still hold: moult build %s --full-refresh",
 			change.From, change.Column, s.Name)
+}
+
+// lose marks the model's step as destructive.
+func (d *decider) lose(cause string) {
+	step := d.step
+	step.Loss = &Loss{Cause: cause}
+	if !d.def.NoArchive {
+		step.Loss.Archive = state.ArchiveName(d.Dialect, d.def.Relation, d.Time)
+	}
+	step.Next.Restored, step.Next.RestoredFrom = false, nil
+	if d.Stored.Built().Restored && !d.Options.AllowHistoryLoss {
+		d.report(diag.RestoredGuard.Errorf("%s was restored from an archive, and this build would discard history again: %s", d.def.Name, cause).
+			WithHint("Change the model so that the step is not needed, or go on: moult build %s --allow-history-loss", d.rerunArguments()))
+	}
+}
+
+func (d *decider) rerunArguments() string {
+	if d.Options.FullRefresh {
+		return d.def.Name + " --full-refresh"
+	}
+	return strings.TrimSpace(d.def.Name + " " + d.Options.Flags())
+}
+
+// loseTable is lose for a step that replaces every row.
+func (d *decider) loseTable(cause string) {
+	d.lose(cause)
+	d.risk(Hazard{Kind: TableReplaced})
+}
+
+// planLeaving guards a model with history that becomes another kind of model.
+func (d *decider) planLeaving() {
+	step := d.step
+	old, _ := d.Stored.Settled(d.Naming)
+	refreshed := d.Options.FullRefresh && (old.Materialized != model.Snapshot || d.Options.AllowSnapshotFullRefresh)
+	if !old.Materialized.KeepsHistory() || old.Materialized == d.def.Materialized || d.Options.AllowHistoryLoss || refreshed {
+		return
+	}
+	rows := historyTable{d.Stored.Table, old.Columns}
+	old.Columns = old.Columns.Identify(d.Naming, d.Stored.Table.Columns, d.NextSeq).Renamed(d.Naming, step.Renamed)
+	step.Leaving = &Leaving{Was: old.Materialized}
+	if old.Materialized == model.Incremental && old.Strategy != model.Append {
+		step.Leaving.Key = old.Columns.NamesOf(old.Key...)
+	}
+	for _, output := range step.Next.Outputs {
+		if _, volatile := d.meaningOf(output.Name); volatile {
+			step.Leaving.Volatile = append(step.Leaving.Volatile, output.Name)
+		}
+	}
+	d.noteStoredRows(old, rows)
+	d.risk(Hazard{Kind: RowsNotGiven})
 }

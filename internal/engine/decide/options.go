@@ -9,7 +9,7 @@ type Options struct {
 	Exclude []string `json:"exclude,omitempty"`
 
 	FullRefresh bool `json:"full_refresh,omitempty"`
-	// Start and End set the window by hand, as the user typed them.
+	// Start and End bound a backfill, as the user typed them.
 	Start string `json:"start,omitempty"`
 	End   string `json:"end,omitempty"`
 
@@ -19,7 +19,7 @@ type Options struct {
 	Adopt                       bool `json:"adopt,omitempty"`
 }
 
-// Backfill reports whether the window is set by hand.
+// Backfill reports whether --start or --end is given.
 func (o Options) Backfill() bool { return o.Start != "" || o.End != "" }
 
 // Flags spells --start and --end as a command line has them.

@@ -267,3 +267,31 @@ func (s *Step) RecordKeys(naming schema.Naming) {
 		next.UpdatedAt = strings.Join(ids(s.Snapshot.UpdatedAt), "")
 	}
 }
+
+// ValidityNames names the two columns that a snapshot adds, and none for another model.
+func (s *Step) ValidityNames() []string {
+	if s.Materialized != model.Snapshot {
+		return nil
+	}
+	return []string{s.Snapshot.ValidFrom, s.Snapshot.ValidTo}
+}
+
+// Declared is what the model's header says of a column, which may be nothing.
+func (s *Step) Declared(naming schema.Naming, name string) model.Column {
+	if at := slices.IndexFunc(s.Columns, func(c model.Column) bool { return naming.Same(c.Name, name) }); at >= 0 {
+		return s.Columns[at]
+	}
+	return model.Column{}
+}
+
+// DeclaredRenames returns the declared renames that lead from one list of names to another.
+func (s *Step) DeclaredRenames(naming schema.Naming, before, after []string) []schema.Rename {
+	var renames []schema.Rename
+	for _, column := range s.Columns {
+		at := slices.IndexFunc(column.MigrateFrom, func(name string) bool { return naming.Has(before, name) })
+		if at >= 0 && !naming.Has(before, column.Name) && !naming.Has(after, column.MigrateFrom[at]) {
+			renames = append(renames, schema.Rename{From: column.MigrateFrom[at], To: column.Name})
+		}
+	}
+	return renames
+}

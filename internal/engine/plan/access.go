@@ -27,7 +27,7 @@ func (n *node) planAccess(ctx context.Context) error {
 	if n.step.ClaimsAlias {
 		alias := adapters.Derived{Kind: adapters.Pointer, Relation: n.def.Version.Alias, Original: stored, Shows: n.def.Relation, KeepsReaders: true}
 		// A table that has the name moves first, and that move answers for the view.
-		if n.siteAt(alias.Relation).table == nil || n.foreignView(alias.Relation) {
+		if n.storedTableAt(alias.Relation).table == nil || n.foreignView(alias.Relation) {
 			derived = append(derived, alias)
 		}
 	}
@@ -54,13 +54,13 @@ func (n *node) planAccess(ctx context.Context) error {
 // ownDerived lists what the build makes of the model's own rows. stored is the relation
 // that now has the access which the model's will have.
 func (n *node) ownDerived(ctx context.Context) (derived []adapters.Derived, stored schema.Relation, err error) {
-	def, step, table := n.def, n.step, n.site.table
+	def, step, table := n.def, n.step, n.stored.table
 	own := adapters.Derived{Relation: def.Relation, View: def.Materialized == model.View}
 	if !step.DynamicColumns {
 		own.Columns = step.Next.Columns.Plain()
 	}
 	if table == nil {
-		original, renames, err := n.planHeir(ctx)
+		original, renames, err := n.planInheritedAccess(ctx)
 		if original.IsZero() {
 			return nil, def.Relation, err
 		}
@@ -79,22 +79,22 @@ func (n *node) ownDerived(ctx context.Context) (derived []adapters.Derived, stor
 	return []adapters.Derived{own}, table.Relation, nil
 }
 
-// planHeir has a model that is not stored take the access of the table whose rows or
+// planInheritedAccess has a model that is not stored take the access of the table whose rows or
 // name it takes. It gives where that is now, and what becomes of its stored columns.
-func (n *node) planHeir(ctx context.Context) (original schema.Relation, renames []schema.Rename, err error) {
+func (n *node) planInheritedAccess(ctx context.Context) (original schema.Relation, renames []schema.Rename, err error) {
 	step := n.step
 	if !step.History.IsZero() {
 		origin := n.historyOrigin()
 		step.AccessFrom = step.History
-		first := origin.shown.columns.RenamesSince(n.Naming, origin.site.built().Columns)
-		return origin.site.table.Relation, n.Naming.Compose(first, step.Renamed), nil
+		first := origin.output.columns.RenamesSince(n.Naming, origin.stored.built().Columns)
+		return origin.stored.table.Relation, n.Naming.Compose(first, step.Renamed), nil
 	}
 	table := n.shownAt(n.def.Relation)
 	if table == nil && n.def.Version != nil {
 		table = n.shownAt(n.def.Version.Alias)
 	}
-	if elder := n.storedElder(); table == nil && elder != "" {
-		table = n.nodes[elder].site.table
+	if previous := n.previousBuiltVersion(); table == nil && previous != "" {
+		table = n.nodes[previous].stored.table
 	}
 	if table == nil {
 		return original, nil, nil
@@ -104,18 +104,18 @@ func (n *node) planHeir(ctx context.Context) (original schema.Relation, renames 
 		return original, nil, err
 	}
 	had := schema.Names(table.Columns)
-	declared := n.declaredAmong(had, step.Next.Columns.Names())
-	detected := n.judge(n.siteAt(table.Relation).built(), step.Next.SQL, step.Next.Outputs, r, declared).Renames
+	declared := step.DeclaredRenames(n.Naming, had, step.Next.Columns.Names())
+	detected := r.facts().CompareQuery(n.Naming, n.storedTableAt(table.Relation).built(), step.Next.SQL, step.Next.Outputs, declared).Renames
 	step.AccessFrom, step.Renamed = n.afterMoves(table.Relation), evolve.Feasible(n.Naming, slices.Concat(declared, detected), had)
 	return table.Relation, step.Renamed, nil
 }
 
 // shownAt gives the model's table or view that a reader gets by a name, or nil.
 func (p *planner) shownAt(name schema.Relation) *adapters.Table {
-	if p.isPointer(name) {
+	if p.isAliasView(name) {
 		name = p.Record(name).Of
 	}
-	if at := p.siteAt(name); at.record != nil || (at.table != nil && !at.table.View) {
+	if at := p.storedTableAt(name); at.record != nil || (at.table != nil && !at.table.View) {
 		return at.table
 	}
 	return nil
@@ -137,7 +137,7 @@ func (p *planner) afterMoves(r schema.Relation) schema.Relation {
 func (n *node) movesDerived() (derived []adapters.Derived) {
 	for _, move := range n.step.Moves {
 		stored := move.To
-		if n.siteAt(move.From).table != nil {
+		if n.storedTableAt(move.From).table != nil {
 			stored = move.From
 			derived = append(derived, adapters.Derived{Kind: adapters.Moved, Relation: move.To, Original: stored})
 		}

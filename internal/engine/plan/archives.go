@@ -37,9 +37,9 @@ func PastOf(seen *observe.Warehouse, proj *model.Project, name string) (Past, er
 	past := Past{Name: name, Model: proj.Find(name)}
 	var places []schema.Relation
 	if m := past.Model; m != nil {
-		at := p.siteAt(m.Relation)
+		at := p.storedTableAt(m.Relation)
 		if n := p.nodes[m.Name]; n != nil {
-			at = n.site
+			at = n.stored
 			flows := p.traceFlows()
 			past.Followers, past.Stale = flows.followers[flows.byNode[n]], flows.staleBelow(n)
 		}
@@ -71,7 +71,7 @@ func PastOf(seen *observe.Warehouse, proj *model.Project, name string) (Past, er
 	if past.Model == nil {
 		past.Name, past.Relation = past.Archives[0].Model, past.Archives[0].Of
 	}
-	past.AliasViews = p.index.pointers[p.Naming.Key(past.Relation)]
+	past.AliasViews = p.index.aliasViews[p.Naming.Key(past.Relation)]
 	return past, nil
 }
 

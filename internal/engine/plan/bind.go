@@ -11,7 +11,6 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
-	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -20,8 +19,8 @@ type reading struct {
 	inputs []state.Input
 	// parents holds the node of each input that is a model.
 	parents []*node
-	// pending, broken and loose are set if they are for any parent.
-	pending, broken, loose bool
+	// notYetBuilt, failed and dynamicColumns are set if they are for any parent.
+	notYetBuilt, failed, dynamicColumns bool
 }
 
 // pivots finds the queries whose columns may depend on their inputs' rows.
@@ -41,7 +40,7 @@ func (n *node) read(ctx context.Context) (reading, error) {
 			}
 			r.inputs[i].Columns = state.Columns{}.Identify(n.Naming, columns, 0)
 			if failure != nil && in.Kind == model.SourceInput {
-				r.broken = true
+				r.failed = true
 				n.report(diag.InputMissing.Errorf("%s reads the source %s, which the warehouse cannot read: %s", n.def.Name, in.Name, failure.Message).
 					At(in.Pos).WithHint("Load it, or correct its database, schema or table under sources/."))
 			}
@@ -52,27 +51,20 @@ func (n *node) read(ctx context.Context) (reading, error) {
 			return r, err
 		}
 		r.parents[i] = parent
-		r.inputs[i].Columns, r.inputs[i].Replays = parent.shown.columns, parent.shown.replays
-		r.pending, r.broken, r.loose = r.pending || parent.shown.pending, r.broken || parent.shown.broken, r.loose || parent.shown.loose
+		r.inputs[i].Columns, r.inputs[i].Replays = parent.output.columns, parent.output.replays
+		r.notYetBuilt, r.failed, r.dynamicColumns = r.notYetBuilt || parent.output.notYetBuilt, r.failed || parent.output.failed, r.dynamicColumns || parent.output.dynamicColumns
 		if parent.step != nil {
 			continue
 		}
-		if parent.site.table == nil {
-			r.broken = true
+		if parent.stored.table == nil {
+			r.failed = true
 			n.report(diag.InputMissing.Errorf("%s reads %s, which is not selected and has not been built", n.def.Name, in.Name).
 				At(in.Pos).WithHint("Select its parents too: +%s", n.def.Name))
-		} else if parent.site.relation != parent.def.Relation {
-			r.inputs[i].Via = parent.site.relation
+		} else if parent.stored.relation != parent.def.Relation {
+			r.inputs[i].Via = parent.stored.relation
 		}
 	}
 	return r, nil
-}
-
-// same reports whether the inputs are known to be as they were.
-func (r reading) same(old []state.Input) bool {
-	return slices.EqualFunc(r.inputs, old, func(a, b state.Input) bool {
-		return a.Relation == b.Relation && a.Via == b.Via && a.Columns.Equal(b.Columns)
-	})
 }
 
 // UnmovedParentSQL gives the query to read in place of a parent that has yet to move, or "".
@@ -90,10 +82,10 @@ func UnmovedParentSQL(d adapters.Dialect, inputs []state.Input, in model.Input) 
 // if the warehouse rejects the query.
 func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Column, *diag.Diagnostic, error) {
 	replace := func(in model.Input) string {
-		if parent := n.nodes[in.Name]; in.Kind == model.ModelInput && len(parent.shown.columns) > 0 {
+		if parent := n.nodes[in.Name]; in.Kind == model.ModelInput && len(parent.output.columns) > 0 {
 			// A row is also far cheaper to bind than a view of views.
-			if parent.shown.pending || (parent.def.Materialized == model.View && !readsRows) {
-				return n.StandIn(ctx, parent.shown.columns.Plain())
+			if parent.output.notYetBuilt || (parent.def.Materialized == model.View && !readsRows) {
+				return n.StandIn(ctx, parent.output.columns.Plain())
 			}
 		}
 		return UnmovedParentSQL(n.Dialect, r.inputs, in)
@@ -119,7 +111,7 @@ func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Co
 // renameHint explains a complaint that names a column which a parent has renamed.
 func (n *node) renameHint(r reading, complaint string) string {
 	for i, parent := range r.parents {
-		before, ok := r.before(i, n.site.built().Inputs)
+		before, ok := r.facts()[i].Among(n.stored.built().Inputs)
 		if parent == nil || !ok {
 			continue
 		}
@@ -157,52 +149,10 @@ func (n *node) cursorGuesses() []evolve.Cursor {
 		{Type: schema.Type{Kind: schema.Timestamp, Scale: 6}},
 		{Type: schema.Type{Kind: schema.Integer, Bits: 64}},
 	}
-	if n.site.table != nil {
-		if stored, ok := n.Naming.Find(n.site.table.Columns, n.def.Cursor); ok {
+	if n.stored.table != nil {
+		if stored, ok := n.Naming.Find(n.stored.table.Columns, n.def.Cursor); ok {
 			guesses = slices.Insert(guesses, 0, evolve.Cursor{Type: n.Dialect.ParseType(stored.Type)})
 		}
 	}
 	return guesses
-}
-
-// judge compares a query with the one last built.
-func (n *node) judge(old state.Built, sql string, outputs []schema.Column, r reading, declared []schema.Rename) compare.Verdict {
-	if old.SQL == "" || (old.SQL == sql && len(old.Applied)+len(declared) == 0 && r.same(old.Inputs)) {
-		return compare.Verdict{}
-	}
-	edit := compare.Edit{
-		Dialect: n.Naming.Syntax, Applied: old.Applied, Declared: declared,
-		Old: builtQuery(old), New: compare.Query{SQL: sql, Outputs: schema.Names(outputs)},
-	}
-	for i, in := range r.inputs {
-		if in.Relation.IsZero() {
-			continue
-		}
-		now := compare.Input{Name: in.Relation.Parts(), Columns: in.Columns.Names()}
-		if before, ok := r.before(i, old.Inputs); ok && r.parents[i] != nil {
-			now.Renames = in.Columns.RenamesSince(n.Naming, before.Columns)
-			if before.Relation != in.Relation {
-				now.Formerly = before.Relation.Parts()
-			}
-		}
-		edit.New.Inputs = append(edit.New.Inputs, now)
-	}
-	return compare.Compare(edit)
-}
-
-// before finds input i among those of the last build, under its present or a former name.
-func (r reading) before(i int, old []state.Input) (state.Input, bool) {
-	places := []schema.Relation{r.inputs[i].Relation}
-	if parent := r.parents[i]; parent != nil {
-		if parent.site.origin != nil {
-			places = append(places, parent.site.origin.relation)
-		}
-		places = append(places, parent.site.built().Formerly...)
-	}
-	for _, place := range places {
-		if at := slices.IndexFunc(old, func(in state.Input) bool { return in.Relation == place }); at >= 0 {
-			return old[at], true
-		}
-	}
-	return state.Input{}, false
 }

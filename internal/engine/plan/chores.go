@@ -80,7 +80,7 @@ func (p *planner) chores(least standing) []Chore {
 	}
 	retention := p.project.Settings.Retention
 
-	var pointers, views, tables []Chore
+	var aliasViews, views, tables []Chore
 	for _, r := range seen.Records() {
 		table := seen.Table(r.Relation)
 		if table == nil || !mayTouch(r) {
@@ -99,10 +99,10 @@ func (p *planner) chores(least standing) []Chore {
 			tables = append(tables, drop)
 		case r.Is(state.Side) && orphaned(r.Of):
 			tables = append(tables, chore("an unfinished rebuild of %s, which is gone", r.Model))
-		case p.isPointer(r.Relation) && orphaned(r.Of):
-			pointers = append(pointers, chore("a view of %s, which is gone", r.Model))
-		case p.isPointer(r.Relation) && r.Is(state.OldName) && expired(r, retention.OldNameViews):
-			pointers = append(pointers, chore("the name of %s until %s, which has expired", r.Model, since))
+		case p.isAliasView(r.Relation) && orphaned(r.Of):
+			aliasViews = append(aliasViews, chore("a view of %s, which is gone", r.Model))
+		case p.isAliasView(r.Relation) && r.Is(state.OldName) && expired(r, retention.OldNameViews):
+			aliasViews = append(aliasViews, chore("the name of %s until %s, which has expired", r.Model, since))
 		case r.Is(state.Model) && orphaned(r.Relation) && table.View && r.Built.Materialized == model.View:
 			views = append(views, chore("the view of %s, which is gone", r.Model))
 		case r.Is(state.Model) && orphaned(r.Relation) && !table.View && r.Built.Materialized != model.View:
@@ -111,7 +111,7 @@ func (p *planner) chores(least standing) []Chore {
 			tables = append(tables, kept)
 		}
 	}
-	return slices.Concat(pointers, views, tables)
+	return slices.Concat(aliasViews, views, tables)
 }
 
 // tableOf gives the record of the model's table that an archive, a side table or an
@@ -148,7 +148,7 @@ func (p *planner) placesInUse() map[schema.Relation]bool {
 	}
 	for _, n := range p.everyNode() {
 		m := n.def
-		use(m.Relation, n.site.relation)
+		use(m.Relation, n.stored.relation)
 		if !m.Disabled {
 			for _, r := range n.suspects() {
 				if n.resemblesInText(r.Built) {
@@ -156,7 +156,7 @@ func (p *planner) placesInUse() map[schema.Relation]bool {
 				}
 			}
 		}
-		if n.site.table == nil {
+		if n.stored.table == nil {
 			use(m.HistoryRelation)
 		}
 		for _, in := range m.Query.Inputs {
@@ -167,7 +167,7 @@ func (p *planner) placesInUse() map[schema.Relation]bool {
 		}
 		if v := m.Version; v != nil {
 			use(v.Alias)
-			if p.isPointer(v.Alias) {
+			if p.isAliasView(v.Alias) {
 				use(p.Record(v.Alias).Of)
 			}
 		}

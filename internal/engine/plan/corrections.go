@@ -49,7 +49,7 @@ func (p *planner) traceFlows() *flows {
 		n := p.nodes[def.Name]
 		if t := n.traced(); t != nil {
 			m := &flowModel{t, def.Relation, n}
-			f.models, f.byNode[n], f.byRecord[n.site.record] = append(f.models, m), m, m
+			f.models, f.byNode[n], f.byRecord[n.stored.record] = append(f.models, m), m, m
 		}
 	}
 	delete(f.byRecord, nil)
@@ -69,7 +69,7 @@ func (p *planner) traceFlows() *flows {
 
 // isStored reports whether the model has rows from before this build, which a correction could be about.
 func (m *flowModel) isStored() bool {
-	return m.node == nil || m.node.site.table != nil || (m.node.step != nil && !m.node.step.History.IsZero())
+	return m.node == nil || m.node.stored.table != nil || (m.node.step != nil && !m.node.step.History.IsZero())
 }
 
 // cursorOf is the id of an incremental model's cursor, or "". Format 1 leaves it to the project to say.

@@ -15,13 +15,13 @@ import (
 func (p *planner) checkExchanges(ctx context.Context, selected []*model.Model) error {
 	var edited []*node
 	for _, def := range p.project.Models {
-		if n := p.nodes[def.Name]; n.site.table != nil && n.site.built().Materialized.KeepsHistory() && !n.hasQueryOf(n.site.built()) {
+		if n := p.nodes[def.Name]; n.stored.table != nil && n.stored.built().Materialized.KeepsHistory() && !n.hasQueryOf(n.stored.built()) {
 			edited = append(edited, n)
 		}
 	}
 	for _, def := range selected {
 		n := p.nodes[def.Name]
-		if len(edited) == 0 || !def.Materialized.KeepsHistory() || def.DeclaredNew || n.site.origin != nil || p.options.FullRefresh {
+		if len(edited) == 0 || !def.Materialized.KeepsHistory() || def.DeclaredNew || n.stored.origin != nil || p.options.FullRefresh {
 			continue
 		}
 		r := n.tableOfItsQuery(edited)
@@ -34,13 +34,13 @@ func (p *planner) checkExchanges(ctx context.Context, selected []*model.Model) e
 		}
 		d := diag.ExchangedNames.Errorf("%s has the query and keys that %s was built with, which holds %s, ", def.Name, r.Relation, diag.Count(rows, "row"))
 		way := "If files were renamed, undo that. Then rename one at a time with `moult mv OLD NEW`, to a name that no model has, and build after each."
-		if n.site.table == nil {
+		if n.stored.table == nil {
 			d.Message += "while that table's model now reads other inputs"
 		} else {
-			d.Message += "but would write into " + n.site.relation.String() + ", the history of another query"
+			d.Message += "but would write into " + n.stored.relation.String() + ", the history of another query"
 		}
 		if slices.Contains(p.gone, r) {
-			way = "To continue the history of " + r.Model + ", set the other table aside and build again: " + p.setAside(n.site.relation)
+			way = "To continue the history of " + r.Model + ", set the other table aside and build again: " + p.setAside(n.stored.relation)
 		}
 		n.report(d.WithHint("%s\nIf each table is to stay where it is, write `migrate_from []` in the header of %s.", way, def.Path))
 	}
@@ -52,18 +52,18 @@ func (p *planner) checkExchanges(ctx context.Context, selected []*model.Model) e
 func (n *node) tableOfItsQuery(edited []*node) *state.Record {
 	isEdited := slices.Contains(edited, n)
 	for _, other := range edited {
-		if other == n || n.isOtherVersion(other.site.record) {
+		if other == n || n.isOtherVersion(other.stored.record) {
 			continue
 		}
 		// A copy of a file, made before the file is edited, is an ordinary new model.
-		suspect := isEdited || (n.isNew() && !other.readsLike(other.site.built()))
-		if suspect && n.identical(other.site.record) {
-			return other.site.record
+		suspect := isEdited || (n.isNew() && !other.readsLike(other.stored.built()))
+		if suspect && n.identical(other.stored.record) {
+			return other.stored.record
 		}
 	}
 	for _, r := range n.gone {
 		if isEdited && n.standingOf(r) == ours && n.identical(r) &&
-			(n.among(r.Built.Formerly, n.def.Relation) || !n.readsLike(n.site.built())) {
+			(n.among(r.Built.Formerly, n.def.Relation) || !n.readsLike(n.stored.built())) {
 			return r
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// site is where a model's rows are now, which is not yet its own relation if it has to move.
-type site struct {
+// storedTable is where a model's rows are now, which is not yet its own relation if it has to move.
+type storedTable struct {
 	relation schema.Relation
 	// table is nil if the model is not stored, and record if moult did not build it.
 	table  *adapters.Table
@@ -26,8 +26,8 @@ type origin struct {
 	leaves    state.Role
 }
 
-// built is how the site's table was last built, if that is known.
-func (s site) built() state.Built {
+// built is how the table was last built, if that is known.
+func (s storedTable) built() state.Built {
 	if s.record == nil {
 		return state.Built{}
 	}
@@ -41,8 +41,8 @@ type recordIndex struct {
 	byPath   map[string][]*state.Record
 	byFamily map[string][]*state.Record
 	// movedFrom holds the records that a move has written, by the place that it left.
-	movedFrom map[schema.Relation][]*state.Record
-	pointers  map[schema.Relation][]schema.Relation
+	movedFrom  map[schema.Relation][]*state.Record
+	aliasViews map[schema.Relation][]schema.Relation
 	// claimed holds the relations of the project's models, enabled or not.
 	claimed  map[schema.Relation]*model.Model
 	versions map[string][]*model.Model
@@ -57,7 +57,7 @@ type recordIndex struct {
 func (p *planner) indexRecords() {
 	p.index = recordIndex{
 		byModel: map[string][]*state.Record{}, byPath: map[string][]*state.Record{}, byFamily: map[string][]*state.Record{},
-		pointers: map[schema.Relation][]schema.Relation{}, claimed: map[schema.Relation]*model.Model{},
+		aliasViews: map[schema.Relation][]schema.Relation{}, claimed: map[schema.Relation]*model.Model{},
 		versions: map[string][]*model.Model{}, byName: map[string][]*state.Record{},
 		movedFrom: map[schema.Relation][]*state.Record{}, schemas: map[string]bool{}, adopted: p.adoptedOwners(),
 	}
@@ -78,22 +78,22 @@ func (p *planner) indexRecords() {
 			x.byPath[r.Built.Path] = append(x.byPath[r.Built.Path], r)
 			x.movedFrom[p.Naming.Key(r.Of)] = append(x.movedFrom[p.Naming.Key(r.Of)], r)
 			x.byFamily[r.Built.Family] = append(x.byFamily[r.Built.Family], r)
-		case p.isPointer(r.Relation):
-			x.pointers[p.Naming.Key(r.Of)] = append(x.pointers[p.Naming.Key(r.Of)], r.Relation)
+		case p.isAliasView(r.Relation):
+			x.aliasViews[p.Naming.Key(r.Of)] = append(x.aliasViews[p.Naming.Key(r.Of)], r.Relation)
 		}
 	}
 }
 
-// isPointer reports whether a relation is a view of ours that shows another.
-func (p *planner) isPointer(r schema.Relation) bool {
+// isAliasView reports whether a relation is a view of ours that shows another.
+func (p *planner) isAliasView(r schema.Relation) bool {
 	table := p.Table(r)
 	return table != nil && table.View && p.Record(r).Is(state.Alias, state.OldName)
 }
 
-// siteAt describes what a relation holds. A pointer holds nothing of its own.
-func (p *planner) siteAt(r schema.Relation) site {
-	s := site{relation: r}
-	if !p.isPointer(r) {
+// storedTableAt describes what a relation holds. An alias view holds nothing of its own.
+func (p *planner) storedTableAt(r schema.Relation) storedTable {
+	s := storedTable{relation: r}
+	if !p.isAliasView(r) {
 		s.table = p.Table(r)
 	}
 	if record := p.Record(r); record.Is(state.Model) {
@@ -104,25 +104,25 @@ func (p *planner) siteAt(r schema.Relation) site {
 
 // locate finds the model's rows, where a declaration or the model's own records lead to them.
 func (n *node) locate() {
-	n.site = n.siteAt(n.def.Relation)
+	n.stored = n.storedTableAt(n.def.Relation)
 	if to := n.movedAway(); to != nil {
-		n.site = n.siteAt(to.Relation)
-		n.site.origin = &origin{to.Relation, state.Automatic, state.Gone}
+		n.stored = n.storedTableAt(to.Relation)
+		n.stored.origin = &origin{to.Relation, state.Automatic, state.Gone}
 		n.noteHolder(n)
 		return
 	}
 	for _, from := range n.origins() {
-		there := n.siteAt(from.relation)
+		there := n.storedTableAt(from.relation)
 		if n.unfinishedMove(from.relation) {
-			n.site.origin = &from
+			n.stored.origin = &from
 			break
 		}
-		if n.site.table == nil && there.table != nil && n.index.claimed[n.Naming.Key(from.relation)] == nil {
-			n.site, n.site.origin = there, &from
+		if n.stored.table == nil && there.table != nil && n.index.claimed[n.Naming.Key(from.relation)] == nil {
+			n.stored, n.stored.origin = there, &from
 			break
 		}
-		if n.site.table != nil && n.site.record == nil && there.table == nil && there.record != nil {
-			n.site.record, n.site.origin = there.record, &from // someone has renamed the table by hand
+		if n.stored.table != nil && n.stored.record == nil && there.table == nil && there.record != nil {
+			n.stored.record, n.stored.origin = there.record, &from // someone has renamed the table by hand
 			break
 		}
 	}
@@ -131,11 +131,11 @@ func (n *node) locate() {
 
 // movedAway finds the table that an unfinished move has taken from the model's name, to a name that no model has now.
 func (n *node) movedAway() *state.Record {
-	if n.site.record == nil || (n.site.table != nil && (!n.site.table.View || n.site.built().Materialized == model.View)) {
+	if n.stored.record == nil || (n.stored.table != nil && (!n.stored.table.View || n.stored.built().Materialized == model.View)) {
 		return nil
 	}
 	for _, to := range n.index.movedFrom[n.Naming.Key(n.def.Relation)] {
-		if to.OfSeq == n.site.record.Seq && n.Exists(to.Relation) && n.index.claimed[n.Naming.Key(to.Relation)] == nil {
+		if to.OfSeq == n.stored.record.Seq && n.Exists(to.Relation) && n.index.claimed[n.Naming.Key(to.Relation)] == nil {
 			return to
 		}
 	}
@@ -144,17 +144,17 @@ func (n *node) movedAway() *state.Record {
 
 // noteHolder files a model under each place that its table has or had. A present place comes first.
 func (p *planner) noteHolder(n *node) {
-	for _, r := range n.site.built().Formerly {
+	for _, r := range n.stored.built().Formerly {
 		if p.holders[p.Naming.Key(r)] == nil {
 			p.holders[p.Naming.Key(r)] = n
 		}
 	}
-	p.holders[p.Naming.Key(n.site.relation)] = n
+	p.holders[p.Naming.Key(n.stored.relation)] = n
 }
 
 func (n *node) unfinishedMove(from schema.Relation) bool {
-	here := n.site.record
-	return n.site.table != nil && here != nil && n.Naming.Key(here.Of) == n.Naming.Key(from) && n.Record(from).Sequence() == here.OfSeq
+	here := n.stored.record
+	return n.stored.table != nil && here != nil && n.Naming.Key(here.Of) == n.Naming.Key(from) && n.Record(from).Sequence() == here.OfSeq
 }
 
 // origins lists where the model may have been stored before, likeliest first.
@@ -166,7 +166,7 @@ func (n *node) origins() []origin {
 			all = append(all, origin{r, discovery, leaves})
 		}
 	}
-	if def.Version != nil && n.heir(def.Version) == def {
+	if def.Version != nil && n.inheritingVersion(def.Version) == def {
 		add(def.Version.Alias, state.Automatic, state.Alias)
 	}
 	for _, r := range def.MigrateFrom {
@@ -189,7 +189,7 @@ func (n *node) origins() []origin {
 		}
 	}
 	// An inferred move that was interrupted has only its record to show for it.
-	if here := n.site.record; here != nil && !here.Of.IsZero() && n.unfinishedMove(here.Of) {
+	if here := n.stored.record; here != nil && !here.Of.IsZero() && n.unfinishedMove(here.Of) {
 		add(here.Of, state.Automatic, state.OldName)
 	}
 	return all
@@ -199,7 +199,7 @@ func (n *node) origins() []origin {
 // changes along with its name: a plain name stands for one in the new schema.
 func (n *node) namesakesElsewhere() (found []schema.Relation) {
 	for _, from := range n.def.MigrateFrom {
-		if from != n.def.Relation.Sibling(from.Name) || n.siteAt(from).table != nil {
+		if from != n.def.Relation.Sibling(from.Name) || n.storedTableAt(from).table != nil {
 			continue
 		}
 		for _, r := range n.index.byName[n.Naming.Syntax.Key(from.Name)] {
@@ -211,15 +211,15 @@ func (n *node) namesakesElsewhere() (found []schema.Relation) {
 	return found
 }
 
-// heir is the version that gets the table which has the plain name: version 1, or
+// inheritingVersion is the version that gets the table which has the plain name: version 1, or
 // else the one in the file that built it. It may be nil.
-func (p *planner) heir(v *model.Version) *model.Model {
+func (p *planner) inheritingVersion(v *model.Version) *model.Model {
 	var sameFile *model.Model
 	for _, m := range p.index.versions[v.Family] {
 		if m.Version.Number == 1 {
 			return m
 		}
-		if m.Path == p.siteAt(v.Alias).built().Path {
+		if m.Path == p.storedTableAt(v.Alias).built().Path {
 			sameFile = m
 		}
 	}

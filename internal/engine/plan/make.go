@@ -43,8 +43,8 @@ type planner struct {
 // node is one model while it is planned. Its children read it once settle has returned.
 type node struct {
 	*planner
-	def  *model.Model
-	site site
+	def    *model.Model
+	stored storedTable
 	// step is nil for a model that is not selected.
 	step *decide.Step
 	// skipped is set if it is selected and left as it is, because of a rejected query.
@@ -52,20 +52,20 @@ type node struct {
 
 	settled sync.Once
 	err     error
-	shown   shown
+	output  plannedOutput
 	found   diag.List
 }
 
-// shown is a model as its children will find it.
-type shown struct {
+// plannedOutput is a model as its children will find it.
+type plannedOutput struct {
 	// columns is empty if they are not known.
 	columns state.Columns
 	replays []state.Mark
-	// pending means that the warehouse does not have it like this yet.
-	pending bool
-	// broken means that an error has been reported, which children need not repeat.
-	broken bool
-	loose  bool
+	// notYetBuilt means that the warehouse does not have it like this yet.
+	notYetBuilt bool
+	// failed means that an error has been reported, which children need not repeat.
+	failed         bool
+	dynamicColumns bool
 }
 
 // Make plans a build. The error is for a warehouse that cannot be read or a

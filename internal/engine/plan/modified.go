@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
 	"github.com/moult/moult/internal/sql/parse"
-	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Modified returns the test for the state:modified selector.
@@ -40,18 +40,8 @@ func sameQuery(built state.Built, sql string, syntax parse.Dialect) bool {
 	if parse.Fingerprint(built.SQL, syntax) != parse.Fingerprint(sql, syntax) {
 		return false
 	}
-	old := builtQuery(built)
+	old := decide.BuiltQuery(built)
 	now := old
 	now.SQL = sql
 	return !compare.Compare(compare.Edit{Dialect: syntax, Old: old, New: now}).Changed
-}
-
-func builtQuery(built state.Built) compare.Query {
-	query := compare.Query{SQL: built.SQL, Outputs: schema.Names(built.Outputs)}
-	for _, in := range built.Inputs {
-		if !in.Relation.IsZero() {
-			query.Inputs = append(query.Inputs, compare.Input{Name: in.Relation.Parts(), Columns: in.Columns.Names()})
-		}
-	}
-	return query
 }

@@ -18,20 +18,20 @@ func (n *node) planMove() {
 	def, step := n.def, n.step
 	step.Seq = n.Record(def.Relation).Sequence()
 	step.Old = n.Table(def.Relation)
-	step.AliasViews = slices.Clone(n.index.pointers[n.Naming.Key(def.Relation)])
+	step.AliasViews = slices.Clone(n.index.aliasViews[n.Naming.Key(def.Relation)])
 	step.ClaimsAlias = claimsAlias(n.Warehouse, def)
 	n.checkOwner(def.Relation)
 	if step.ClaimsAlias {
 		n.checkOwner(def.Version.Alias)
 	}
 
-	from := n.site.origin
+	from := n.stored.origin
 	if from == nil {
 		n.explainNoMove(n.origins())
 		return
 	}
-	move := n.addMove(*from, n.site, def)
-	moved := *n.site.table
+	move := n.addMove(*from, n.stored, def)
+	moved := *n.stored.table
 	moved.Relation = def.Relation
 	step.Old = &moved
 	step.AliasViews = append(step.AliasViews, move.AliasViews...)
@@ -40,8 +40,8 @@ func (n *node) planMove() {
 	}
 }
 
-// addMove has this node's activity take what is stored at a site to a model's relation.
-func (n *node) addMove(from origin, at site, to *model.Model) decide.Move {
+// addMove has this node's activity take what is stored at one place to a model's relation.
+func (n *node) addMove(from origin, at storedTable, to *model.Model) decide.Move {
 	if from.leaves != state.Alias || !n.step.ClaimsAlias {
 		n.checkOwner(from.relation)
 	}
@@ -57,7 +57,7 @@ func (n *node) addMove(from origin, at site, to *model.Model) decide.Move {
 		From: from.relation, FromSeq: n.Record(from.relation).Sequence(), To: to.Relation, ToSeq: n.Record(to.Relation).Sequence(),
 		Result: state.Record{Role: state.Model, Owner: n.owner, Model: to.Name, Since: n.time, Built: built},
 		Leaves: from.leaves,
-		AliasViews: slices.DeleteFunc(slices.Clone(n.index.pointers[n.Naming.Key(from.relation)]),
+		AliasViews: slices.DeleteFunc(slices.Clone(n.index.aliasViews[n.Naming.Key(from.relation)]),
 			func(r schema.Relation) bool { return n.Naming.Key(r) == n.Naming.Key(to.Relation) }),
 	}
 	decision := evolve.MoveInPlace
@@ -79,20 +79,20 @@ func (n *node) noteMove(to *model.Model, from origin, decision evolve.Decision) 
 func (n *node) explainNoMove(origins []origin) {
 	def, place := n.def, n.def.Place("migrate_from")
 	for _, from := range origins {
-		recorded := slices.Contains(n.site.built().Formerly, from.relation)
+		recorded := slices.Contains(n.stored.built().Formerly, from.relation)
 		other := n.index.claimed[n.Naming.Key(from.relation)]
 		switch {
-		case recorded && from.discovery == state.Manual && n.site.table != nil:
+		case recorded && from.discovery == state.Manual && n.stored.table != nil:
 			n.noteMove(def, from, evolve.Done)
 			n.report(diag.MigrationDone.Noticef("%s has moved from %s on this target", def.Name, from.relation).At(place).
 				WithHint("Remove migrate_from once every target has been built with it."))
-		case n.siteAt(from.relation).table == nil:
+		case n.storedTableAt(from.relation).table == nil:
 			continue
 		case other != nil && from.discovery == state.Manual:
 			n.noteMove(def, from, evolve.StillProduced)
 			n.report(diag.MigrationOriginProduced.Errorf("%s migrates from %s, which %s still builds", def.Name, from.relation, other.Path).At(place).
 				WithHint("Remove that file, or build the move first and use the name again afterwards."))
-		case other != nil || (n.site.record != nil && from.discovery == state.Automatic && from.leaves != state.Alias):
+		case other != nil || (n.stored.record != nil && from.discovery == state.Automatic && from.leaves != state.Alias):
 			continue
 		case from.leaves == state.Alias && n.foreignView(from.relation):
 			continue
@@ -103,10 +103,10 @@ func (n *node) explainNoMove(origins []origin) {
 		}
 		return
 	}
-	if len(def.MigrateFrom) > 0 && n.site.table == nil && n.index.used && def.Materialized.KeepsHistory() {
+	if len(def.MigrateFrom) > 0 && n.stored.table == nil && n.index.used && def.Materialized.KeepsHistory() {
 		from := origin{relation: def.MigrateFrom[0], discovery: state.Manual}
 		n.noteMove(def, from, evolve.SourceMissing)
-		n.missingOrigin(diag.MigrationOriginMissing.Warnf("%s migrates from %s, which does not exist", def.Name, from.relation).At(place))
+		n.report(n.build().WeighMissingOrigin(diag.MigrationOriginMissing.Warnf("%s migrates from %s, which does not exist", def.Name, from.relation).At(place)))
 	}
 }
 
@@ -120,20 +120,8 @@ func (p *planner) conflictHint(from origin, to schema.Relation) string {
 }
 
 func (p *planner) foreignView(r schema.Relation) bool {
-	at := p.siteAt(r)
+	at := p.storedTableAt(r)
 	return at.table != nil && at.table.View && at.record == nil
-}
-
-// missingOrigin reports a rename with nothing to rename, as gravely as the target asks.
-func (n *node) missingOrigin(d diag.Diagnostic) {
-	d.Hint = "It starts empty. Check the spelling of migrate_from."
-	switch policy := n.project.Settings.Target.MissingMigrationOrigin; {
-	case policy == model.OriginDeny:
-		d.Severity, d.Hint = diag.Error, "This target has missing_migration_origin: deny. Correct migrate_from, or remove it to start empty."
-	case policy == model.OriginConfirm && !n.options.AllowMissingMigrationOrigin:
-		d.Severity, d.Hint = diag.Error, "Correct migrate_from, or pass --allow-missing-migration-origin to start empty."
-	}
-	n.report(d)
 }
 
 // freeAliases moves a table out of the way of its versions' alias when the version
@@ -146,27 +134,27 @@ func (p *planner) freeAliases(selected []*model.Model) {
 			continue
 		}
 		done[v.Family] = true
-		at, heir, n := p.siteAt(v.Alias), p.heir(v), p.nodes[def.Name]
+		at, inheritor, n := p.storedTableAt(v.Alias), p.inheritingVersion(v), p.nodes[def.Name]
 		if at.table == nil || p.foreignView(v.Alias) {
 			continue
 		}
-		if heir == nil {
+		if inheritor == nil {
 			name := v.Alias.Name + p.Naming.Syntax.Stored("_v1", false)
-			heir = &model.Model{Name: v.Family + "_v1", Relation: v.Alias.Sibling(name), Version: &model.Version{Family: v.Family, Number: 1}}
-		} else if other := p.nodes[heir.Name]; other != nil && other.step != nil {
+			inheritor = &model.Model{Name: v.Family + "_v1", Relation: v.Alias.Sibling(name), Version: &model.Version{Family: v.Family, Number: 1}}
+		} else if other := p.nodes[inheritor.Name]; other != nil && other.step != nil {
 			continue
 		}
 		from := origin{v.Alias, state.Automatic, state.Alias}
-		if p.siteAt(heir.Relation).table != nil {
-			n.noteMove(heir, from, evolve.Conflict)
-			n.report(diag.MigrationConflict.Errorf("%s is to become %s, and both exist", v.Alias, heir.Relation).
-				WithHint("%s", p.conflictHint(from, heir.Relation)))
+		if p.storedTableAt(inheritor.Relation).table != nil {
+			n.noteMove(inheritor, from, evolve.Conflict)
+			n.report(diag.MigrationConflict.Errorf("%s is to become %s, and both exist", v.Alias, inheritor.Relation).
+				WithHint("%s", p.conflictHint(from, inheritor.Relation)))
 			continue
 		}
-		n.addMove(from, at, heir)
-		if other := p.nodes[heir.Name]; other != nil {
-			other.site.relation = heir.Relation // it is read after the move
-			other.shown.pending = true
+		n.addMove(from, at, inheritor)
+		if other := p.nodes[inheritor.Name]; other != nil {
+			other.stored.relation = inheritor.Relation // it is read after the move
+			other.output.notYetBuilt = true
 		}
 	}
 }

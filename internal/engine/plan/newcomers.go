@@ -40,9 +40,9 @@ func (n *node) hadItsName(r *state.Record) bool {
 
 // noteDeclaredNew remembers a `migrate_from []`, and tells when it has done its work.
 func (n *node) noteDeclaredNew() {
-	recorded := n.site.built().DeclaredNew
+	recorded := n.stored.built().DeclaredNew
 	n.step.Next.DeclaredNew = n.def.DeclaredNew || recorded
-	if n.def.DeclaredNew && recorded && n.site.table != nil {
+	if n.def.DeclaredNew && recorded && n.stored.table != nil {
 		n.report(diag.MigrationDone.Noticef("%s has a table of its own on this target", n.def.Name).At(n.def.Place("migrate_from")).
 			WithHint("Remove `migrate_from []` once every target has been built with it."))
 	}
@@ -97,7 +97,7 @@ func (n *node) likeness(r *state.Record) string {
 		}
 	}
 	names := schema.Names(next.Outputs)
-	for _, rename := range n.judge(r.Built, next.SQL, next.Outputs, read, nil).Renames {
+	for _, rename := range read.facts().CompareQuery(n.Naming, r.Built, next.SQL, next.Outputs, nil).Renames {
 		if at := slices.Index(schema.Names(next.Outputs), rename.To); at >= 0 {
 			names[at] = rename.From
 		}

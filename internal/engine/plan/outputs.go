@@ -8,6 +8,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -49,7 +50,7 @@ func (n *node) checkNames() {
 		case limit > 0 && len(column.Name) > limit:
 			n.report(diag.BadOutput.Errorf("the name of %s.%s is longer than the warehouse's %d bytes", def.Name, column.Name, limit).
 				WithHint("Give it a shorter name with AS."))
-		case n.Naming.Has(n.validityNames(), column.Name):
+		case n.Naming.Has(n.step.ValidityNames(), column.Name):
 			n.report(diag.BadOutput.Errorf("the snapshot %s selects %s, the name of a column that moult adds", def.Name, column.Name).
 				WithHint("Rename it in the query, or set valid_from_column and valid_to_column."))
 		}
@@ -57,16 +58,9 @@ func (n *node) checkNames() {
 	}
 }
 
-func (n *node) validityNames() []string {
-	if n.def.Materialized != model.Snapshot {
-		return nil
-	}
-	return []string{n.def.Snapshot.ValidFrom, n.def.Snapshot.ValidTo}
-}
-
 func (n *node) checkHeaderColumns() {
 	def, produced := n.def, schema.Names(n.step.QueryColumns)
-	stored := slices.Concat(produced, n.validityNames())
+	stored := slices.Concat(produced, n.step.ValidityNames())
 	need := func(among []string, what string, at diag.Pos, names ...string) {
 		for _, name := range names {
 			if name != "" && !n.Naming.Has(among, name) {
@@ -93,7 +87,9 @@ func (n *node) checkHeaderColumns() {
 		case def.Contract:
 			n.breach(column.Pos, "%s has a contract for the column %s, and its query no longer has it", def.Name, column.Name)
 		case len(column.MigrateFrom) > 0 && slices.ContainsFunc(column.MigrateFrom, func(old string) bool { return n.Naming.Has(produced, old) }):
-			n.step.ColumnMigrations = append(n.step.ColumnMigrations, n.migration(column.MigrateFrom[0], column.Name, evolve.StillProduced))
+			n.step.ColumnMigrations = append(n.step.ColumnMigrations, decide.ColumnMigration{
+				Model: def.Name, From: column.MigrateFrom[0], To: column.Name, Discovery: state.Manual, Decision: evolve.StillProduced,
+			})
 			n.report(diag.MigrationOriginProduced.Errorf("%s declares %s (migrate_from %s), and its query selects the old name in place of the new", def.Name, column.Name, column.MigrateFrom[0]).
 				At(column.Pos).WithHint("Select it AS %s.", column.Name))
 			need(stored, "columns", column.Pos, column.Name)
@@ -133,7 +129,7 @@ func (n *node) applyDeclaredTypes(ctx context.Context) error {
 
 // checkBuiltContract holds a model to every column that it has given under its contract.
 func (n *node) checkBuiltContract() {
-	def, old := n.def, n.site.built()
+	def, old := n.def, n.stored.built()
 	if !def.Contract || !old.Contract {
 		return
 	}
@@ -141,7 +137,7 @@ func (n *node) checkBuiltContract() {
 		now, ok := n.Naming.Find(n.step.Next.Outputs, built.Name)
 		if !ok {
 			n.breach(def.Place("contract"), "%s was built with the column %s under a contract, and its query no longer has it", def.Name, built.Name)
-		} else if widened := n.declaredColumn(now.Name).Type != "" && evolve.Fits(n.Dialect, built.Type, now.Type); !widened && !evolve.SameType(n.Dialect, built.Type, now.Type) {
+		} else if widened := n.step.Declared(n.Naming, now.Name).Type != "" && evolve.Fits(n.Dialect, built.Type, now.Type); !widened && !evolve.SameType(n.Dialect, built.Type, now.Type) {
 			n.breach(def.Place("contract"), "%s.%s was built as %s under a contract, and its query now gives %s", def.Name, built.Name, built.Type, now.Type)
 		}
 	}

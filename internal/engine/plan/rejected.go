@@ -103,7 +103,7 @@ func (n *node) readsChangingColumn(ctx context.Context) (parent *model.Model, co
 		}
 		for _, change := range changing {
 			names := []string{change.From, change.To}
-			if star || n.firstNamed(n.def.Query.SQL(), names) != "" || n.firstNamed(n.site.built().SQL, names[:1]) != "" {
+			if star || n.firstNamed(n.def.Query.SQL(), names) != "" || n.firstNamed(n.stored.built().SQL, names[:1]) != "" {
 				return from.def, change.From, nil
 			}
 		}
@@ -113,8 +113,8 @@ func (n *node) readsChangingColumn(ctx context.Context) (parent *model.Model, co
 
 // changingColumns lists the stored columns that this build renames, or drops, which leaves To empty.
 func (n *node) changingColumns(ctx context.Context) (changes []schema.Rename, err error) {
-	table, next := n.site.table, n.shown.columns
-	if table == nil || n.shown.broken || len(next) == 0 {
+	table, next := n.stored.table, n.output.columns
+	if table == nil || n.output.failed || len(next) == 0 {
 		return nil, nil
 	}
 	stored := table.Columns
@@ -125,7 +125,7 @@ func (n *node) changingColumns(ctx context.Context) (changes []schema.Rename, er
 		}
 	}
 	for _, column := range stored {
-		known, _ := n.site.built().Columns.Named(n.Naming, column.Name)
+		known, _ := n.stored.built().Columns.Named(n.Naming, column.Name)
 		if now, kept := next.ByID(known.ID()); kept && !n.Naming.Same(now.Name, column.Name) {
 			changes = append(changes, schema.Rename{From: column.Name, To: now.Name})
 		} else if !n.Naming.Has(next.Names(), column.Name) {

@@ -77,9 +77,9 @@ func (p *planner) fingerprint(sql string) string {
 
 // wasAt reports whether the model's table is or was stored at a relation.
 func (n *node) wasAt(r schema.Relation) bool {
-	places := append([]schema.Relation{n.site.relation}, n.site.built().Formerly...)
-	if n.site.origin != nil {
-		places = append(places, n.site.origin.relation)
+	places := append([]schema.Relation{n.stored.relation}, n.stored.built().Formerly...)
+	if n.stored.origin != nil {
+		places = append(places, n.stored.origin.relation)
 	}
 	return n.among(places, r)
 }
@@ -124,7 +124,7 @@ func (n *node) readsLike(built state.Built) bool {
 func (n *node) addInputs(set inputSet, throughNew bool, visited map[string]bool) {
 	for _, in := range n.def.Query.Inputs {
 		switch parent := n.nodes[in.Name]; {
-		case in.Kind != model.ModelInput || !throughNew || parent.site.table != nil:
+		case in.Kind != model.ModelInput || !throughNew || parent.stored.table != nil:
 			set[n.inputKey(in.Name, in.Relation)] = true
 		case parent.def.Materialized == model.Seed:
 			set[anySeed] = true

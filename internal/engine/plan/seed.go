@@ -51,7 +51,7 @@ func (n *node) inspectSeed() bool {
 // seedAsLoaded reports whether a seed's unchanged file still gives the table that was loaded
 // from it. Only a seed that was loaded under earlier rules is read to find out.
 func (n *node) seedAsLoaded() bool {
-	step, old := n.step, n.site.built()
+	step, old := n.step, n.stored.built()
 	if step.Next.SeedRules = model.SeedRules; old.SeedRules == model.SeedRules {
 		return true
 	}

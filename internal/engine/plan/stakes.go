@@ -2,109 +2,95 @@ package plan
 
 import (
 	"context"
-	"slices"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
-	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// readiness is how far a query's rows can be known before the build.
-type readiness uint8
-
-const (
-	notBuilt readiness = iota
-	// provisional rows come from inputs that the build will write first.
-	provisional
-	final
-)
-
-// preview is the query's rows in a window, from its inputs as they are now.
-func (n *node) preview(r reading, window evolve.Window) (rowdiff.Set, readiness) {
-	step := n.step
-	if r.pending || step.DynamicColumns || n.validating || n.found.HasErrors() || n.def.Materialized == model.Seed {
-		return rowdiff.Set{}, notBuilt
-	}
-	list := make([]string, len(step.QueryColumns))
-	for i, column := range step.QueryColumns {
-		name := n.Naming.Syntax.Quote(column.Name)
-		list[i] = n.Dialect.Convert("q."+name, column.Type, step.Next.Outputs[i].Type) + " AS " + name
-	}
-	query := n.def.Query.Render(window.Rendering(n.Dialect, func(in model.Input) string { return UnmovedParentSQL(n.Dialect, r.inputs, in) }))
-	fresh := rowdiff.Set{From: "(SELECT " + strings.Join(list, ", ") + " FROM (\n" + query + "\n) AS q)", Columns: step.Next.Outputs}
-	if n.inputsAreWritten(map[*node]bool{}) {
-		return fresh, provisional
-	}
-	return fresh, final
-}
-
-// inputsAreWritten reports whether this build changes rows that the model reads, directly or through views.
-func (n *node) inputsAreWritten(seen map[*node]bool) bool {
-	return slices.ContainsFunc(n.def.Query.Inputs, func(in model.Input) bool {
-		parent := n.nodes[in.Name]
-		if in.Kind != model.ModelInput || seen[parent] {
-			return false
-		}
-		seen[parent] = true
-		if parent.def.Materialized == model.View {
-			return parent.inputsAreWritten(seen)
-		}
-		return parent.step != nil && (parent.def.Materialized != model.Seed || parent.site.built().Definition != parent.def.Definition)
-	})
-}
-
-// reportPreviewed stops the build for what is certain. What may yet change is left to the write.
-func (n *node) reportPreviewed(d diag.Diagnostic, ready readiness) {
-	if ready != final {
-		d.Severity, d.Message = diag.Warning, "as things stand, this will fail: "+d.Message
-	}
-	n.report(d)
-}
-
-// unlessRejected drops the error of a query that the warehouse cannot run yet. The write will meet it.
-func unlessRejected(ctx context.Context, err error) error {
-	if adapters.Rejection(ctx, err) != nil {
+// countStakes looks at the rows that a decision's hazards are about.
+func (n *node) countStakes(ctx context.Context, r reading, decision decide.Decision) (err error) {
+	if len(decision.Hazards) == 0 {
 		return nil
 	}
-	return err
-}
-
-func (n *node) comparer() rowdiff.Comparer {
-	return rowdiff.Comparer{Dialect: n.Dialect, Query: func(ctx context.Context, query string) (rows adapters.Rows, err error) {
-		err = n.With(ctx, func(c adapters.Conn) error {
-			rows, err = c.Query(ctx, query)
+	stored, stopped := n.storedRows(decision.StoredRows), n.found.HasErrors()
+	for _, hazard := range decision.Hazards {
+		switch kind := hazard.Kind; {
+		case kind == decide.TableReplaced:
+			n.step.Loss.Rows, err = n.Count(ctx, n.stored.relation, "")
+		case kind == decide.WindowReplaced:
+			err = n.checkWindow(ctx, r, stored)
+		case stopped:
+			// The step may name columns that the table lacks.
+		case kind == decide.RowsNotGiven:
+			err = n.checkLoss(ctx, r, stored, evolve.Window{Cursor: n.step.Cursors(n.Dialect)})
+		case kind == decide.NullKey:
+			err = n.checkFilled(ctx, stored, hazard)
+		case kind == decide.RepeatedKey:
+			err = n.checkUnique(ctx, stored, hazard)
+		case kind == decide.FutureEnds:
+			err = n.checkOpenEnds(ctx, stored, hazard)
+		case kind == decide.RetypedKey:
+			err = n.checkKeysMatch(ctx, r, stored)
+		}
+		if err != nil {
 			return err
-		})
-		return rows, err
-	}}
-}
-
-// storedRows is a table as it is now, under the names that its columns have in built.
-func (n *node) storedRows(built state.Built, rows holder) (stored rowdiff.Set) {
-	var list []string
-	for _, column := range built.Columns {
-		if now, ok := n.Naming.Find(rows.table.Columns, rows.nameOf(n.Naming, built.Columns, column.Name)); ok {
-			list = append(list, "t."+n.Naming.Syntax.Quote(now.Name)+" AS "+n.Naming.Syntax.Quote(column.Name))
-			stored.Columns = append(stored.Columns, schema.Column{Name: column.Name, Type: now.Type})
 		}
 	}
-	stored.From = "(SELECT " + strings.Join(list, ", ") + " FROM " + n.Dialect.Name(rows.table.Relation) + " AS t)"
+	return nil
+}
+
+// storedRows is a table as it is now, under the names that the step knows its columns by.
+func (n *node) storedRows(rows decide.StoredRows) (stored rowdiff.Set) {
+	var list []string
+	for _, column := range rows.Columns {
+		list = append(list, "t."+n.Naming.Syntax.Quote(column.Name)+" AS "+n.Naming.Syntax.Quote(column.As))
+		stored.Columns = append(stored.Columns, schema.Column{Name: column.As, Type: column.Type})
+	}
+	stored.From = "(SELECT " + strings.Join(list, ", ") + " FROM " + n.Dialect.Name(rows.Table) + " AS t)"
 	return stored
 }
 
-// warnOfLoss tells of the stored rows in a window that a backfill or replay would not give
-// back. The write decides, and fails only this model.
-func (n *node) warnOfLoss(ctx context.Context, r reading, stored rowdiff.Set, window evolve.Window) error {
+// checkWindow looks at the stored rows that a backfill or a bounded replay will replace.
+func (n *node) checkWindow(ctx context.Context, r reading, stored rowdiff.Set) error {
+	step, cursor := n.step, n.step.Cursors(n.Dialect)
+	window, _ := n.options.Window(cursor, step.CursorGrain) // the decision has checked the flags
+	column, _ := n.Naming.Find(stored.Columns, step.Cursor)
+	watermark, _, err := cursor.Watermark(n.Dialect, stored.From+" AS t", "t."+n.Naming.Syntax.Quote(column.Name), n.time,
+		func(query string) (any, error) { return n.Value(ctx, query) })
+	if err != nil {
+		return err
+	}
+	if gap, refused := diag.Of(decide.CheckNoGap(step.Model, window, watermark)); refused {
+		n.found.Add(gap...)
+		return nil
+	}
+	if window.Start == nil {
+		window.Start = cursor.Start(step.Model, watermark, step.Replays.Bounded)
+	}
+	if step.Owed != nil && !n.options.Backfill() {
+		window.Start = cursor.Lower(window.Start, cursor.Decode(step.Owed.From))
+	}
+	return n.checkLoss(ctx, r, stored, window)
+}
+
+// checkLoss tells of the stored rows in a window that the query would not give back. A change of kind
+// stops the plan. A backfill or replay is left to its write, which fails only this model.
+func (n *node) checkLoss(ctx context.Context, r reading, stored rowdiff.Set, window evolve.Window) error {
 	step := n.step
 	fresh, ready := n.preview(r, window)
 	if ready == notBuilt || n.options.AllowHistoryLoss {
 		return nil
+	}
+	if step.Leaving == nil {
+		ready = provisional
 	}
 	var batches evolve.Periods
 	if !step.FromScratch {
@@ -113,37 +99,64 @@ func (n *node) warnOfLoss(ctx context.Context, r reading, stored rowdiff.Set, wi
 	}
 	loss, err := n.comparer().Lost(ctx, stored, fresh, step.Identity(), batches)
 	if loss.Rows > 0 && err == nil {
-		n.reportPreviewed(step.HistoryLoss(loss, n.options), provisional)
+		n.reportPreviewed(step.HistoryLoss(loss, n.options), ready)
 	}
 	return unlessRejected(ctx, err)
 }
 
-// planLeaving guards a model with history that becomes another kind of model.
-func (n *node) planLeaving(ctx context.Context, r reading) error {
-	step := n.step
-	old, _ := n.settleIntent()
-	refreshed := n.options.FullRefresh && (old.Materialized != model.Snapshot || n.options.AllowSnapshotFullRefresh)
-	if !old.Materialized.KeepsHistory() || old.Materialized == n.def.Materialized || n.options.AllowHistoryLoss || refreshed {
-		return nil
+// checkFilled stops a key or cursor that was added after some of the stored rows.
+func (n *node) checkFilled(ctx context.Context, stored rowdiff.Set, hazard decide.Hazard) error {
+	empty, err := n.Value(ctx, "SELECT count(*) FROM "+stored.From+" AS t WHERE t."+n.Naming.Syntax.Quote(hazard.Column)+" IS NULL")
+	if count := adapters.Int(empty); count > 0 {
+		n.report(diag.KeyChanged.Errorf("%s would tell its rows apart by %s, which was added later and is NULL in %s",
+			n.def.Name, hazard.Column, diag.Count(count, "stored row")).WithHint("%s", hazard.Hint))
 	}
-	rows := holder{n.site, old.Columns}
-	old.Columns = old.Columns.Identify(n.Naming, n.site.table.Columns, n.nextSeq()).Renamed(n.Naming, step.Renamed)
-	step.Leaving = &decide.Leaving{Was: old.Materialized}
-	if old.Materialized == model.Incremental && old.Strategy != model.Append {
-		step.Leaving.Key = old.Columns.NamesOf(old.Key...)
+	return err
+}
+
+func (n *node) checkUnique(ctx context.Context, stored rowdiff.Set, hazard decide.Hazard) error {
+	def, among := n.def, "stored rows"
+	if def.Materialized == model.Snapshot {
+		current := def.Snapshot.IsCurrent("t."+n.Naming.Syntax.Quote(def.Snapshot.ValidTo), n.step.PriorValidToCurrent)
+		stored, among = stored.Where(current), "current versions"
 	}
-	for _, output := range step.Next.Outputs {
-		if _, volatile := n.meaningOf(output.Name); volatile {
-			step.Leaving.Volatile = append(step.Leaving.Volatile, output.Name)
-		}
+	repeated, err := n.comparer().RepeatedKey(ctx, stored.From, def.UniqueKey)
+	if repeated != "" {
+		n.report(diag.RepeatedKey.Errorf("the unique_key %s is new to %s and repeats among its %s, so one new row would overwrite several",
+			strings.Join(def.UniqueKey, ", "), def.Name, among).At(def.Place("unique_key")).WithRows(repeated).WithHint("%s", hazard.Hint))
 	}
-	fresh, ready := n.preview(r, evolve.Window{Cursor: step.Cursors(n.Dialect)})
+	return err
+}
+
+// checkOpenEnds stops the adoption of a snapshot whose current versions end in the far future.
+func (n *node) checkOpenEnds(ctx context.Context, stored rowdiff.Set, hazard decide.Hazard) error {
+	def := n.def
+	column, _ := n.Naming.Find(stored.Columns, hazard.Column)
+	validTo := "t." + n.Naming.Syntax.Quote(column.Name)
+	key := make([]string, len(def.UniqueKey))
+	for i, name := range def.UniqueKey {
+		key[i] = "t." + n.Naming.Syntax.Quote(name)
+	}
+	end, err := n.Value(ctx, fmt.Sprintf("SELECT max(k.ended) FROM (SELECT max(%s) AS ended FROM %s AS t GROUP BY %s "+
+		"HAVING sum(CASE WHEN %s THEN 1 ELSE 0 END) = 0) AS k",
+		validTo, stored.From, strings.Join(key, ", "), def.Snapshot.IsCurrent(validTo, n.step.PriorValidToCurrent)))
+	if at, timed := end.(time.Time); (timed && at.After(n.time.AddDate(0, 0, 2))) || end == "infinity" {
+		n.report(diag.KeyChanged.Errorf("the last versions in the table of %s end in the future, so they are probably its current ones", def.Name).
+			At(def.Place("valid_to_column")).
+			WithHint("Say so in the header: valid_to_current '%s'\n%s", strings.TrimSuffix(n.cursorOf(column).Show(end), " 00:00:00"), hazard.Hint))
+	}
+	return err
+}
+
+// checkKeysMatch stops the build if stored keys would no longer match the query's.
+func (n *node) checkKeysMatch(ctx context.Context, r reading, stored rowdiff.Set) error {
+	fresh, ready := n.preview(r, evolve.Window{Cursor: n.step.Cursors(n.Dialect)})
 	if ready == notBuilt {
 		return nil
 	}
-	loss, err := n.comparer().Lost(ctx, n.storedRows(old, rows), fresh, step.Identity(), evolve.Periods{})
-	if loss.Rows > 0 && err == nil {
-		n.reportPreviewed(step.HistoryLoss(loss, n.options), ready)
+	example, err := n.comparer().KeyMismatch(ctx, stored, fresh, n.step.MatchKey())
+	if example != "" {
+		n.reportPreviewed(n.step.KeyMismatch(example), ready)
 	}
 	return unlessRejected(ctx, err)
 }

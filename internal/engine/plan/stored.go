@@ -14,30 +14,30 @@ import (
 
 // readAsStored shows a model that is not selected as the warehouse has it.
 func (n *node) readAsStored(ctx context.Context) error {
-	if n.site.table == nil {
+	if n.stored.table == nil {
 		return nil
 	}
-	built, _ := n.settleIntent()
-	n.shown.replays = built.Replays
-	n.shown.columns = built.Columns.Identify(n.Naming, n.site.table.Columns, n.nextSeq())
-	if !n.site.table.View || built.Materialized != model.View {
+	built, _ := n.stored.facts().Settled(n.Naming)
+	n.output.replays = built.Replays
+	n.output.columns = built.Columns.Identify(n.Naming, n.stored.table.Columns, n.nextSeq())
+	if !n.stored.table.View || built.Materialized != model.View {
 		return nil
 	}
 	r, err := n.read(ctx)
 	if err != nil {
 		return err
 	}
-	n.shown.replays = r.marksThrough(built.Replays)
-	if n.Dialect.Capabilities().ViewsKeepColumns || r.same(built.Inputs) {
+	n.output.replays = r.facts().MarksThrough(built.Replays)
+	if n.Dialect.Capabilities().ViewsKeepColumns || r.facts().Same(built.Inputs) {
 		return nil
 	}
 	columns, err := n.viewColumns(ctx, built, r)
 	if len(columns) == 0 {
 		return err
 	}
-	renames := n.judge(built, built.SQL, columns, r, nil).Renames
-	n.shown.columns = built.Columns.Renamed(n.Naming, renames).Identify(n.Naming, columns, n.nextSeq())
-	n.shown.pending = n.shown.pending || r.pending
+	renames := r.facts().CompareQuery(n.Naming, built, built.SQL, columns, nil).Renames
+	n.output.columns = built.Columns.Renamed(n.Naming, renames).Identify(n.Naming, columns, n.nextSeq())
+	n.output.notYetBuilt = n.output.notYetBuilt || r.notYetBuilt
 	return nil
 }
 
@@ -45,13 +45,13 @@ func (n *node) readAsStored(ctx context.Context) error {
 // query is bound at each read and so follows what changes below it. They are
 // unknown if it no longer binds; its reader then meets the warehouse's own error.
 func (n *node) viewColumns(ctx context.Context, built state.Built, r reading) ([]schema.Column, error) {
-	if r.pending && !r.broken && !n.def.DeclaresTypes() && sameQuery(built, n.def.Query.SQL(), n.Naming.Syntax) {
+	if r.notYetBuilt && !r.failed && !n.def.DeclaresTypes() && sameQuery(built, n.def.Query.SQL(), n.Naming.Syntax) {
 		columns, _, err := n.bind(ctx, r, false)
 		return columns, err
 	}
-	columns, err := n.Columns(ctx, n.Dialect.Name(n.site.table.Relation))
+	columns, err := n.Columns(ctx, n.Dialect.Name(n.stored.table.Relation))
 	if adapters.Rejection(ctx, err) != nil {
-		n.shown.columns = nil
+		n.output.columns = nil
 		return nil, nil
 	}
 	return columns, err
@@ -65,22 +65,22 @@ func (p *planner) brokenViews(selected []*model.Model) (found diag.List) {
 	}
 	for _, def := range selected {
 		parent := p.nodes[def.Name]
-		gone := slices.DeleteFunc(parent.site.built().Columns.Names(), func(name string) bool {
-			return parent.shown.broken || parent.shown.loose || p.Naming.Has(parent.shown.columns.Names(), name)
+		gone := slices.DeleteFunc(parent.stored.built().Columns.Names(), func(name string) bool {
+			return parent.output.failed || parent.output.dynamicColumns || p.Naming.Has(parent.output.columns.Names(), name)
 		})
 		if len(gone) == 0 || parent.skipped {
 			continue
 		}
 		for _, child := range p.project.Children(def.Name) {
 			view := p.nodes[child.Name]
-			if (view.step != nil && !view.skipped) || view.site.built().Materialized != model.View {
+			if (view.step != nil && !view.skipped) || view.stored.built().Materialized != model.View {
 				continue
 			}
 			why, hint := "is not selected", "Select "+def.Name+"+ to build its readers too."
 			if view.skipped {
 				why, hint = "is skipped", "It works again once it is built, which it cannot be while "+view.step.Reason+"."
 			}
-			if name := p.firstNamed(view.site.built().SQL, gone); name != "" {
+			if name := p.firstNamed(view.stored.built().SQL, gone); name != "" {
 				found.Add(diag.ViewLeftBehind.Warnf("the view %s %s and names %s, which %s will no longer have", child.Name, why, name, def.Name).
 					At(def.Place("")).For(def.Name).WithHint("%s", hint))
 			}
@@ -102,5 +102,5 @@ func (p *planner) firstNamed(sql string, names []string) string {
 
 // nextSeq is no lower than the Seq of any record that the model's table has had.
 func (n *node) nextSeq() int64 {
-	return max(n.Record(n.def.Relation).Sequence(), n.site.record.Sequence()) + 1
+	return max(n.Record(n.def.Relation).Sequence(), n.stored.record.Sequence()) + 1
 }

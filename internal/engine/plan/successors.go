@@ -24,8 +24,8 @@ func (p *planner) inferMoves() {
 	// Parents come first, so that a child's query is compared with their moves known.
 	for _, n := range newcomers {
 		if r := n.predecessor(newcomers); r != nil {
-			n.site = p.siteAt(r.Relation)
-			n.site.origin = &origin{r.Relation, state.Automatic, state.OldName}
+			n.stored = p.storedTableAt(r.Relation)
+			n.stored.origin = &origin{r.Relation, state.Automatic, state.OldName}
 			p.gone = slices.DeleteFunc(p.gone, func(other *state.Record) bool { return other == r })
 			p.noteHolder(n)
 		}
@@ -36,9 +36,9 @@ func (p *planner) inferMoves() {
 func (p *planner) goneModels() (gone []*state.Record) {
 	taken := map[schema.Relation]bool{}
 	for _, n := range p.everyNode() {
-		taken[p.Naming.Key(n.def.Relation)], taken[p.Naming.Key(n.site.relation)] = true, true
+		taken[p.Naming.Key(n.def.Relation)], taken[p.Naming.Key(n.stored.relation)] = true, true
 		taken[p.Naming.Key(n.def.HistoryRelation)] = true
-		if v := n.def.Version; v != nil && (p.heir(v) != nil || n.def.HistoryFrom != "") {
+		if v := n.def.Version; v != nil && (p.inheritingVersion(v) != nil || n.def.HistoryFrom != "") {
 			taken[p.Naming.Key(v.Alias)] = true
 		}
 	}
@@ -80,13 +80,13 @@ func storedAt(r *state.Record) schema.Relation {
 
 // isNew reports whether the model has no table, and no older version to start from.
 func (n *node) isNew() bool {
-	def, own := n.def, n.site.record
-	if n.site.table != nil || def.HistoryFrom != "" {
+	def, own := n.def, n.stored.record
+	if n.stored.table != nil || def.HistoryFrom != "" {
 		return false
 	}
 	// Whoever drops a model's table wants it built again. Of marks a move that has only begun.
 	dropped := own != nil && own.Of.IsZero() && n.hasQueryOf(own.Built)
-	return !dropped && n.storedElder() == ""
+	return !dropped && n.previousBuiltVersion() == ""
 }
 
 // predecessor is the one gone model that n surely is, or nil.
@@ -112,7 +112,7 @@ func (n *node) predecessor(newcomers []*node) *state.Record {
 	r := candidates[0]
 	// Where an old name returns, the revert has the better claim.
 	contested := slices.ContainsFunc(newcomers, func(other *node) bool {
-		return other != n && other.site.table == nil && !other.disowns(r) &&
+		return other != n && other.stored.table == nil && !other.disowns(r) &&
 			(n.among(r.Built.Formerly, other.def.Relation) || (len(reverted) == 0 && other.identical(r)))
 	})
 	if contested {

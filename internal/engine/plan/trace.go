@@ -1,9 +1,9 @@
 package plan
 
 import (
-	"slices"
 	"sync"
 
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/compare"
@@ -89,8 +89,8 @@ func (p *planner) modelAt(r schema.Relation) *state.Record {
 
 // traced is a settled model as this build leaves it, or nil if it is neither planned nor stored.
 func (n *node) traced() *traced {
-	if n.step == nil || n.shown.broken || len(n.step.Next.Outputs) == 0 {
-		return n.traceStored(n.site.record)
+	if n.step == nil || n.output.failed || len(n.step.Next.Outputs) == 0 {
+		return n.traceStored(n.stored.record)
 	}
 	return n.tracePlanned()
 }
@@ -116,33 +116,17 @@ func (p *planner) deriveInput(t *traced, input int, name string) compare.Derivat
 	return compare.SourceColumn(p.Naming.Syntax.Key(in.Name + "." + name))
 }
 
-// meaning describes an output of a traced query, and reports whether it is volatile.
-func (p *planner) meaning(t *traced, output string) (state.Meaning, bool) {
+// describe says what an output of a traced query holds.
+func (p *planner) describe(t *traced, output string) decide.Output {
 	derivation, ok := t.analysis().Derive(output)
 	if !ok {
 		// All that is known is the query.
 		unknown := compare.Hash(parse.Fingerprint(t.built.SQL, p.Naming.Syntax), p.Naming.Syntax.Key(output))
-		return state.Meaning{Name: output, Expression: unknown, Sources: unknown, Inputs: unknown}, false
+		return decide.Output{Meaning: state.Meaning{Name: output, Expression: unknown, Sources: unknown, Inputs: unknown}}
 	}
-	meaning := state.Meaning{Name: output, Expression: derivation.Expression, Inputs: compare.Hash(derivation.Inputs...)}
-	if len(derivation.Sources) > 0 {
-		meaning.Sources = compare.Hash(derivation.Sources...)
-	}
-	return meaning, derivation.Volatile
-}
-
-// meaningOf describes an output of the model's present query.
-func (n *node) meaningOf(output string) (meaning state.Meaning, volatile bool) {
-	n.tracer.Lock()
-	defer n.tracer.Unlock()
-	return n.meaning(n.tracePlanned(), output)
-}
-
-// ask puts a question to the analysis of the model's present query, which is nil if it cannot be parsed.
-func (n *node) ask(question func(*compare.Analysis)) {
-	n.tracer.Lock()
-	defer n.tracer.Unlock()
-	question(n.tracePlanned().analysis())
+	described := decide.DescribeOutput(derivation)
+	described.Meaning.Name = output
+	return described
 }
 
 // storedMeanings gives what a table's columns held when it was last built. Where its
@@ -161,7 +145,7 @@ func (p *planner) storedMeanings(record *state.Record) state.Meanings {
 	for _, column := range record.Built.Columns {
 		meaning := state.Meaning{Name: column.Name}
 		if output, written := t.outputs()[column.ID()]; written {
-			meaning, _ = p.meaning(t, output)
+			meaning = p.describe(t, output).Meaning
 		}
 		meaning.ID = column.ID()
 		meanings = append(meanings, meaning)
@@ -169,25 +153,17 @@ func (p *planner) storedMeanings(record *state.Record) state.Meanings {
 	return meanings
 }
 
-// recordMeanings notes what each column holds once the model is built, after the earlier meanings.
-func (n *node) recordMeanings(earlier state.Meanings) {
-	next := &n.step.Next
-	next.Volatile = nil
-	next.Meanings = slices.DeleteFunc(slices.Clone(earlier), func(m state.Meaning) bool {
-		column, stored := next.Columns.ByID(m.ID)
-		return !stored || (n.Naming.Same(m.Name, column.Name) && n.Naming.Has(schema.Names(next.Outputs), column.Name))
-	})
-	for _, column := range next.Columns {
-		meaning, volatile := state.Meaning{Name: column.Name}, false
-		if n.Naming.Has(schema.Names(next.Outputs), column.Name) {
-			meaning, volatile = n.meaningOf(column.Name)
-		} else if _, known := next.Meanings.Of(column.ID()); known {
-			continue
-		}
-		meaning.ID = column.ID()
-		next.Meanings = append(next.Meanings, meaning)
-		if volatile {
-			next.Volatile = append(next.Volatile, column.ID())
-		}
+// queryFacts is what lineage says about the model's present query.
+func (n *node) queryFacts() decide.QueryFacts {
+	n.tracer.Lock()
+	defer n.tracer.Unlock()
+	t := n.tracePlanned()
+	facts := decide.QueryFacts{Outputs: make(map[string]decide.Output, len(n.step.Next.Outputs))}
+	for _, output := range n.step.Next.Outputs {
+		facts.Outputs[n.Naming.Syntax.Key(output.Name)] = n.describe(t, output.Name)
 	}
+	if n.def.Materialized == model.Incremental {
+		facts.GroupKey, facts.CursorPasses = t.analysis().GroupKey(), t.analysis().Passes(n.def.Cursor)
+	}
+	return facts
 }

@@ -1,7 +1,6 @@
-package plan
+package decide
 
 import (
-	"context"
 	"slices"
 
 	"github.com/moult/moult/internal/base/diag"
@@ -12,7 +11,7 @@ import (
 
 // renameBack gives a stored column a former name again, if that returns to the query while
 // its present one leaves. A revert or a switch of branches has no declaration to say so.
-func (w *renamer) renameBack(ctx context.Context, proved []schema.Rename) error {
+func (w *renamer) renameBack(proved []schema.Rename) {
 	outputs := schema.Names(w.step.Next.Outputs)
 	taken := func(name string) bool {
 		return slices.ContainsFunc(slices.Concat(proved, state.Renames(w.pending)), func(r schema.Rename) bool {
@@ -20,7 +19,7 @@ func (w *renamer) renameBack(ctx context.Context, proved []schema.Rename) error 
 		})
 	}
 	for _, column := range w.built.Columns {
-		if !w.Naming.Has(w.stored, column.Name) || w.Naming.Has(slices.Concat(outputs, w.validityNames()), column.Name) || taken(column.Name) {
+		if !w.Naming.Has(w.stored, column.Name) || w.Naming.Has(slices.Concat(outputs, w.step.ValidityNames()), column.Name) || taken(column.Name) {
 			continue
 		}
 		returning := slices.DeleteFunc(slices.Clone(outputs), func(name string) bool {
@@ -35,11 +34,8 @@ func (w *renamer) renameBack(ctx context.Context, proved []schema.Rename) error 
 		if _, leavesNow := w.built.Produced(w.Naming).ByID(column.ID()); at < 0 && !leavesNow {
 			continue
 		}
-		if err := w.revert(ctx, rename, at >= 0); err != nil {
-			return err
-		}
+		w.revert(rename, at >= 0)
 	}
-	return nil
 }
 
 // readsAsBefore reports whether an output reads what a stored column last did, under that name or its present one.
@@ -50,24 +46,22 @@ func (w *renamer) readsAsBefore(column state.Column, output string) bool {
 	})
 }
 
-func (w *renamer) revert(ctx context.Context, rename schema.Rename, readsAsBefore bool) error {
+func (w *renamer) revert(rename schema.Rename, readsAsBefore bool) {
 	migration := state.Migration{Rename: rename, Discovery: state.Automatic}
 	asNew := w.declaration(rename.To, "")
 	if !readsAsBefore {
-		stored, _ := w.Naming.Find(w.site.table.Columns, rename.From)
-		values, err := w.count(ctx, w.Naming.Syntax.Quote(stored.Name)+" IS NOT NULL")
+		values := w.countValues(w.Stored.Table, rename.From)
 		w.report(diag.LikelyRename.Errorf("%s.%s, which has %s, leaves the query while its former name %s returns and reads other columns",
 			w.def.Name, rename.From, diag.Count(values, "stored value"), rename.To).At(w.placeOfColumn(rename.To)).
 			WithHint("If it is the same column, declare it in the header: %s\nIf %s is a new column, declare that: %s", w.declaration(rename.To, rename.From), rename.To, asNew))
-		return err
+		return
 	}
-	refusal, err := w.renameRefusal(ctx, rename)
+	refusal := w.renameRefusal(rename)
 	if refusal == nil {
 		w.note(migration, evolve.RenameInPlace)
-		return err
+		return
 	}
 	w.report(diag.MigrationUnsupported.Errorf("%s.%s cannot be renamed back to %s in place: %s", w.def.Name, rename.From, rename.To, refusal.Reason).
 		WithHint("%s\nOr keep the history in two columns: %s", refusal.Remedy, asNew))
 	w.note(migration, evolve.Unsupported)
-	return err
 }

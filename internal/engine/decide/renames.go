@@ -1,12 +1,10 @@
-package plan
+package decide
 
 import (
-	"context"
 	"slices"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -14,17 +12,9 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// settleIntent is evolve.Settle for the model's table.
-func (n *node) settleIntent() (state.Built, []state.Migration) {
-	if n.site.table == nil {
-		return n.site.built(), nil
-	}
-	return evolve.Settle(n.Naming, n.site.built(), n.site.table.Columns)
-}
-
 // renamer collects the renames of one table that keeps its rows.
 type renamer struct {
-	*node
+	*decider
 	stored []string
 	// built is the model's state after the renames in ran, which need only a record.
 	built   state.Built
@@ -34,44 +24,30 @@ type renamer struct {
 
 // planRenames decides the declared and detected renames. It returns the model's
 // state after them, and what the edit of its query amounts to.
-func (n *node) planRenames(ctx context.Context, r reading) (state.Built, compare.Verdict, error) {
-	w := renamer{node: n, stored: schema.Names(n.site.table.Columns)}
-	w.built, w.ran = n.settleIntent()
-	w.built.Meanings = n.storedMeanings(n.site.record)
+func (d *decider) planRenames() (state.Built, compare.Verdict) {
+	w := renamer{decider: d, stored: schema.Names(d.Stored.Table.Columns)}
+	w.built, w.ran = d.Stored.Settled(d.Naming)
+	w.built.Meanings = d.Stored.Meanings
 	for _, migration := range w.ran {
 		w.note(migration, evolve.AlreadyRenamed)
 	}
-	for _, column := range n.def.Columns {
-		settled := slices.ContainsFunc(w.ran, func(m state.Migration) bool { return n.Naming.Same(m.To, column.Name) })
+	for _, column := range d.def.Columns {
+		settled := slices.ContainsFunc(w.ran, func(m state.Migration) bool { return d.Naming.Same(m.To, column.Name) })
 		if len(column.MigrateFrom) > 0 && !settled {
-			if err := w.declare(ctx, column); err != nil {
-				return w.built, compare.Verdict{}, err
-			}
+			w.declare(column)
 		}
 	}
-	compareValue := func() compare.Verdict {
-		return n.judge(w.built, n.step.Next.SQL, n.step.Next.Outputs, r, state.Renames(w.pending))
-	}
-	verdict, declared := compareValue(), len(w.pending)
-	if err := w.renameBack(ctx, verdict.Renames); err != nil {
-		return w.built, verdict, err
-	}
+	verdict, declared := d.compareQuery(w.built, state.Renames(w.pending)), len(w.pending)
+	w.renameBack(verdict.Renames)
 	if len(w.pending) > declared {
-		verdict = compareValue()
+		verdict = d.compareQuery(w.built, state.Renames(w.pending))
 	}
-	if err := w.detect(ctx, slices.Concat(verdict.Renames, w.validityRenames())); err != nil {
-		return w.built, verdict, err
-	}
-	return w.finish(), verdict, nil
-}
-
-func (n *node) migration(from, to string, decision evolve.Decision) decide.ColumnMigration {
-	return decide.ColumnMigration{Model: n.def.Name, From: from, To: to, Discovery: state.Manual, Decision: decision}
+	w.detect(slices.Concat(verdict.Renames, w.validityRenames()))
+	return w.finish(), verdict
 }
 
 func (w *renamer) note(m state.Migration, decision evolve.Decision) {
-	noted := w.migration(m.From, m.To, decision)
-	noted.Discovery = m.Discovery
+	noted := ColumnMigration{Model: w.def.Name, From: m.From, To: m.To, Discovery: m.Discovery, Decision: decision}
 	w.step.ColumnMigrations = append(w.step.ColumnMigrations, noted)
 	switch {
 	case decision == evolve.RenameInPlace:
@@ -82,7 +58,7 @@ func (w *renamer) note(m state.Migration, decision evolve.Decision) {
 	}
 }
 
-func (w *renamer) declare(ctx context.Context, column model.Column) error {
+func (w *renamer) declare(column model.Column) {
 	name, to := w.def.Name, column.Name
 	recorded := w.built.Columns
 	if w.built.Materialized == "" && w.built.RenamedIn == "" {
@@ -95,11 +71,7 @@ func (w *renamer) declare(ctx context.Context, column model.Column) error {
 
 	switch decision {
 	case evolve.RenameInPlace:
-		refusal, err := w.renameRefusal(ctx, migration.Rename)
-		if err != nil {
-			return err
-		}
-		if refusal != nil {
+		if refusal := w.renameRefusal(migration.Rename); refusal != nil {
 			decision = evolve.Unsupported
 			w.report(diag.MigrationUnsupported.Errorf("%s.%s cannot be renamed to %s in place: %s", name, from, to, refusal.Reason).
 				At(column.Pos).WithHint("%s", refusal.Remedy))
@@ -108,24 +80,20 @@ func (w *renamer) declare(ctx context.Context, column model.Column) error {
 		w.report(diag.MigrationDone.Noticef("%s.%s is stored under its new name on this target", name, to).At(column.Pos).
 			WithHint("migrate_from %s can be removed once every target has been built with it.", from))
 	case evolve.Conflict:
-		var err error
-		if decision, err = w.resolveConflict(ctx, column, from); err != nil {
-			return err
-		}
+		decision = w.resolveConflict(column, from)
 	case evolve.StillProduced:
 		w.report(diag.MigrationOriginProduced.Errorf("%s is to rename %s to %s, and its query still selects %s", name, from, to, from).At(column.Pos).
 			WithHint("Take %s out of the query, or remove migrate_from to add %s as a new column.", from, to))
 	case evolve.SourceMissing:
-		w.missingOrigin(diag.MigrationOriginMissing.Warnf("%s.%s migrates from %s, and its table has neither column", name, to, from).At(column.Pos))
+		w.report(w.WeighMissingOrigin(diag.MigrationOriginMissing.Warnf("%s.%s migrates from %s, and its table has neither column", name, to, from).At(column.Pos)))
 	}
 	w.note(migration, decision)
-	return nil
 }
 
 // validityRenames follows a snapshot's valid_from_column and valid_to_column.
 func (w *renamer) validityRenames() []schema.Rename {
 	var renames []schema.Rename
-	for i, name := range w.validityNames() {
+	for i, name := range w.step.ValidityNames() {
 		old, ok := w.built.Columns.ByID([]string{w.built.ValidFrom, w.built.ValidTo}[i])
 		if ok && !w.Naming.Same(old.Name, name) {
 			renames = append(renames, schema.Rename{From: old.Name, To: name})
@@ -135,10 +103,10 @@ func (w *renamer) validityRenames() []schema.Rename {
 }
 
 // detect takes up those detected renames that can be made. The others never stop a build.
-func (w *renamer) detect(ctx context.Context, renames []schema.Rename) error {
+func (w *renamer) detect(renames []schema.Rename) {
 	var possible []schema.Rename
 	for _, rename := range renames {
-		if slices.ContainsFunc(w.step.ColumnMigrations, func(m decide.ColumnMigration) bool {
+		if slices.ContainsFunc(w.step.ColumnMigrations, func(m ColumnMigration) bool {
 			declared := m.Decision != evolve.Done && m.Decision != evolve.AlreadyRenamed && m.Decision != evolve.SourceMissing
 			return declared && (w.Naming.Same(m.From, rename.From) || w.Naming.Same(m.To, rename.To))
 		}) {
@@ -150,11 +118,7 @@ func (w *renamer) detect(ctx context.Context, renames []schema.Rename) error {
 			}
 			continue
 		}
-		refusal, err := w.renameRefusal(ctx, rename)
-		if err != nil {
-			return err
-		}
-		if refusal == nil {
+		if refusal := w.renameRefusal(rename); refusal == nil {
 			possible = append(possible, rename)
 		} else {
 			w.skip(rename, diag.MigrationUnsupported, refusal.Reason, refusal.Remedy)
@@ -173,7 +137,6 @@ func (w *renamer) detect(ctx context.Context, renames []schema.Rename) error {
 			w.note(state.Migration{Rename: rename, Discovery: state.Automatic}, evolve.RenameInPlace)
 		}
 	}
-	return nil
 }
 
 func (w *renamer) skip(rename schema.Rename, code diag.Code, reason, remedy string) {
@@ -181,24 +144,16 @@ func (w *renamer) skip(rename schema.Rename, code diag.Code, reason, remedy stri
 		WithHint("%s", remedy))
 }
 
-func (w *renamer) renameRefusal(ctx context.Context, rename schema.Rename) (*adapters.Refusal, error) {
-	column, _ := w.Naming.Find(w.site.table.Columns, rename.From)
-	return w.refusal(ctx, adapters.Change{Kind: adapters.Rename, Column: column, To: rename.To})
-}
-
-func (n *node) refusal(ctx context.Context, change adapters.Change) (refusal *adapters.Refusal, err error) {
-	err = n.With(ctx, func(c adapters.Conn) error {
-		refusal, err = n.Dialect.Refusal(ctx, c, n.site.relation, change)
-		return err
-	})
-	return refusal, err
+func (w *renamer) renameRefusal(rename schema.Rename) *adapters.Refusal {
+	column, _ := w.Naming.Find(w.Stored.Table.Columns, rename.From)
+	return w.refusal(adapters.Change{Kind: adapters.Rename, Column: column, To: rename.To})
 }
 
 // finish puts the renames in the plan and returns the state that they lead to.
 func (w *renamer) finish() state.Built {
 	built, next := w.built, w.step.Next
 	built.Formerly, built.Family, built.Version = next.Formerly, next.Family, next.Version // a move comes first
-	built.Columns = built.Columns.Identify(w.Naming, w.site.table.Columns, w.nextSeq())
+	built.Columns = built.Columns.Identify(w.Naming, w.Stored.Table.Columns, w.NextSeq)
 	for _, migration := range w.ran {
 		built.Columns = built.Columns.WithFormerNames(w.Naming, migration.To, migration.From)
 	}
@@ -213,27 +168,15 @@ func (w *renamer) finish() state.Built {
 	if caution := w.Dialect.Capabilities().RenameCaution; caution != "" && len(w.pending) > 0 {
 		w.report(diag.RenameCaution.Warnf("a column of %s is renamed: %s", w.def.Name, caution))
 	}
-	w.step.Renaming = &decide.Renaming{Steps: steps, Ran: len(w.ran), Result: built}
+	w.step.Renaming = &Renaming{Steps: steps, Ran: len(w.ran), Result: built}
 	return built
-}
-
-// declaredAmong returns the declared renames that lead from one list of names to another.
-func (n *node) declaredAmong(before, after []string) []schema.Rename {
-	var renames []schema.Rename
-	for _, column := range n.def.Columns {
-		at := slices.IndexFunc(column.MigrateFrom, func(name string) bool { return n.Naming.Has(before, name) })
-		if at >= 0 && !n.Naming.Has(before, column.Name) && !n.Naming.Has(after, column.MigrateFrom[at]) {
-			renames = append(renames, schema.Rename{From: column.MigrateFrom[at], To: column.Name})
-		}
-	}
-	return renames
 }
 
 // withDeclaredNames notes that a new table has no use for its declarations, so that
 // a later build neither records a rename nor minds the old name being used again.
-func (n *node) withDeclaredNames(columns state.Columns) state.Columns {
-	for _, column := range n.def.Columns {
-		columns = columns.WithFormerNames(n.Naming, column.Name, column.MigrateFrom...)
+func (d *decider) withDeclaredNames(columns state.Columns) state.Columns {
+	for _, column := range d.def.Columns {
+		columns = columns.WithFormerNames(d.Naming, column.Name, column.MigrateFrom...)
 	}
 	return columns
 }
