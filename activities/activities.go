@@ -1,4 +1,4 @@
-// Package activities joins Temporal to internal/apply. An activity heartbeats,
+// Package activities joins Temporal to the engine. An activity heartbeats,
 // makes one call, and says whether its error is worth another attempt.
 package activities
 
@@ -16,7 +16,7 @@ import (
 )
 
 // Source is where a worker gets its project and its warehouse from. It is asked
-// anew for each build.
+// again for each build.
 type Source struct {
 	Config  func() (*settings.Config, error)
 	Project func() (*native.Project, error)
@@ -35,27 +35,27 @@ type Activities struct {
 // New returns the activities of a worker. Close them when it has stopped.
 func New(source Source) *Activities { return &Activities{source: source} }
 
-// Close lets go of the warehouse.
+// Close closes the warehouse.
 func (a *Activities) Close() error { return a.sessions.endAll("") }
 
 // ByName returns the functions to register.
 func (a *Activities) ByName() map[string]any {
-	return map[string]any{
-		protocol.Plan:           a.plan,
-		protocol.ListTasks:      a.listTasks,
-		protocol.MoveModel:      a.moveModel,
-		protocol.InspectColumns: a.inspectColumns,
-		protocol.RenameColumns:  a.renaming((*apply.Build).RenameColumns),
-		protocol.RecordRenames:  a.renaming((*apply.Build).RecordRenames),
-		protocol.ApplyDelta:     a.buildModel,
-		protocol.BuildModel:     a.buildModel,
-		protocol.BuildViews:     a.buildViews,
-		protocol.Finish:         a.finish,
+	byName := map[string]any{
+		protocol.Plan:       a.plan,
+		protocol.ListTasks:  a.listTasks,
+		protocol.BuildViews: a.buildViews,
+		protocol.Finish:     a.finish,
 	}
+	for _, name := range tasks.Activities() {
+		byName[name] = func(ctx context.Context, step protocol.Step) (protocol.Result, error) {
+			return a.runOnModel(ctx, name, step)
+		}
+	}
+	return byName
 }
 
-func (a *Activities) listTasks(ctx context.Context, listing protocol.Listing) (page tasks.Page, err error) {
-	err = attempt(ctx, "", func(t *try) error {
+func (a *Activities) listTasks(ctx context.Context, listing protocol.Listing) (page protocol.Page, err error) {
+	err = runAttempt(ctx, "", func(*attempt) error {
 		return a.withBuild(ctx, listing.Build, func(_ *session, b *apply.Build) error {
 			page = tasks.List(b.Plan, listing.Position)
 			return nil
@@ -65,10 +65,10 @@ func (a *Activities) listTasks(ctx context.Context, listing protocol.Listing) (p
 }
 
 func (a *Activities) finish(ctx context.Context, buildID string) error {
-	return attempt(ctx, "", func(*try) error { return a.CleanUp(ctx, buildID) })
+	return runAttempt(ctx, "", func(*attempt) error { return a.CleanUp(ctx, buildID) })
 }
 
-// CleanUp drops what a build that has ended kept in the warehouse, and lets go of it.
+// CleanUp drops what a build that has ended kept in the warehouse, and closes its session.
 func (a *Activities) CleanUp(ctx context.Context, buildID string) error {
 	err := a.withBuild(ctx, buildID, func(s *session, b *apply.Build) error {
 		return errors.Join(b.Finish(ctx), s.withheld().DeleteOthers(ctx))
@@ -79,11 +79,11 @@ func (a *Activities) CleanUp(ctx context.Context, buildID string) error {
 	return errors.Join(err, a.sessions.end(buildID))
 }
 
-// Standing reports whether the warehouse holds a build's plan, and whether nothing
+// PlanState reports whether the warehouse holds a build's plan, and whether nothing
 // has begun there since that build did.
-func (a *Activities) Standing(ctx context.Context, buildID string) (stored, newest bool, err error) {
+func (a *Activities) PlanState(ctx context.Context, buildID string) (stored, newest bool, err error) {
 	err = a.withSession(ctx, buildID, a.source.Config, func(s *session) error {
-		_, err := s.stored(ctx)
+		_, err := s.loadBuild(ctx)
 		if stored = err == nil; !stored && !errors.Is(err, apply.ErrNoBuild) {
 			return err
 		}
@@ -93,9 +93,11 @@ func (a *Activities) Standing(ctx context.Context, buildID string) (stored, newe
 	return stored, newest, err
 }
 
-func (a *Activities) withBuild(ctx context.Context, buildID string, use func(*session, *apply.Build) error) error {
+type buildFunc func(*session, *apply.Build) error
+
+func (a *Activities) withBuild(ctx context.Context, buildID string, use buildFunc) error {
 	return a.withSession(ctx, buildID, a.source.Config, func(s *session) error {
-		b, err := s.stored(ctx)
+		b, err := s.loadBuild(ctx)
 		if err != nil {
 			return err
 		}
@@ -103,10 +105,12 @@ func (a *Activities) withBuild(ctx context.Context, buildID string, use func(*se
 	})
 }
 
-func (a *Activities) withSession(ctx context.Context, buildID string, options func() (*settings.Config, error), use func(*session) error) (err error) {
+func (a *Activities) withSession(
+	ctx context.Context, buildID string, config func() (*settings.Config, error), use func(*session) error,
+) (err error) {
 	s := a.sessions.enter(buildID)
 	defer func() { err = errors.Join(err, a.sessions.leave(s)) }()
-	if err = s.connect(ctx, options, a.source.Open); err == nil {
+	if err = s.connect(ctx, config, a.source.Open); err == nil {
 		err = use(s)
 	}
 	return a.withholdError(ctx, s, err)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
-	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/protocol"
 )
 
@@ -20,32 +19,34 @@ const (
 	firstPause  = 250 * time.Millisecond
 )
 
-// final marks an error that is not retried, whatever its cause.
-type final struct{ error }
+// nonRetryable marks an error that is not retried, whatever its cause.
+type nonRetryable struct{ error }
 
-func (f final) Unwrap() error { return f.error }
+func (e nonRetryable) Unwrap() error { return e.error }
 
 // classify is the one place that decides what is retried.
-func classify(ctx context.Context, model string, err error, fruitless int) error {
+func classify(ctx context.Context, model string, err error, attemptsWithoutProgress int) error {
 	found := diag.From(err, diag.CommandFailed)
 	if errors.Is(err, apply.ErrNoBuild) {
 		found = diag.List{diag.BuildEnded.Errorf("%v", apply.ErrNoBuild).
-			WithHint("The build has ended before, or this worker is connected to another warehouse. Start a new one with `moult build`.")}
+			WithHint("The build has ended before, or this worker is connected to another warehouse. " +
+				"Start a new one with `moult build`.")}
 	}
-	_, isFinal := errors.AsType[final](err)
+	_, isFinal := errors.AsType[nonRetryable](err)
 	switch cause := context.Cause(ctx); {
 	case temporal.IsCanceledError(cause):
 		return cause
 	case cause != nil:
-		return failure(protocol.Transient, model, diag.List{diag.Interrupted.Errorf("the worker stopped")}, time.Millisecond)
+		stopped := diag.Interrupted.Errorf("the worker stopped")
+		return failure(protocol.Transient, model, diag.List{stopped}, time.Millisecond)
 	case isFinal || !apply.Transient(err):
 		return failure(protocol.Refused, model, found, 0)
-	case fruitless >= maxAttempts:
+	case attemptsWithoutProgress >= maxAttempts:
 		gaveUp := diag.RetriesUsedUp.Errorf("gave up after %d attempts: %s", maxAttempts, headline(found).Message).
 			WithHint("Mend the cause, then build again. Finished models and batches are kept.")
 		return failure(protocol.GaveUp, model, diag.List{gaveUp}, 0)
 	default:
-		return failure(protocol.Transient, model, found, firstPause<<max(fruitless-1, 0))
+		return failure(protocol.Transient, model, found, firstPause<<max(attemptsWithoutProgress-1, 0))
 	}
 }
 
@@ -76,7 +77,7 @@ const (
 	maxTextBytes   = 2000
 )
 
-// bounded makes a list fit in a payload. Warnings give way to errors.
+// bounded makes a list fit in a payload. Warnings are dropped before errors.
 func bounded(found diag.List) diag.List {
 	found = slices.Clone(found)
 	if len(found) > maxDiagnostics && found.HasErrors() {
@@ -90,7 +91,7 @@ func bounded(found diag.List) diag.List {
 }
 
 func clipped(d diag.Diagnostic) diag.Diagnostic {
-	d.Message, d.Hint = tasks.Clip(d.Message, maxTextBytes), tasks.Clip(d.Hint, maxTextBytes)
-	d.Rows = tasks.Clip(d.Rows, maxTextBytes)
+	d.Message, d.Hint = protocol.Clip(d.Message, maxTextBytes), protocol.Clip(d.Hint, maxTextBytes)
+	d.Rows = protocol.Clip(d.Rows, maxTextBytes)
 	return d
 }

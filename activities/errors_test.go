@@ -18,46 +18,46 @@ import (
 
 var lostConnection = &adapters.Error{Message: "the connection is lost", Transient: true}
 
-func classified(ctx context.Context, t *testing.T, err error, fruitless int) (*temporal.ApplicationError, diag.List) {
+func classified(ctx context.Context, t *testing.T, err error, attemptsWithoutProgress int) (*temporal.ApplicationError, diag.List) {
 	t.Helper()
 	var found diag.List
-	app, ok := errors.AsType[*temporal.ApplicationError](classify(ctx, "orders", err, fruitless))
+	app, ok := errors.AsType[*temporal.ApplicationError](classify(ctx, "orders", err, attemptsWithoutProgress))
 	if !ok || app.Details(&found) != nil {
 		t.Fatalf("%v was not classified", err)
 	}
 	return app, found
 }
 
-func TestOnlyPassingErrorsAreRetried(t *testing.T) {
+func TestOnlyTransientErrorsAreRetried(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	for _, c := range []struct {
-		ctx       context.Context
-		err       error
-		fruitless int
-		want      string
+		ctx                     context.Context
+		err                     error
+		attemptsWithoutProgress int
+		want                    string
 	}{
 		{t.Context(), &adapters.Error{Message: "division by zero"}, 1, protocol.Refused},
 		{t.Context(), diag.CommandFailed.Errorf("an audit failed"), 1, protocol.Refused},
 		{t.Context(), fmt.Errorf("writing: %w", lostConnection), 1, protocol.Transient},
 		{t.Context(), lostConnection, maxAttempts - 1, protocol.Transient},
 		{t.Context(), lostConnection, maxAttempts, protocol.GaveUp},
-		{t.Context(), final{lostConnection}, 1, protocol.Refused},
+		{t.Context(), nonRetryable{lostConnection}, 1, protocol.Refused},
 		{stopped, &adapters.Error{Message: "interrupted"}, 1, protocol.Transient},
 	} {
-		app, found := classified(c.ctx, t, c.err, c.fruitless)
+		app, found := classified(c.ctx, t, c.err, c.attemptsWithoutProgress)
 		if app.Type() != c.want || app.NonRetryable() == (c.want == protocol.Transient) || found[0].Model != "orders" {
-			t.Errorf("%v at attempt %d: %v, %+v", c.err, c.fruitless, app, found)
+			t.Errorf("%v at attempt %d: %v, %+v", c.err, c.attemptsWithoutProgress, app, found)
 		}
 	}
 }
 
 func TestPausesOutlastARestartAndNoSession(t *testing.T) {
 	var total time.Duration
-	for fruitless := range maxAttempts {
-		app, _ := classified(t.Context(), t, lostConnection, fruitless)
+	for attemptsWithoutProgress := range maxAttempts {
+		app, _ := classified(t.Context(), t, lostConnection, attemptsWithoutProgress)
 		if total += app.NextRetryDelay(); app.NextRetryDelay() <= 0 || app.NextRetryDelay() >= idleLimit {
-			t.Errorf("attempt %d pauses for %v", fruitless, app.NextRetryDelay())
+			t.Errorf("attempt %d pauses for %v", attemptsWithoutProgress, app.NextRetryDelay())
 		}
 	}
 	if total < time.Minute {
@@ -65,12 +65,12 @@ func TestPausesOutlastARestartAndNoSession(t *testing.T) {
 	}
 }
 
-func TestAFinishedBatchStartsTheCountAnew(t *testing.T) {
-	attempt := try{number: 20, beat: protocol.Heartbeat{Done: 7, Total: 100, Excused: 15}}
-	attempt.progress(7, 100)
-	before := attempt.fruitless()
-	attempt.progress(8, 100)
-	if after := attempt.fruitless(); before != 5 || after != 0 {
+func TestAFinishedBatchStartsTheCountAgain(t *testing.T) {
+	current := attempt{number: 20, beat: protocol.Heartbeat{Done: 7, Total: 100, LastProgressAttempt: 15}}
+	current.progress(7, 100)
+	before := current.attemptsWithoutProgress()
+	current.progress(8, 100)
+	if after := current.attemptsWithoutProgress(); before != 5 || after != 0 {
 		t.Errorf("%d before the batch, %d after", before, after)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/load/native"
@@ -15,10 +16,12 @@ import (
 	"github.com/moult/moult/internal/sql/secret"
 )
 
+type planResult = protocol.Planned[plan.Outline]
+
 // plan compiles the worker's files, plans, and stores the plan in the warehouse,
 // where every worker reads it.
-func (a *Activities) plan(ctx context.Context, request protocol.Request) (planned protocol.Planned, err error) {
-	err = attempt(ctx, "", func(*try) error {
+func (a *Activities) plan(ctx context.Context, request protocol.Request) (planned planResult, err error) {
+	err = runAttempt(ctx, "", func(*attempt) error {
 		p, err := a.source.Project()
 		if err != nil {
 			return err
@@ -31,11 +34,11 @@ func (a *Activities) plan(ctx context.Context, request protocol.Request) (planne
 			return err
 		}
 		connected := false
-		options := func() (*settings.Config, error) { return p.Config, nil }
-		err = a.withSession(ctx, request.Build, options, func(s *session) error {
+		config := func() (*settings.Config, error) { return p.Config, nil }
+		err = a.withSession(ctx, request.Build, config, func(s *session) error {
 			connected = true
 			s.attached.Store(request.Attached)
-			s.planFrom(p)
+			s.setProject(p)
 			planned, err = start(ctx, s, p, request)
 			planned.Outline.Diagnostics = a.withhold(ctx, s, planned.Outline.Diagnostics)
 			return err
@@ -45,7 +48,7 @@ func (a *Activities) plan(ctx context.Context, request protocol.Request) (planne
 		}
 		if err != nil && !connected && request.Schedule == "" {
 			// Nothing is at stake yet, and someone is waiting to hear of a wrong address.
-			return final{err}
+			return nonRetryable{err}
 		}
 		return err
 	})
@@ -54,7 +57,8 @@ func (a *Activities) plan(ctx context.Context, request protocol.Request) (planne
 
 func checkRequest(request protocol.Request, p *native.Project) error {
 	if target := p.Config.Target.Name; target != request.Place.Target {
-		return diag.WrongWorker.Errorf("the worker on task queue %s serves the target %s, not %s", request.Place.TaskQueue, target, request.Place.Target).
+		return diag.WrongWorker.Errorf("the worker on task queue %s serves the target %s, not %s",
+			request.Place.TaskQueue, target, request.Place.Target).
 			WithHint("Give each target its own temporal.task_queue, or leave that key unset.")
 	}
 	if request.Digest != "" && request.Digest != p.Digest {
@@ -64,24 +68,24 @@ func checkRequest(request protocol.Request, p *native.Project) error {
 	return nil
 }
 
-func start(ctx context.Context, s *session, p *native.Project, request protocol.Request) (protocol.Planned, error) {
-	made, err := plan.Make(ctx, s.warehouse, p.Project, request.Options)
+func start(ctx context.Context, s *session, p *native.Project, request protocol.Request) (planResult, error) {
+	made, err := plan.Make(ctx, s.warehouse, p.Project, decide.Options(request.Options))
 	if err != nil {
-		return protocol.Planned{}, err
+		return planResult{}, err
 	}
 	if made.Diagnostics.HasErrors() {
-		return protocol.Planned{Outline: outline(made, p.Config.Secrets)}, nil
+		return planResult{Outline: outline(made, p.Config.Secrets)}, nil
 	}
 	b, err := apply.Start(ctx, s.warehouse, made, request.Build)
 	if err != nil {
-		return protocol.Planned{}, err
+		return planResult{}, err
 	}
-	s.keep(b)
-	planned := protocol.Planned{
+	s.setBuild(b)
+	planned := planResult{
 		Outline:     outline(b.Plan, p.Config.Secrets),
 		Models:      len(b.Plan.Models),
 		Concurrency: request.Concurrency,
-		Page:        tasks.List(b.Plan, tasks.Position{}),
+		Page:        tasks.List(b.Plan, protocol.Position{}),
 	}
 	if planned.Concurrency == 0 {
 		planned.Concurrency = p.Config.Target.Concurrency
@@ -96,7 +100,7 @@ const (
 	maxOutlineBytes = 240 << 10
 )
 
-// outline is the fullest one that fits in a payload beside a page of tasks.
+// outline returns the fullest outline that fits in a payload beside a page of tasks.
 func outline(p *plan.Plan, secrets *secret.Set) plan.Outline {
 	for limit := 1024; ; limit /= 2 {
 		o := p.Outline(limit)

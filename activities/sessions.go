@@ -18,16 +18,16 @@ import (
 )
 
 // Only one of a build's workers runs Finish, and none does for a terminated build.
-// The others let go after this long, which is more than the longest pause of a retry.
+// The others close the warehouse after this long, which is more than the longest pause of a retry.
 const idleLimit = 45 * time.Second
 
-// session is a worker's hold on the warehouse for the length of one build.
+// session is a worker's open warehouse, for the length of one build.
 type session struct {
 	buildID string
 	// attached is set once an activity has said that a command waits for the build's failing rows.
 	attached atomic.Bool
 
-	// These belong to sessions.mu.
+	// sessions.mu guards these.
 	users int
 	ended bool
 	idle  *time.Timer
@@ -40,7 +40,7 @@ type session struct {
 	project *native.Project
 }
 
-func (s *session) connect(ctx context.Context, options func() (*settings.Config, error),
+func (s *session) connect(ctx context.Context, config func() (*settings.Config, error),
 	open func(context.Context, *settings.Config) (adapters.Warehouse, error),
 ) (err error) {
 	s.mu.Lock()
@@ -48,15 +48,15 @@ func (s *session) connect(ctx context.Context, options func() (*settings.Config,
 	if s.warehouse.Pool != nil {
 		return nil
 	}
-	if s.config, err = options(); err != nil {
+	if s.config, err = config(); err != nil {
 		return err
 	}
 	s.warehouse, err = open(ctx, s.config)
 	return err
 }
 
-// stored reads the build's plan from the warehouse, once.
-func (s *session) stored(ctx context.Context) (_ *apply.Build, err error) {
+// loadBuild reads the build's plan from the warehouse, once.
+func (s *session) loadBuild(ctx context.Context) (_ *apply.Build, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.build == nil {
@@ -65,14 +65,14 @@ func (s *session) stored(ctx context.Context) (_ *apply.Build, err error) {
 	return s.build, err
 }
 
-func (s *session) keep(b *apply.Build) {
+func (s *session) setBuild(b *apply.Build) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.build = b
 }
 
-// planFrom notes the project that the build is planned from.
-func (s *session) planFrom(p *native.Project) {
+// setProject records the project that the build is planned from.
+func (s *session) setProject(p *native.Project) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.project = p

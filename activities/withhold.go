@@ -26,7 +26,7 @@ func (a *Activities) withhold(ctx context.Context, s *session, found diag.List) 
 			continue
 		}
 		d.Withheld = rand.Text()
-		public.Withheld, public.Hint = d.Withheld, strings.TrimSpace(public.Hint+"\n"+whereToLook(d, s.planned()))
+		public.Withheld, public.Hint = d.Withheld, strings.TrimSpace(public.Hint+"\n"+withheldHint(d, s.planned()))
 		found[i] = public
 		whole.Add(d)
 	}
@@ -44,7 +44,7 @@ func (s *session) withheld() apply.Withheld {
 	return apply.Withheld{Warehouse: s.warehouse, Home: s.config.Home(), BuildID: s.buildID}
 }
 
-func whereToLook(d diag.Diagnostic, planned bool) string {
+func withheldHint(d diag.Diagnostic, planned bool) string {
 	command := "moult build " + d.Model
 	switch {
 	case !planned:
@@ -52,7 +52,8 @@ func whereToLook(d diag.Diagnostic, planned bool) string {
 	case d.Code == diag.AuditFailed && d.Severity != diag.Error:
 		command = "moult audit " + d.Model
 	}
-	return fmt.Sprintf("Values are left out here. `%s` shows them, given the warehouse's credentials.", strings.TrimSpace(command))
+	return fmt.Sprintf("Values are left out here. `%s` shows them, given the warehouse's credentials.",
+		strings.TrimSpace(command))
 }
 
 // withheldError shows only its diagnostics, and is retried if its cause is.
@@ -69,9 +70,9 @@ func (a *Activities) withholdError(ctx context.Context, s *session, err error) e
 	if err == nil || s.config == nil {
 		return err
 	}
-	found, worded := diag.Of(err)
+	found, isDiagnostic := diag.Of(err)
 	switch {
-	case worded:
+	case isDiagnostic:
 	case adapters.AsError(err) != nil && !adapters.Transient(err) && s.warehouse.Pool != nil && ctx.Err() == nil:
 		found = diag.List{diag.StatementFailed.Errorf("a statement failed: %v", err)}
 	default:

@@ -59,8 +59,8 @@ process is killed, the same command resumes the same build.`,
 			return err
 		}
 		b.request = protocol.Request{
-			Place:       protocol.PlaceOf(b.project.Config),
-			Options:     planning.options(args),
+			Place:       placeOf(b.project.Config),
+			Options:     protocol.Options(planning.options(args)),
 			Digest:      b.project.Digest,
 			Concurrency: b.project.Config.Target.Concurrency,
 			FailFast:    planning.failFast,

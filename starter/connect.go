@@ -52,9 +52,23 @@ type dialing struct {
 	hosting func()
 }
 
+// placeOf names the chosen target.
+func placeOf(cfg *settings.Config) protocol.Place {
+	project := cfg.Name
+	if !cfg.Named {
+		// Copies in folders of different names that share workers are one project.
+		project = cmp.Or(cfg.Temporal.TaskQueue, cfg.Name)
+	}
+	return protocol.Place{
+		Project:   project,
+		Target:    cfg.Target.Name,
+		TaskQueue: cmp.Or(cfg.Temporal.TaskQueue, "moult-"+project+"-"+cfg.Target.Name),
+	}
+}
+
 // withTemporal connects for the length of use.
 func (c *cli) withTemporal(ctx context.Context, cfg *settings.Config, how dialing, use func(*connection) error) error {
-	t := &connection{Target: builds.Target{Place: protocol.PlaceOf(cfg)}}
+	t := &connection{Target: builds.Target{Place: placeOf(cfg)}}
 	err := c.connect(ctx, t, cfg, how)
 	if err == nil {
 		err = use(t)

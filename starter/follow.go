@@ -11,7 +11,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
-	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/report"
 	"github.com/moult/moult/starter/builds"
 )
@@ -172,7 +172,7 @@ type buildDocument struct {
 	Status  builds.Status        `json:"status"`
 	Started time.Time            `json:"started,omitzero"`
 	Ended   time.Time            `json:"ended,omitzero"`
-	Summary tasks.Tally          `json:"summary"`
+	Summary protocol.Tally       `json:"summary"`
 	Models  []report.ModelResult `json:"models"`
 	Running []report.Running     `json:"running,omitempty"`
 

@@ -18,7 +18,7 @@ func (c *cli) resumeOrEnd(ctx context.Context, t *connection, served *activities
 	}
 	why := "its files or flags were different"
 	if fingerprint == "" || fingerprint == left.Fingerprint {
-		if why, err = t.WhyNotResume(ctx, left, served.Standing); err != nil {
+		if why, err = t.WhyNotResume(ctx, left, served.PlanState); err != nil {
 			return nil, err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/report"
 	"github.com/moult/moult/starter/builds"
 )
@@ -54,13 +54,13 @@ func (t *connection) statusOf(status builds.Status) builds.Status {
 }
 
 type runEntry struct {
-	RunID    string        `json:"run_id"`
-	Status   builds.Status `json:"status"`
-	Started  time.Time     `json:"started"`
-	Ended    time.Time     `json:"ended,omitzero"`
-	Command  string        `json:"command"`
-	Schedule string        `json:"schedule,omitempty"`
-	Summary  *tasks.Tally  `json:"summary,omitempty"`
+	RunID    string          `json:"run_id"`
+	Status   builds.Status   `json:"status"`
+	Started  time.Time       `json:"started"`
+	Ended    time.Time       `json:"ended,omitzero"`
+	Command  string          `json:"command"`
+	Schedule string          `json:"schedule,omitempty"`
+	Summary  *protocol.Tally `json:"summary,omitempty"`
 }
 
 func (c *cli) listRuns(ctx context.Context, t *connection, limit int) error {

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/model"
@@ -99,7 +98,7 @@ func scheduleCreateCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request := protocol.Request{Place: protocol.PlaceOf(p.Config), FailFast: failFast, Schedule: args[0]}
+		request := protocol.Request{Place: placeOf(p.Config), FailFast: failFast, Schedule: args[0]}
 		request.Options.Select, request.Options.Exclude = selection.selectors(args[1:]), selection.exclude
 		if err := checkSelectors(p, request.Options); err != nil {
 			return err
@@ -180,7 +179,7 @@ func (c *cli) listSchedules(ctx context.Context, t *connection) error {
 }
 
 // checkSelectors finds a mistyped name now, and not when the schedule first fires.
-func checkSelectors(p *native.Project, options decide.Options) error {
+func checkSelectors(p *native.Project, options protocol.Options) error {
 	_, err := p.Select(options.Select, options.Exclude, func(*model.Model) (bool, error) { return true, nil })
 	return err
 }

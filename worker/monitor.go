@@ -115,9 +115,9 @@ func (m *monitored) ExecuteActivity(ctx context.Context, in *interceptor.Execute
 	outcome, level := outcomeOf(err)
 	m.ended.WithLabelValues(name, outcome).Inc()
 	m.seconds.WithLabelValues(name).Observe(took.Seconds())
-	if written, ok := result.(protocol.Written); ok && err == nil && written.Rows >= 0 {
-		m.rows.Add(float64(written.Rows))
-		log = log.With("rows", written.Rows)
+	if done, ok := result.(protocol.Result); ok && err == nil && done.Rows >= 0 {
+		m.rows.Add(float64(done.Rows))
+		log = log.With("rows", done.Rows)
 	}
 	log.With(causeOf(err)...).Log(ctx, level, "activity ended", "outcome", outcome, "duration_ms", took.Milliseconds())
 	return result, err
@@ -159,7 +159,7 @@ func subject(input any) []any {
 	switch input := input.(type) {
 	case protocol.Step:
 		return []any{"build", input.Build, "model", input.Model}
-	case protocol.Views:
+	case protocol.Batch:
 		return []any{"build", input.Build, "models", input.Models}
 	case protocol.Request:
 		return []any{"build", input.Build}

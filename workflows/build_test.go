@@ -39,9 +39,9 @@ type trial struct {
 	runs  int
 }
 
-var kindOf = map[string]tasks.Kind{
-	protocol.MoveModel: tasks.Move, protocol.InspectColumns: "", protocol.RenameColumns: tasks.Rename, protocol.RecordRenames: "",
-	protocol.ApplyDelta: tasks.Build, protocol.BuildModel: tasks.Build,
+var kindOf = map[string]protocol.Kind{
+	protocol.MoveModel: protocol.MoveTask, protocol.InspectColumns: "", protocol.RenameColumns: protocol.RenameTask, protocol.RecordRenames: "",
+	protocol.ApplyDelta: protocol.BuildTask, protocol.BuildModel: protocol.BuildTask,
 }
 
 func newTrial(c taskstest.Case, concurrency int) *trial {
@@ -63,36 +63,37 @@ func (r *trial) environment() *testsuite.TestWorkflowEnvironment {
 	register := func(name string, function any) {
 		env.RegisterActivityWithOptions(function, activity.RegisterOptions{Name: name})
 	}
-	register(protocol.Plan, func(context.Context, protocol.Request) (protocol.Planned, error) {
+	register(protocol.Plan, func(context.Context, protocol.Request) (protocol.Planned[plan.Outline], error) {
 		r.note(protocol.Plan)
-		return protocol.Planned{
-			Outline: r.Plan.Outline(1), Models: len(r.Plan.Models), Concurrency: r.request.Concurrency, Page: tasks.List(r.Plan, tasks.Position{}),
+		return protocol.Planned[plan.Outline]{
+			Outline: r.Plan.Outline(1), Models: len(r.Plan.Models), Concurrency: r.request.Concurrency,
+			Page: tasks.List(r.Plan, protocol.Position{}),
 		}, nil
 	})
-	register(protocol.ListTasks, func(_ context.Context, l protocol.Listing) (tasks.Page, error) {
+	register(protocol.ListTasks, func(_ context.Context, l protocol.Listing) (protocol.Page, error) {
 		return tasks.List(r.Plan, l.Position), nil
 	})
 	register(protocol.Finish, func(context.Context, string) error {
 		r.note(protocol.Finish)
 		return nil
 	})
-	register(protocol.BuildViews, func(_ context.Context, views protocol.Views) (built []protocol.Shared, _ error) {
+	register(protocol.BuildViews, func(_ context.Context, views protocol.Batch) (built []protocol.Result, _ error) {
 		for _, model := range views.Models {
-			if r.FailsAt[model] == tasks.Build {
+			if r.FailsAt[model] == protocol.BuildTask {
 				break
 			}
 			r.note(protocol.BuildViews + " " + model)
-			built = append(built, protocol.Shared{})
+			built = append(built, protocol.Result{})
 		}
 		return built, nil
 	})
 	for name, kind := range kindOf {
-		register(name, func(_ context.Context, step protocol.Step) (protocol.Written, error) {
+		register(name, func(_ context.Context, step protocol.Step) (protocol.Result, error) {
 			r.note(name + " " + step.Model)
 			if kind != "" && r.FailsAt[step.Model] == kind {
-				return protocol.Written{}, temporal.NewNonRetryableApplicationError("it broke", r.errorType, nil)
+				return protocol.Result{}, temporal.NewNonRetryableApplicationError("it broke", r.errorType, nil)
 			}
-			return protocol.Written{}, nil
+			return protocol.Result{}, nil
 		})
 	}
 	return env
@@ -106,7 +107,7 @@ func (r *trial) run(t *testing.T) string {
 		r.runs++
 		env := r.environment()
 		env.ExecuteWorkflow(protocol.BuildWorkflow, request, progress)
-		var tally tasks.Tally
+		var tally protocol.Tally
 		err := env.GetWorkflowResult(&tally)
 		if next, ok := errors.AsType[*workflow.ContinueAsNewError](err); ok {
 			progress = nil
@@ -115,8 +116,10 @@ func (r *trial) run(t *testing.T) string {
 			}
 			continue
 		}
-		if err != nil {
-			return reason(err)
+		if app, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+			return app.Message()
+		} else if err != nil {
+			t.Fatal(err)
 		}
 		return tally.String()
 	}
@@ -129,7 +132,7 @@ func TestBuildsKeepTheOrderAndEndAsExpected(t *testing.T) {
 		got := r.run(t)
 
 		expected := r.Expected()
-		var want tasks.Tally
+		var want protocol.Tally
 		for _, status := range expected {
 			want.Add(status)
 		}
@@ -143,7 +146,7 @@ func TestBuildsKeepTheOrderAndEndAsExpected(t *testing.T) {
 	}
 }
 
-func (r *trial) checkOrder(t *testing.T, expected map[string]tasks.Status) {
+func (r *trial) checkOrder(t *testing.T, expected map[string]protocol.Status) {
 	t.Helper()
 	phases := map[string]int{
 		protocol.Plan: 0, protocol.MoveModel: 1, protocol.InspectColumns: 2, protocol.RenameColumns: 2, protocol.RecordRenames: 2,
@@ -162,7 +165,7 @@ func (r *trial) checkOrder(t *testing.T, expected map[string]tasks.Status) {
 	}
 	for _, m := range r.Plan.Models {
 		built := builtAt(m)
-		if ran := expected[m.Name] == tasks.Built || (expected[m.Name] == tasks.Failed && r.FailsAt[m.Name] == tasks.Build); ran != (built >= 0) {
+		if ran := expected[m.Name] == protocol.Built || (expected[m.Name] == protocol.Failed && r.FailsAt[m.Name] == protocol.BuildTask); ran != (built >= 0) {
 			t.Fatalf("%s is %s: %v", m.Name, expected[m.Name], r.calls)
 		}
 		if built < 0 {
@@ -181,12 +184,12 @@ func (r *trial) checkOrder(t *testing.T, expected map[string]tasks.Status) {
 
 // independent is a case of tables that read no other, of which the first few fail.
 func independent(models, failing int) taskstest.Case {
-	c := taskstest.Case{Plan: &plan.Plan{}, FailsAt: map[string]tasks.Kind{}}
+	c := taskstest.Case{Plan: &plan.Plan{}, FailsAt: map[string]protocol.Kind{}}
 	for i := range models {
 		name := fmt.Sprint("m", i)
 		c.Plan.Models = append(c.Plan.Models, &decide.Step{Model: &model.Model{Name: name, Materialized: model.Table}, Action: decide.Rebuild})
 		if i < failing {
-			c.FailsAt[name] = tasks.Build
+			c.FailsAt[name] = protocol.BuildTask
 		}
 	}
 	return c
@@ -214,7 +217,7 @@ func TestViewsOfALargePlanShareActivitiesAndFailAlone(t *testing.T) {
 	for _, m := range r.Plan.Models {
 		m.Materialized = model.View
 	}
-	r.FailsAt["m5"] = tasks.Build
+	r.FailsAt["m5"] = protocol.BuildTask
 	got := r.run(t)
 	alone := slices.DeleteFunc(r.calls, func(call string) bool { return !strings.HasPrefix(call, protocol.BuildModel) })
 	// The last three views are too few to share between two activities. The queue runs
@@ -239,7 +242,7 @@ func TestConcurrencyIsUsedAndKept(t *testing.T) {
 	env := r.environment()
 	running, most := 0, 0
 	full := make(chan struct{})
-	env.RegisterActivityWithOptions(func(context.Context, protocol.Step) (protocol.Written, error) {
+	env.RegisterActivityWithOptions(func(context.Context, protocol.Step) (protocol.Result, error) {
 		r.mu.Lock()
 		if running++; running > most {
 			if most = running; most == concurrency {
@@ -251,11 +254,11 @@ func TestConcurrencyIsUsedAndKept(t *testing.T) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		running--
-		return protocol.Written{Unchanged: true}, nil
+		return protocol.Result{Unchanged: true}, nil
 	}, activity.RegisterOptions{Name: protocol.BuildModel, DisableAlreadyRegisteredCheck: true})
 	env.ExecuteWorkflow(protocol.BuildWorkflow, r.request, (*protocol.Progress)(nil))
-	var tally tasks.Tally
-	if err := env.GetWorkflowResult(&tally); err != nil || most != concurrency || tally != (tasks.Tally{Unchanged: 4 * concurrency}) {
+	var tally protocol.Tally
+	if err := env.GetWorkflowResult(&tally); err != nil || most != concurrency || tally != (protocol.Tally{Unchanged: 4 * concurrency}) {
 		t.Fatalf("%d at once, %s: %v", most, tally, err)
 	}
 }

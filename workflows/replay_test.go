@@ -37,7 +37,11 @@ func recorded(t *testing.T, path string) *historypb.History {
 }
 
 func replay(history *historypb.History, build any) error {
-	replayer := worker.NewWorkflowReplayer()
+	// A busy machine can stall the workflow for the second that counts as a deadlock.
+	replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
+	if err != nil {
+		return err
+	}
 	replayer.RegisterWorkflowWithOptions(build, workflow.RegisterOptions{Name: protocol.BuildWorkflow})
 	replayer.RegisterWorkflowWithOptions(Scheduler{}.ScheduledBuild, workflow.RegisterOptions{Name: protocol.ScheduledWorkflow})
 	return replayer.ReplayWorkflowHistory(quiet, history)

@@ -7,7 +7,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/protocol"
 )
 
@@ -19,8 +18,8 @@ type Scheduler struct {
 // ScheduledBuild runs a build as its child. Temporal gives each firing of a schedule
 // a workflow ID of its own, and only the child's ID keeps a target's builds apart.
 // While another build is running it waits.
-func (s Scheduler) ScheduledBuild(ctx workflow.Context, request protocol.Request) (tasks.Tally, error) {
-	var tally tasks.Tally
+func (s Scheduler) ScheduledBuild(ctx workflow.Context, request protocol.Request) (protocol.Tally, error) {
+	var tally protocol.Tally
 	for pause := time.Second; ; pause = min(2*pause, 30*time.Second) {
 		id := workflow.SideEffect(ctx, func(workflow.Context) any { return s.NewBuildID() })
 		if err := id.Get(&request.Build); err != nil {

@@ -302,7 +302,7 @@ func TestReadersOfAnOldNameDoNotDeadlock(t *testing.T) {
 			}()
 			awaitWaiting("1")
 			b := s.Start(made)
-			go func() { built <- cloudtest.Steps(s.Ctx, b, made) }()
+			go func() { built <- cloudtest.Steps(s.Ctx, b) }()
 			awaitWaiting("2")
 			gate.Exec("COMMIT")
 			s.Must(<-read)

@@ -3,12 +3,7 @@
 // so a name or a JSON key never changes. No payload holds SQL, a secret or a row.
 package protocol
 
-import (
-	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/decide"
-	"github.com/moult/moult/internal/engine/plan"
-	"github.com/moult/moult/internal/engine/tasks"
-)
+import "github.com/moult/moult/internal/base/diag"
 
 // The workflows.
 const (
@@ -16,63 +11,55 @@ const (
 	ScheduledWorkflow = "ScheduledBuild"
 )
 
-// The activities.
+// The activities that work on the whole build, or on several models.
 const (
-	Plan           = "Plan"
-	ListTasks      = "ListTasks"
+	Plan       = "Plan"
+	ListTasks  = "ListTasks"
+	BuildViews = "BuildViews"
+	Finish     = "Finish"
+)
+
+// The activities that work on one model. Each takes a Step and returns a Result.
+const (
 	MoveModel      = "MoveModel"
 	InspectColumns = "InspectColumns"
 	RenameColumns  = "RenameColumns"
 	RecordRenames  = "RecordRenames"
 	ApplyDelta     = "ApplyDelta"
 	BuildModel     = "BuildModel"
-	BuildViews     = "BuildViews"
-	Finish         = "Finish"
 )
-
-// Request is the input of both workflows, and of the Plan activity.
-type Request struct {
-	// Build is our own id, since Temporal's run id changes on continue-as-new. A
-	// scheduled build gets it when it fires.
-	Build   string         `json:"build,omitempty"`
-	Place   Place          `json:"place"`
-	Options decide.Options `json:"options"`
-	// Digest identifies the starter's files. Without it the worker's are built as they are.
-	Digest string `json:"digest,omitempty"`
-	// Concurrency is zero for the worker's own setting.
-	Concurrency int    `json:"concurrency,omitempty"`
-	FailFast    bool   `json:"fail_fast,omitempty"`
-	Schedule    string `json:"schedule,omitempty"`
-	// Attached asks the workers to leave failing rows in the warehouse, for the starter to show and delete.
-	Attached bool `json:"attached,omitempty"`
-}
 
 // Progress is what a build carries from one workflow run to the next. It is the
 // Build workflow's second argument, and nil in the first run.
 type Progress struct {
-	Models      int            `json:"models"`
-	Concurrency int            `json:"concurrency"`
-	Position    tasks.Position `json:"position"`
-	Tally       tasks.Tally    `json:"tally"`
+	Models      int      `json:"models"`
+	Concurrency int      `json:"concurrency"`
+	Position    Position `json:"position"`
+	Tally       Tally    `json:"tally"`
 	// Failures holds the first few reasons, for the web UI.
 	Failures []string `json:"failures,omitempty"`
-	// GivenUp counts the tasks in a row that ran out of attempts.
+	// GivenUp counts the consecutive tasks that ran out of attempts.
 	GivenUp int `json:"given_up,omitempty"`
 }
 
-// Planned is the result of the Plan activity. If the outline has errors the build
-// stops, and nothing was stored.
-type Planned struct {
-	Outline     plan.Outline `json:"outline"`
-	Models      int          `json:"models"`
-	Concurrency int          `json:"concurrency"`
-	Page        tasks.Page   `json:"page"`
+// Planned is the result of the Plan activity. If the outline has errors the build stops, and nothing was stored.
+// The activity writes a plan.Outline. The workflow, which must not link the planner, reads OutlineDiagnostics.
+type Planned[Outline any] struct {
+	Outline     Outline `json:"outline"`
+	Models      int     `json:"models"`
+	Concurrency int     `json:"concurrency"`
+	Page        Page    `json:"page"`
+}
+
+// OutlineDiagnostics is the part of a plan's outline that decides whether the build goes on.
+type OutlineDiagnostics struct {
+	Diagnostics diag.List `json:"diagnostics,omitempty"`
 }
 
 // Listing is the input of the ListTasks activity.
 type Listing struct {
-	Build    string         `json:"build"`
-	Position tasks.Position `json:"position"`
+	Build    string   `json:"build"`
+	Position Position `json:"position"`
 }
 
 // Step is the input of each activity that works on one model.
@@ -80,28 +67,22 @@ type Step struct {
 	Build string `json:"build"`
 	Model string `json:"model"`
 	Task  int    `json:"task"`
-	// Attached is the Request's.
+	// Attached repeats Request.Attached.
 	Attached bool `json:"attached,omitempty"`
 }
 
-// Views is the input of BuildViews, which stops at the first view that does not
-// build. Its result is a Shared for each view before that one.
-type Views struct {
+// Batch is the input of BuildViews, which stops at the first view that does not build, and returns a Result
+// for each view before that one.
+type Batch struct {
 	Build  string   `json:"build"`
 	Models []string `json:"models"`
 	Tasks  []int    `json:"tasks"`
-	// Attached is the Request's.
+	// Attached repeats Request.Attached.
 	Attached bool `json:"attached,omitempty"`
 }
 
-// Shared is how one view of BuildViews ended.
-type Shared struct {
-	Written
-	DurationMS int64 `json:"duration_ms"`
-}
-
-// Written is the result of ApplyDelta and BuildModel.
-type Written struct {
+// Result is what an activity did to one model.
+type Result struct {
 	Rows     int64     `json:"rows"`
 	Warnings diag.List `json:"warnings,omitempty"`
 	// Unchanged marks a model that was only checked, such as a view with audits.
@@ -109,14 +90,27 @@ type Written struct {
 	// Displaced counts the stored rows that the write removed, and DisplacedTo is the table that keeps them, if any.
 	Displaced   int64  `json:"displaced,omitempty"`
 	DisplacedTo string `json:"displaced_to,omitempty"`
+	// Renames is the state in which the activity found each planned rename, if it inspected the columns.
+	Renames []Rename `json:"renames,omitempty"`
+	// DurationMS is set in a batch, where the history has no times for each model.
+	DurationMS int64 `json:"duration_ms,omitempty"`
 }
 
 // Status is how the model ended.
-func (w Written) Status() tasks.Status {
-	if w.Unchanged {
-		return tasks.Unchanged
+func (r Result) Status() Status {
+	if r.Unchanged {
+		return Unchanged
 	}
-	return tasks.Built
+	return Built
+}
+
+// Rename is one renamed column, with the decision on it in the words of a plan.
+type Rename struct {
+	Model     string `json:"model"`
+	From      string `json:"from"`
+	To        string `json:"to"`
+	Discovery string `json:"discovery"`
+	Decision  string `json:"decision"`
 }
 
 // Heartbeat is what a running activity tells Temporal, and its next attempt.
@@ -126,9 +120,9 @@ type Heartbeat struct {
 	// Done and Total count a microbatch model's batches.
 	Done  int `json:"batches_done,omitempty"`
 	Total int `json:"batches,omitempty"`
-	// Excused is the last attempt that does not count against the bound on retries,
-	// as it finished a batch or was ended by its user.
-	Excused int `json:"excused_attempts,omitempty"`
+	// LastProgressAttempt is the last attempt that finished a batch, or whose process was killed. Only later
+	// attempts count against the limit on retries.
+	LastProgressAttempt int `json:"excused_attempts,omitempty"`
 }
 
 // The types of the errors that activities and workflows fail with. An activity's

@@ -5,23 +5,23 @@ import (
 	"time"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // ModelResult is how one model of a build ended.
 type ModelResult struct {
-	Name         string       `json:"name"`
-	Status       tasks.Status `json:"status"`
-	Materialized string       `json:"materialized"`
-	Action       string       `json:"action"`
-	Rows         int64        `json:"rows"`
-	DurationMS   int64        `json:"duration_ms"`
+	Name         string          `json:"name"`
+	Status       protocol.Status `json:"status"`
+	Materialized string          `json:"materialized"`
+	Action       string          `json:"action"`
+	Rows         int64           `json:"rows"`
+	DurationMS   int64           `json:"duration_ms"`
 	// Displaced counts the stored rows that the write removed, and DisplacedTo is the table that keeps them, if any.
 	Displaced   int64  `json:"displaced,omitempty"`
 	DisplacedTo string `json:"displaced_to,omitempty"`
 }
 
-var statusColors = map[tasks.Status]string{tasks.Built: "32", tasks.Unchanged: "2", tasks.Failed: "1;31", tasks.Skipped: "33"}
+var statusColors = map[protocol.Status]string{protocol.Built: "32", protocol.Unchanged: "2", protocol.Failed: "1;31", protocol.Skipped: "33"}
 
 // ModelLine is a model's one line, with its name padded to nameWidth.
 func ModelLine(m ModelResult, nameWidth int, style Style) string {
@@ -29,11 +29,11 @@ func ModelLine(m ModelResult, nameWidth int, style Style) string {
 	took := Duration(time.Duration(m.DurationMS) * time.Millisecond)
 	detail := m.Materialized
 	switch {
-	case m.Status == tasks.Failed:
+	case m.Status == protocol.Failed:
 		detail += ", " + took
-	case m.Status == tasks.Built && m.Materialized == "view":
+	case m.Status == protocol.Built && m.Materialized == "view":
 		detail += fmt.Sprintf(", %s, %s", m.Action, took)
-	case m.Status == tasks.Built:
+	case m.Status == protocol.Built:
 		detail += fmt.Sprintf(", %s, %s, %s", m.Action, diag.Count(m.Rows, "row"), took)
 	}
 	switch {
@@ -46,7 +46,7 @@ func ModelLine(m ModelResult, nameWidth int, style Style) string {
 }
 
 // BuildEnd is a build's last line. Status is its first word.
-func BuildEnd(status string, ok bool, tally tasks.Tally, took time.Duration, style Style) string {
+func BuildEnd(status string, ok bool, tally protocol.Tally, took time.Duration, style Style) string {
 	color := "1;31"
 	if ok {
 		color = "1;32"

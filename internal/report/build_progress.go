@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 // Running is an activity that has not ended.
@@ -52,7 +52,7 @@ const (
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
 // Draw replaces the block. No line may wrap, or Clear would miss a part of it.
-func (p *Progress) Draw(tally tasks.Tally, models int, running []Running, now time.Time) {
+func (p *Progress) Draw(tally protocol.Tally, models int, running []Running, now time.Time) {
 	columns, rows := p.Size()
 	frame := string(spinner[now.UnixMilli()/100%int64(len(spinner))])
 	var lines []string

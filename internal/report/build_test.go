@@ -6,18 +6,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/moult/moult/internal/engine/tasks"
+	"github.com/moult/moult/internal/protocol"
 )
 
 func TestModelLines(t *testing.T) {
 	for want, m := range map[string]ModelResult{
-		"built      orders    incremental, delta, 1 row, 1.5s": {"orders", tasks.Built, "incremental", "delta", 1, 1500, 0, ""},
-		"built      stg       view, create, 12ms":              {"stg", tasks.Built, "view", "create", 0, 12, 0, ""},
-		"failed     orders    table, 2m3s":                     {"orders", tasks.Failed, "table", "rebuild", 0, 123_000, 0, ""},
-		"unchanged  stg       view":                            {"stg", tasks.Unchanged, "view", "skip", 0, 0, 0, ""},
+		"built      orders    incremental, delta, 1 row, 1.5s": {"orders", protocol.Built, "incremental", "delta", 1, 1500, 0, ""},
+		"built      stg       view, create, 12ms":              {"stg", protocol.Built, "view", "create", 0, 12, 0, ""},
+		"failed     orders    table, 2m3s":                     {"orders", protocol.Failed, "table", "rebuild", 0, 123_000, 0, ""},
+		"unchanged  stg       view":                            {"stg", protocol.Unchanged, "view", "skip", 0, 0, 0, ""},
 
-		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, kept in m_old": {"m", tasks.Built, "incremental", "delta", 3, 5, 2, "m_old"},
-		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, not kept":      {"m", tasks.Built, "incremental", "delta", 3, 5, 2, ""},
+		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, kept in m_old": {"m", protocol.Built, "incremental", "delta", 3, 5, 2, "m_old"},
+		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, not kept":      {"m", protocol.Built, "incremental", "delta", 3, 5, 2, ""},
 	} {
 		if got := ModelLine(m, 8, Style{}); got != want {
 			t.Errorf("got  %q\nwant %q", got, want)
@@ -34,7 +34,7 @@ func TestProgressNeverWrapsAndClearsWhatItDrew(t *testing.T) {
 	for _, size := range [][2]int{{80, 24}, {20, 5}, {4, 2}} {
 		var screen strings.Builder
 		p := Progress{Terminal: &screen, Size: func() (int, int) { return size[0], size[1] }}
-		p.Draw(tasks.Tally{Built: 5, Failed: 1}, 12, running, now)
+		p.Draw(protocol.Tally{Built: 5, Failed: 1}, 12, running, now)
 		drawn := screen.String()
 		lines := strings.Split(strings.TrimSuffix(drawn, "\n"), "\n")
 		for _, line := range lines {

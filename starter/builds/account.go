@@ -13,11 +13,10 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
-	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/protocol"
+	"github.com/moult/moult/internal/protocol/order"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -41,7 +40,7 @@ type Account struct {
 	Outline plan.Outline
 	// NameWidth is the length of the longest name so far.
 	NameWidth int
-	Tally     tasks.Tally
+	Tally     protocol.Tally
 	Results   []report.ModelResult
 
 	observer Observer
@@ -57,8 +56,8 @@ type Account struct {
 	// explained is set once an error has been told.
 	explained  bool
 	pending    map[int64]*pending
-	migrations map[int]tasks.Task
-	queue      *tasks.Queue
+	migrations map[int]protocol.Task
+	queue      *order.Queue
 	// measured holds the figures of the task that is being settled.
 	measured map[int]report.ModelResult
 	ended    map[string]bool
@@ -68,7 +67,7 @@ type Account struct {
 type pending struct {
 	report.Running
 	id, kind string
-	task     *tasks.Task
+	task     *protocol.Task
 	// views holds the tasks of a BuildViews.
 	views []int
 }
@@ -80,7 +79,7 @@ func NewAccount(observer Observer) *Account {
 		Results:    []report.ModelResult{},
 		observer:   observer,
 		pending:    map[int64]*pending{},
-		migrations: map[int]tasks.Task{},
+		migrations: map[int]protocol.Task{},
 		measured:   map[int]report.ModelResult{},
 		ended:      map[string]bool{},
 	}
@@ -171,7 +170,7 @@ func (a *Account) scheduled(event *historypb.HistoryEvent) error {
 		a.finishing = p.kind == protocol.Finish
 		return nil
 	case protocol.BuildViews:
-		var views protocol.Views
+		var views protocol.Batch
 		err := decode(scheduled.GetInput(), &views)
 		p.views = views.Tasks
 		return err
@@ -220,7 +219,7 @@ func causeOf(failure *failurepb.Failure) string {
 func (a *Account) completed(p *pending, result *commonpb.Payloads, at time.Time) error {
 	switch p.kind {
 	case protocol.Plan:
-		var planned protocol.Planned
+		var planned protocol.Planned[plan.Outline]
 		if err := decode(result, &planned); err != nil {
 			return err
 		}
@@ -229,45 +228,53 @@ func (a *Account) completed(p *pending, result *commonpb.Payloads, at time.Time)
 		a.say(planned.Outline.Diagnostics...)
 		a.turnTo(planned.Page)
 	case protocol.ListTasks:
-		var page tasks.Page
+		var page protocol.Page
 		if err := decode(result, &page); err != nil {
 			return err
 		}
 		a.turnTo(page)
-	case protocol.RenameColumns, protocol.RecordRenames:
-		var found []decide.ColumnMigration
-		if err := decode(result, &found); err != nil {
-			return err
-		}
-		for _, m := range found {
-			if m.Decision == evolve.AlreadyRenamed {
-				a.say(diag.Retrying.Noticef("%s: %s -> %s  %s", m.Model, m.From, m.To, m.Decision).For(m.Model))
-			}
-		}
-	case protocol.ApplyDelta, protocol.BuildModel:
-		var written protocol.Written
-		if err := decode(result, &written); err != nil {
-			return err
-		}
-		a.wrote(p.task.ID, written, at.Sub(p.Since).Milliseconds())
 	case protocol.BuildViews:
-		var built []protocol.Shared
+		var built []protocol.Result
 		if err := decode(result, &built); err != nil {
 			return err
 		}
 		for i, view := range built {
-			a.wrote(p.views[i], view.Written, view.DurationMS)
+			a.succeeded(a.queue.Task(p.views[i]), view)
 		}
+	case protocol.Finish:
+	default:
+		var done protocol.Result
+		if err := decode(result, &done); err != nil {
+			return err
+		}
+		a.activityDone(p, done, at)
 	}
 	return nil
 }
 
-func (a *Account) wrote(task int, written protocol.Written, durationMS int64) {
-	a.measured[task] = report.ModelResult{
-		Rows: max(written.Rows, 0), DurationMS: durationMS, Displaced: written.Displaced, DisplacedTo: written.DisplacedTo,
+// activityDone takes the result of an activity that works on one model.
+func (a *Account) activityDone(p *pending, result protocol.Result, at time.Time) {
+	for _, r := range result.Renames {
+		// What the first inspection finds is in the plan. A later activity inspects only when it is retried.
+		if r.Decision == string(evolve.AlreadyRenamed) && p.kind != protocol.InspectColumns {
+			a.say(diag.Retrying.Noticef("%s: %s -> %s  %s", r.Model, r.From, r.To, r.Decision).For(r.Model))
+		}
 	}
-	a.say(written.Warnings...)
-	a.queue.Settle(task, written.Status())
+	if task := *p.task; task.Kind == protocol.BuildTask && p.kind == task.Activities[len(task.Activities)-1] {
+		result.DurationMS = at.Sub(p.Since).Milliseconds()
+		a.succeeded(task, result)
+	} else {
+		a.say(result.Warnings...)
+	}
+}
+
+func (a *Account) succeeded(task protocol.Task, result protocol.Result) {
+	a.measured[task.ID] = report.ModelResult{
+		Rows: max(result.Rows, 0), DurationMS: result.DurationMS,
+		Displaced: result.Displaced, DisplacedTo: result.DisplacedTo,
+	}
+	a.say(result.Warnings...)
+	a.queue.Settle(task.ID, result.Status())
 }
 
 func (a *Account) failed(p *pending, failure *failurepb.Failure, at time.Time) {
@@ -285,30 +292,30 @@ func (a *Account) failed(p *pending, failure *failurepb.Failure, at time.Time) {
 	default:
 		a.say(found...)
 		a.measured[p.task.ID] = report.ModelResult{DurationMS: at.Sub(p.Since).Milliseconds()}
-		if p.task.Kind == tasks.Build {
-			a.queue.Settle(p.task.ID, tasks.Failed)
+		if p.task.Kind == protocol.BuildTask {
+			a.queue.Settle(p.task.ID, protocol.Failed)
 		} else {
-			a.settled(*p.task, tasks.Failed)
+			a.settled(*p.task, protocol.Failed)
 		}
 	}
 }
 
-func (a *Account) turnTo(page tasks.Page) {
+func (a *Account) turnTo(page protocol.Page) {
 	if a.queue != nil {
 		a.queue.SkipRest()
 	}
 	for _, task := range page.Tasks {
 		a.NameWidth = max(a.NameWidth, len([]rune(task.Model)))
-		if task.Kind != tasks.Build {
+		if task.Kind != protocol.BuildTask {
 			a.migrations[task.ID] = task
 		}
 	}
-	if len(page.Tasks) > 0 && page.Tasks[0].Kind == tasks.Build {
-		a.queue = tasks.NewQueue(page, a.settled)
+	if len(page.Tasks) > 0 && !page.HasMigrations() {
+		a.queue = order.NewQueue(page, a.settled)
 	}
 }
 
-func (a *Account) settled(task tasks.Task, status tasks.Status) {
+func (a *Account) settled(task protocol.Task, status protocol.Status) {
 	if a.ended[task.Model] {
 		return
 	}
@@ -322,7 +329,7 @@ func (a *Account) settled(task tasks.Task, status tasks.Status) {
 }
 
 func (a *Account) close(status Status, at time.Time) {
-	a.turnTo(tasks.Page{})
+	a.turnTo(protocol.Page{})
 	clear(a.pending)
 	// A build that was stopped never listed its later pages.
 	a.Tally.Skipped += a.Models - a.Tally.Total()

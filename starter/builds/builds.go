@@ -18,7 +18,6 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
-	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/protocol"
 )
 
@@ -55,7 +54,7 @@ type Build struct {
 	Started time.Time
 	// Ended is zero, and Tally nil, until they are known.
 	Ended time.Time
-	Tally *tasks.Tally
+	Tally *protocol.Tally
 
 	firstRun   string
 	lastRun    string

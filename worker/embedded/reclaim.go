@@ -66,7 +66,7 @@ func failActivity(ctx context.Context, service workflowservice.WorkflowServiceCl
 	if err := data.FromPayloads(activity.GetLastHeartbeatDetails(), &beat); err != nil {
 		return err
 	}
-	beat.Excused = int(activity.GetAttempt())
+	beat.LastProgressAttempt = int(activity.GetAttempt())
 	details, err := data.ToPayloads(beat)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package apply_test
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -15,13 +14,15 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/protocol"
+	"github.com/moult/moult/internal/test/inprocess"
 )
 
-// runner takes the workflow's place: it runs a command's steps in the same order.
+// runner runs a command in this process, in place of the command line and Temporal.
 type runner struct {
 	*world
 	through adapters.Warehouse
-	// crashes has a lost connection end the command, where the workflow would try again.
+	// crashes makes a lost connection end the command, where Temporal would retry.
 	crashes bool
 }
 
@@ -66,23 +67,24 @@ func (r runner) build(options decide.Options) (o outcome) {
 		return outcome{found: diag.From(err, diag.CommandFailed)}
 	}
 	id := apply.NewID()
-	var b *apply.Build
-	started := r.try(&o, func(int) (err error) {
-		if o.plan, err = plan.Make(r.ctx, r.through, p.Project, options); err != nil {
-			return err
-		}
-		if _, err = apply.Start(r.ctx, r.through, o.plan, id); err != nil {
-			return err
-		}
-		// The steps run from the stored plan, as on another worker.
-		b, err = apply.Open(r.ctx, r.through, &p.Config.Settings, id)
-		return err
-	})
-	if started {
-		o.found.Add(o.plan.Diagnostics...)
-		r.carryOut(b, &o)
-		r.try(&o, func(int) error { return b.Finish(r.ctx) })
-	}
+	inprocess.Build{
+		Start: func() (b *apply.Build, err error) {
+			if o.plan, err = plan.Make(r.ctx, r.through, p.Project, options); err != nil {
+				return nil, err
+			}
+			if _, err = apply.Start(r.ctx, r.through, o.plan, id); err != nil {
+				return nil, err
+			}
+			// The steps run from the stored plan, as on another worker.
+			if b, err = apply.Open(r.ctx, r.through, &p.Config.Settings, id); err == nil {
+				o.found.Add(o.plan.Diagnostics...)
+			}
+			return b, err
+		},
+		Try:      func(_ string, attempt func(int) error) bool { return r.try(&o, attempt) },
+		Crashed:  func() bool { return o.crashed },
+		OnResult: func(result protocol.Result) { o.found.Add(result.Warnings...) },
+	}.Run(r.ctx)
 	if o.crashed {
 		r.tell("  crashed")
 		// Whoever ends a dead build clears up after it.
@@ -95,34 +97,6 @@ func (r runner) build(options decide.Options) (o outcome) {
 		r.tell("  %s %s: %s", d.Severity, d.Code, d.Message)
 	}
 	return o
-}
-
-func (r runner) carryOut(b *apply.Build, o *outcome) {
-	r.t.Helper()
-	type action func(context.Context, apply.Attempt) error
-	inspect := func(ctx context.Context, step apply.Attempt) error {
-		_, err := b.InspectColumns(ctx, step)
-		return err
-	}
-	write := func(ctx context.Context, step apply.Attempt) error {
-		result, err := b.BuildModel(ctx, step, func(int, int) {})
-		o.found.Add(result.Warnings...)
-		return err
-	}
-	failed := map[int]bool{}
-	phase := func(needed func(*decide.Step) bool, actions ...action) {
-		for i, m := range b.Plan.Models {
-			failed[i] = failed[i] || slices.ContainsFunc(m.After, func(parent int) bool { return failed[parent] })
-			for _, do := range actions {
-				if !failed[i] && needed(m) {
-					failed[i] = !r.try(o, func(attempt int) error { return do(r.ctx, apply.Attempt{Model: m.Name, Number: attempt}) })
-				}
-			}
-		}
-	}
-	phase(func(m *decide.Step) bool { return len(m.Moves) > 0 }, b.MoveModel)
-	phase((*decide.Step).RenamesFirst, inspect, b.RenameColumns, b.RecordRenames)
-	phase((*decide.Step).NeedsActivity, write)
 }
 
 // observed runs a command that is no workflow. Its user runs it again after a lost connection.

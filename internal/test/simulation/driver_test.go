@@ -14,12 +14,13 @@ import (
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/protocol"
+	"github.com/moult/moult/internal/test/inprocess"
 )
 
-// driver runs one command in this process, in the order that the workflow has.
+// driver runs one command in this process.
 type driver struct {
 	ctx context.Context
 	// faulty is the warehouse with the command's fault.
@@ -90,26 +91,18 @@ func (d *driver) build(p *native.Project) {
 		options.End = d.end.String()
 	}
 	buildID := apply.NewID()
-	var b *apply.Build
-	started := d.try("", func(int) error {
-		made, err := plan.Make(d.ctx, d.faulty, p.Project, options)
-		if err != nil {
-			return err
-		}
-		if _, err = apply.Start(d.ctx, d.faulty, made, buildID); err != nil {
-			return err
-		}
-		b, err = apply.Open(d.ctx, d.faulty, &p.Config.Settings, buildID)
-		return err
-	})
-	if d.stopped = !started; started {
-		d.say(b.Plan.Diagnostics.Error())
-		for _, m := range b.Plan.Models {
-			d.say(m.Loss)
-		}
-		d.runTasks(b)
-		d.try("", func(int) error { return b.Finish(d.ctx) })
-	}
+	inprocess.Build{
+		Start: func() (*apply.Build, error) { return d.startBuild(p, options, buildID) },
+		Try: func(model string, attempt func(int) error) bool {
+			if model != "" {
+				d.tried[model] = true
+			}
+			return d.try(model, attempt)
+		},
+		Crashed:  func() bool { return d.crashed },
+		OnResult: func(result protocol.Result) { d.say(result) },
+		OnSettle: func(task protocol.Task, status protocol.Status) { d.built[task.Model] = status.Succeeded() },
+	}.Run(d.ctx)
 	if d.crashed {
 		// Whoever ends a dead build clears up after it.
 		if b, err := apply.Open(d.ctx, d.sound, &p.Config.Settings, buildID); !errors.Is(err, apply.ErrNoBuild) && d.note("", err) {
@@ -118,47 +111,25 @@ func (d *driver) build(p *native.Project) {
 	}
 }
 
-func (d *driver) runTasks(b *apply.Build) {
-	var at tasks.Position
-	for last := false; !last && !d.crashed; {
-		page := tasks.List(b.Plan, at)
-		if last = page.Last; len(page.Tasks) == 0 {
-			return
-		}
-		for _, task := range page.Tasks {
-			// Listing again shows what the failures so far keep from running.
-			task = tasks.List(b.Plan, at).Tasks[0]
-			succeeded := task.Outcome == tasks.Unchanged
-			if task.Outcome == "" && !d.crashed {
-				d.tried[task.Model] = true
-				if succeeded = d.runTask(b, task); !succeeded {
-					at.Failed.Add(task.ID)
-				}
-			}
-			d.built[task.Model] = succeeded && task.Kind == tasks.Build
-			at.Next++
-		}
+// startBuild returns the build as another worker would open it.
+func (d *driver) startBuild(p *native.Project, options decide.Options, buildID string) (*apply.Build, error) {
+	made, err := plan.Make(d.ctx, d.faulty, p.Project, options)
+	if err != nil {
+		return nil, err
 	}
-}
-
-func (d *driver) runTask(b *apply.Build, task tasks.Task) bool {
-	run := func(activity func(context.Context, apply.Attempt) error) bool {
-		return d.try(task.Model, func(attempt int) error { return activity(d.ctx, apply.Attempt{Model: task.Model, Number: attempt}) })
+	if _, err = apply.Start(d.ctx, d.faulty, made, buildID); err != nil {
+		return nil, err
 	}
-	switch task.Kind {
-	case tasks.Move:
-		return run(b.MoveModel)
-	case tasks.Rename:
-		return run(func(ctx context.Context, step apply.Attempt) error {
-			_, err := b.InspectColumns(ctx, step)
-			return err
-		}) && run(b.RenameColumns) && run(b.RecordRenames)
+	b, err := apply.Open(d.ctx, d.faulty, &p.Config.Settings, buildID)
+	if err != nil {
+		return nil, err
 	}
-	return run(func(ctx context.Context, step apply.Attempt) error {
-		result, err := b.BuildModel(ctx, step, func(int, int) {})
-		d.say(result)
-		return err
-	})
+	d.stopped = false
+	d.say(b.Plan.Diagnostics.Error())
+	for _, m := range b.Plan.Models {
+		d.say(m.Loss)
+	}
+	return b, nil
 }
 
 // observed runs a command that is no workflow, and so is not tried again.

@@ -6,6 +6,7 @@ package cloudtest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ import (
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/test/inprocess"
 )
 
 // Project is a project's folder and its schema, which also holds the source raw.
@@ -95,30 +97,21 @@ func (p *Project) Start(made *plan.Plan) *apply.Build {
 // Try runs a plan, up to the first step that fails.
 func (p *Project) Try(made *plan.Plan) error {
 	p.T.Helper()
-	b := p.Start(made)
-	defer func() { p.Must(b.Finish(p.Ctx)) }()
-	return Steps(p.Ctx, b, made)
+	return Steps(p.Ctx, p.Start(made))
 }
 
-// Steps runs a build's steps in the workflow's order, up to the first that fails.
-func Steps(ctx context.Context, b *apply.Build, made *plan.Plan) (err error) {
-	for _, m := range made.Models {
-		step := apply.Attempt{Model: m.Name, Number: 1}
-		if err == nil && len(m.Moves) > 0 {
-			err = b.MoveModel(ctx, step)
-		}
-		if err == nil && m.RenamesFirst() {
-			if err = b.RenameColumns(ctx, step); err == nil {
-				err = b.RecordRenames(ctx, step)
-			}
-		}
-	}
-	for _, m := range made.Models {
-		if err == nil && m.NeedsActivity() {
-			_, err = b.BuildModel(ctx, apply.Attempt{Model: m.Name, Number: 1}, func(int, int) {})
-		}
-	}
-	return err
+// Steps runs a build that has been started, with no retries, up to the first step that fails, and cleans up.
+func Steps(ctx context.Context, b *apply.Build) (failures error) {
+	inprocess.Build{
+		Start: func() (*apply.Build, error) { return b, nil },
+		Try: func(_ string, attempt func(int) error) bool {
+			err := attempt(1)
+			failures = errors.Join(failures, err)
+			return err == nil
+		},
+		FailFast: true,
+	}.Run(ctx)
+	return failures
 }
 
 // Restore puts a model's newest archive back.

@@ -9,21 +9,21 @@ import (
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/engine/tasks"
 	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
 // Case is a plan, with the step at which some of its models fail.
 type Case struct {
 	Plan    *plan.Plan
-	FailsAt map[string]tasks.Kind
+	FailsAt map[string]protocol.Kind
 }
 
 // Random returns a case with new and unchanged views, moves, renames and about three failures.
 func Random(seed uint64, models int) Case {
 	random := rand.New(rand.NewPCG(seed, 0))
-	c := Case{Plan: &plan.Plan{}, FailsAt: map[string]tasks.Kind{}}
+	c := Case{Plan: &plan.Plan{}, FailsAt: map[string]protocol.Kind{}}
 	for i := range models {
 		m := &decide.Step{Model: &model.Model{Name: fmt.Sprint("m", i), Materialized: model.Incremental}, Action: decide.Delta}
 		for range min(i, random.IntN(3)) {
@@ -31,7 +31,7 @@ func Random(seed uint64, models int) Case {
 				m.After = append(m.After, parent)
 			}
 		}
-		steps := []tasks.Kind{tasks.Build}
+		steps := []protocol.Kind{protocol.BuildTask}
 		switch random.IntN(4) {
 		case 0:
 			m.Materialized, m.Action, steps = model.View, decide.Skip, nil
@@ -39,11 +39,11 @@ func Random(seed uint64, models int) Case {
 			m.Materialized, m.Action = model.View, decide.Create
 		}
 		if steps != nil && random.IntN(8) == 0 {
-			m.Moves, steps = []decide.Move{{}}, append(steps, tasks.Move)
+			m.Moves, steps = []decide.Move{{}}, append(steps, protocol.MoveTask)
 		}
 		if steps != nil && random.IntN(8) == 0 {
 			m.Renaming = &decide.Renaming{Steps: []state.Migration{{Rename: schema.Rename{From: "amount", To: "revenue"}}}}
-			steps = append(steps, tasks.Rename)
+			steps = append(steps, protocol.RenameTask)
 		}
 		if steps != nil && random.IntN(models) < 4 {
 			c.FailsAt[m.Name] = steps[random.IntN(len(steps))]
@@ -55,24 +55,24 @@ func Random(seed uint64, models int) Case {
 
 // Expected gives each model's status. Moves come before renames and renames before
 // builds, so a model may fail at a migration although a parent fails later.
-func (c Case) Expected() map[string]tasks.Status {
-	statuses := map[string]tasks.Status{}
-	for _, step := range []tasks.Kind{tasks.Move, tasks.Rename, tasks.Build} {
+func (c Case) Expected() map[string]protocol.Status {
+	statuses := map[string]protocol.Status{}
+	for _, step := range []protocol.Kind{protocol.MoveTask, protocol.RenameTask, protocol.BuildTask} {
 		for _, m := range c.Plan.Models {
 			blocked := slices.ContainsFunc(m.After, func(parent int) bool {
 				status := statuses[c.Plan.Models[parent].Name]
-				return status == tasks.Failed || status == tasks.Skipped
+				return status == protocol.Failed || status == protocol.Skipped
 			})
 			switch {
 			case statuses[m.Name] != "":
 			case blocked:
-				statuses[m.Name] = tasks.Skipped
+				statuses[m.Name] = protocol.Skipped
 			case c.FailsAt[m.Name] == step:
-				statuses[m.Name] = tasks.Failed
-			case step == tasks.Build && m.Action == decide.Skip:
-				statuses[m.Name] = tasks.Unchanged
-			case step == tasks.Build:
-				statuses[m.Name] = tasks.Built
+				statuses[m.Name] = protocol.Failed
+			case step == protocol.BuildTask && m.Action == decide.Skip:
+				statuses[m.Name] = protocol.Unchanged
+			case step == protocol.BuildTask:
+				statuses[m.Name] = protocol.Built
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package tasks
+package protocol
 
 // Set holds task IDs, a bit each.
 type Set []byte

@@ -1,18 +1,22 @@
-package tasks
+package order
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/moult/moult/internal/protocol"
+)
 
 // Queue hands out a page's tasks in dependency order, and settles those that need
 // no running. The workflow and whoever follows its history each keep one, so they
 // agree on what was unchanged and what was skipped without an event for it.
 type Queue struct {
 	nodes    []node
-	ready    []Task
-	onSettle func(Task, Status)
+	ready    []protocol.Task
+	onSettle func(protocol.Task, protocol.Status)
 }
 
 type node struct {
-	task     Task
+	task     protocol.Task
 	children []int
 	waiting  int
 	blocked  bool
@@ -20,7 +24,7 @@ type node struct {
 }
 
 // NewQueue returns a queue that calls onSettle once for each task of the page.
-func NewQueue(page Page, onSettle func(Task, Status)) *Queue {
+func NewQueue(page protocol.Page, onSettle func(protocol.Task, protocol.Status)) *Queue {
 	q := &Queue{nodes: make([]node, len(page.Tasks)), onSettle: onSettle}
 	for i, task := range page.Tasks {
 		q.nodes[i] = node{task: task, waiting: len(task.After)}
@@ -40,32 +44,31 @@ func NewQueue(page Page, onSettle func(Task, Status)) *Queue {
 func (q *Queue) node(id int) *node { return &q.nodes[id-q.nodes[0].task.ID] }
 
 // Task returns the page's task with this ID.
-func (q *Queue) Task(id int) Task { return q.node(id).task }
+func (q *Queue) Task(id int) protocol.Task { return q.node(id).task }
 
-// maxShared is the most views that share an activity.
-const maxShared = 32
+// maxBatch is the most tasks in one batch.
+const maxBatch = 32
 
-// Next returns what the next activity does: a task whose parents have all succeeded,
-// or several light ones, or for now nothing. It leaves enough light ones to keep
-// `concurrency` activities busy.
-func (q *Queue) Next(concurrency int) []Task {
+// Next returns what the next activity does: a task whose parents have all succeeded, or a batch of such tasks,
+// or for now nothing. It leaves enough batchable tasks to keep `concurrency` activities busy.
+func (q *Queue) Next(concurrency int) []protocol.Task {
 	if len(q.ready) == 0 {
 		return nil
 	}
-	taken := []Task{q.ready[0]}
+	taken := []protocol.Task{q.ready[0]}
 	q.ready = q.ready[1:]
-	if !taken[0].Light {
+	if !taken[0].Batchable {
 		return taken
 	}
-	light := 1
+	batchable := 1
 	for _, task := range q.ready {
-		if task.Light {
-			light++
+		if task.Batchable {
+			batchable++
 		}
 	}
-	share := min(light/concurrency, maxShared)
-	q.ready = slices.DeleteFunc(q.ready, func(task Task) bool {
-		joins := task.Light && len(taken) < share
+	size := min(batchable/concurrency, maxBatch)
+	q.ready = slices.DeleteFunc(q.ready, func(task protocol.Task) bool {
+		joins := task.Batchable && len(taken) < size
 		if joins {
 			taken = append(taken, task)
 		}
@@ -74,23 +77,23 @@ func (q *Queue) Next(concurrency int) []Task {
 	return taken
 }
 
-// PutBack takes back the tasks that a shared activity did not finish. The first may
-// be what stopped it, and goes next, alone.
-func (q *Queue) PutBack(unfinished []Task) {
+// PutBack takes back the tasks that a batch did not finish. The first may be what stopped the batch,
+// so it goes next, alone.
+func (q *Queue) PutBack(unfinished []protocol.Task) {
 	if len(unfinished) > 0 {
 		q.ready = slices.Concat(unfinished, q.ready)
-		q.ready[0].Light = false
+		q.ready[0].Batchable = false
 	}
 }
 
 // Settle records how a task ended.
-func (q *Queue) Settle(id int, status Status) {
+func (q *Queue) Settle(id int, status protocol.Status) {
 	n := q.node(id)
 	n.settled = true
 	q.onSettle(n.task, status)
 	for _, id := range n.children {
 		child := q.node(id)
-		child.blocked = child.blocked || status == Failed || status == Skipped
+		child.blocked = child.blocked || !status.Succeeded()
 		if child.waiting--; child.waiting == 0 {
 			q.release(child)
 		}
@@ -99,8 +102,8 @@ func (q *Queue) Settle(id int, status Status) {
 
 func (q *Queue) release(n *node) {
 	switch {
-	case n.blocked && n.task.Outcome != Failed:
-		q.Settle(n.task.ID, Skipped)
+	case n.blocked && n.task.Outcome != protocol.Failed:
+		q.Settle(n.task.ID, protocol.Skipped)
 	case n.task.Outcome != "":
 		q.Settle(n.task.ID, n.task.Outcome)
 	default:
@@ -112,7 +115,7 @@ func (q *Queue) release(n *node) {
 func (q *Queue) SkipRest() {
 	for _, n := range q.nodes {
 		if !q.node(n.task.ID).settled {
-			q.Settle(n.task.ID, Skipped)
+			q.Settle(n.task.ID, protocol.Skipped)
 		}
 	}
 	q.ready = nil

@@ -1,0 +1,60 @@
+package protocol
+
+// Kind is the phase of a build that a task belongs to.
+type Kind string
+
+// The kinds of task. The first two are migrations.
+const (
+	MoveTask   Kind = "move"
+	RenameTask Kind = "rename"
+	BuildTask  Kind = "build"
+)
+
+// Status is how a task, and so a model, ended.
+type Status string
+
+// The statuses.
+const (
+	Built     Status = "built"
+	Unchanged Status = "unchanged"
+	Failed    Status = "failed"
+	Skipped   Status = "skipped"
+)
+
+// Succeeded reports whether the tasks that wait for this one may run.
+func (s Status) Succeeded() bool { return s == Built || s == Unchanged }
+
+// Task is one entry of the numbered list of things that a build does.
+type Task struct {
+	ID           int    `json:"id"`
+	Kind         Kind   `json:"kind"`
+	Model        string `json:"model"`
+	Materialized string `json:"materialized,omitempty"`
+	Action       string `json:"action,omitempty"`
+	Summary      string `json:"summary,omitempty"`
+	// Activities carry the task out, one after another, up to the first that fails.
+	Activities []string `json:"activities,omitempty"`
+	// After holds the IDs of the tasks on the same page that must end first.
+	After []int `json:"after,omitempty"`
+	// Batchable marks a view that BuildViews may build together with others.
+	Batchable bool `json:"light,omitempty"`
+	// Outcome is set, in place of Activities, when there is nothing to run.
+	Outcome Status `json:"outcome,omitempty"`
+}
+
+// Page is a run of consecutive tasks: all migrations, or all models.
+type Page struct {
+	Tasks []Task `json:"tasks"`
+	Last  bool   `json:"last,omitempty"`
+}
+
+// HasMigrations reports whether the page's tasks are moves and renames.
+func (p Page) HasMigrations() bool { return len(p.Tasks) > 0 && p.Tasks[0].Kind != BuildTask }
+
+// Position is how far a build has come through the list.
+type Position struct {
+	Next   int `json:"next,omitempty"`
+	Failed Set `json:"failed,omitempty"`
+	// Stopped skips all that is left.
+	Stopped bool `json:"stopped,omitempty"`
+}
