@@ -29,7 +29,7 @@ type buildRun struct {
 
 	project *native.Project
 	request protocol.Request
-	// waitingFor is the last build that this one was said to queue behind.
+	// waitingFor is the last build that the user was told this command waits for.
 	waitingFor string
 	withheld   withheld
 }
@@ -52,7 +52,7 @@ process is killed, the same command resumes the same build.`,
 	cmd.Flags().BoolVar(&b.detach, "detach", false, "return once the build is planned, and leave it to the workers")
 	cmd.Flags().BoolVar(&b.wait, "wait", false, "queue behind a running build of this target instead of refusing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		c.result(documentOf(nil, builds.NewAccount(builds.Unheard{})))
+		c.result(documentOf(nil, builds.NewBuildStatus(builds.NopObserver{})))
 		// A reader that has seen enough, such as head, must not leave the build half done.
 		signal.Ignore(syscall.SIGPIPE)
 		if b.project, err = c.loadProject(); err != nil {
@@ -89,20 +89,20 @@ func (b *buildRun) run(ctx context.Context) error {
 
 func (b *buildRun) try(ctx context.Context) error {
 	// A large warehouse takes as long to open as the embedded server does to start.
-	var warehouse *opening
-	how := dialing{hosting: func() {
+	var warehouse *prefetchedWarehouse
+	dial := dialOptions{beforeHosting: func() {
 		if !b.detach {
-			warehouse = b.openAhead(ctx, b.project.Config)
+			warehouse = b.prefetchWarehouse(ctx, b.project.Config)
 		}
 	}}
 	defer func() {
 		if warehouse != nil {
-			warehouse.abandon()
+			warehouse.closeIfUnused()
 		}
 	}()
-	return b.withTemporal(ctx, b.project.Config, how, func(t *connection) error {
+	return b.withTemporal(ctx, b.project.Config, dial, func(t *connection) error {
 		switch {
-		case t.lasting():
+		case t.longRunning():
 			return b.onWorkers(ctx, t)
 		case b.detach:
 			return diag.NeedsService.Errorf("--detach needs a Temporal server that outlives this command").
@@ -110,7 +110,7 @@ func (b *buildRun) try(ctx context.Context) error {
 		case t.server != nil:
 			return b.inProcess(ctx, t, warehouse)
 		default:
-			// Another `moult build` has the server, and takes it away when it ends.
+			// Another `moult build` has the server, and stops the server when it ends.
 			return b.queue(ctx, t)
 		}
 	})
@@ -120,7 +120,7 @@ func (b *buildRun) try(ctx context.Context) error {
 func (b *buildRun) queue(ctx context.Context, t *connection) error {
 	other, err := t.Current(ctx)
 	switch {
-	case err != nil && t.lasting():
+	case err != nil && t.longRunning():
 		return err
 	case other == nil:
 	case !b.wait:
@@ -155,20 +155,20 @@ func (b *buildRun) onWorkers(ctx context.Context, t *connection) error {
 	return b.follow(ctx, t, started, "Starting")
 }
 
-// inProcess is the worker too. The worker starts last, so that an unfinished build
-// does nothing until it is known to be this one.
-func (b *buildRun) inProcess(ctx context.Context, t *connection, warehouse *opening) (err error) {
-	served := activities.New(activities.Source{
+// inProcess runs the worker in this process too. The worker starts last, so that an unfinished build
+// does nothing until it is known to have the same files and flags.
+func (b *buildRun) inProcess(ctx context.Context, t *connection, warehouse *prefetchedWarehouse) (err error) {
+	acts := activities.New(activities.Source{
 		Config:  func() (*settings.Config, error) { return b.project.Config, nil },
 		Project: func() (*native.Project, error) { return b.project, nil },
 		Open:    warehouse.open,
 
 		Withheld: b.withheld.add,
 	})
-	defer func() { err = errors.Join(err, served.Close()) }()
+	defer func() { err = errors.Join(err, acts.Close()) }()
 
 	verb := "Resuming"
-	build, err := b.resumeOrEnd(ctx, t, served, b.request.Label().Fingerprint)
+	build, err := b.resumeOrEnd(ctx, t, acts, b.request.Label().Fingerprint)
 	if err == nil && build == nil {
 		verb = "Starting"
 		build, err = b.start(ctx, t)
@@ -176,13 +176,13 @@ func (b *buildRun) inProcess(ctx context.Context, t *connection, warehouse *open
 	if err != nil {
 		return err
 	}
-	w, err := worker.Start(t.Client, served, worker.Options{Place: t.Place, Version: version(), Alone: true})
+	w, err := worker.Start(t.Client, acts, worker.Options{Place: t.Place, Version: version(), SoleWorker: true})
 	if err != nil {
 		return err
 	}
 	defer w.Stop()
 	t.OwnWorker = true
-	if err := t.seat.Announce(hostlock.Host{Address: t.address, Holder: b.holder()}); err != nil {
+	if err := t.hostLock.Announce(hostlock.Host{Address: t.address, Holder: b.holder()}); err != nil {
 		return localFailure(err)
 	}
 	return b.follow(ctx, t, build, verb)

@@ -24,7 +24,7 @@ func cancelCommand(c *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.withTemporal(cmd.Context(), cfg, dialing{}, func(t *connection) error {
+			return c.withTemporal(cmd.Context(), cfg, dialOptions{}, func(t *connection) error {
 				return c.cancel(cmd.Context(), t, cfg, args)
 			})
 		},
@@ -43,24 +43,24 @@ func (c *cli) cancel(ctx context.Context, t *connection, cfg *settings.Config, a
 		return err
 	case build == nil:
 		return diag.NoSuchBuild.Errorf("no build of the target %s is running", t.Place.Target)
-	case build.Status != builds.Running:
-		return diag.NoSuchBuild.Errorf("build %s is not running: its status is %s", build.ID, build.Status)
+	case build.State != builds.Running:
+		return diag.NoSuchBuild.Errorf("build %s is not running: its status is %s", build.ID, build.State)
 	}
-	account := builds.NewAccount(builds.Unheard{})
+	status := builds.NewBuildStatus(builds.NopObserver{})
 	if t.server == nil {
-		err = cancelAndWait(ctx, t, build, account)
+		err = cancelAndWait(ctx, t, build, status)
 	} else {
-		served := activities.New(c.liveSource(cfg))
-		err = errors.Join(c.endLeftOver(ctx, t, served, build, "it was cancelled"), served.Close(), t.Read(ctx, build, account))
+		acts := activities.New(c.liveSource(cfg))
+		err = errors.Join(c.terminateOrphan(ctx, t, acts, build, "it was cancelled"), acts.Close(), t.Read(ctx, build, status))
 	}
-	c.result(documentOf(build, account))
+	c.result(documentOf(build, status))
 	switch {
 	case err != nil:
 		return err
-	case account.Status == builds.Succeeded || account.Status == builds.Failed:
-		c.printf("Build %s %s before it could be cancelled: %s\n", build.ID, account.Status, account.Tally)
+	case status.State == builds.Succeeded || status.State == builds.Failed:
+		c.printf("Build %s %s before it could be cancelled: %s\n", build.ID, status.State, status.Tally)
 	default:
-		c.printf("Build %s cancelled: %s\n", build.ID, account.Tally)
+		c.printf("Build %s cancelled: %s\n", build.ID, status.Tally)
 	}
 	return nil
 }

@@ -25,31 +25,31 @@ import (
 
 const (
 	dialWait = 5 * time.Second
-	// seatWait is how long another process may take to start or stop its server.
-	seatWait = 30 * time.Second
+	// hostLockWait is how long another process may take to start or stop its server.
+	hostLockWait = 30 * time.Second
 )
 
-// connection is a command's way to Temporal: an outside cluster, another moult
-// process's embedded server, or its own.
+// connection is a command's client of Temporal: of an outside cluster, another moult
+// process's embedded server, or of its own.
 type connection struct {
 	builds.Target
 	address string
-	// seat is nil on an outside cluster, and server is nil unless this process runs it.
-	seat   *hostlock.Seat
-	server worker.Server
+	// hostLock is nil on an outside cluster, and server is nil unless this process runs it.
+	hostLock *hostlock.Lock
+	server   worker.Server
 }
 
-// lasting reports whether the server and its workers outlive this command.
-func (t *connection) lasting() bool {
-	return t.seat == nil || (t.seat.Host != nil && t.seat.Host.Lasting)
+// longRunning reports whether the server and its workers outlive this command.
+func (t *connection) longRunning() bool {
+	return t.hostLock == nil || (t.hostLock.Host != nil && t.hostLock.Host.LongRunning)
 }
 
-// dialing holds the choices that only some commands make.
-type dialing struct {
+// dialOptions holds the choices that only some commands make.
+type dialOptions struct {
 	port int
 	log  *slog.Logger
-	// hosting, if set, is called before this process starts the embedded server.
-	hosting func()
+	// beforeHosting, if set, is called before this process starts the embedded server.
+	beforeHosting func()
 }
 
 // placeOf names the chosen target.
@@ -67,9 +67,9 @@ func placeOf(cfg *settings.Config) protocol.Place {
 }
 
 // withTemporal connects for the length of use.
-func (c *cli) withTemporal(ctx context.Context, cfg *settings.Config, how dialing, use func(*connection) error) error {
+func (c *cli) withTemporal(ctx context.Context, cfg *settings.Config, dial dialOptions, use func(*connection) error) error {
 	t := &connection{Target: builds.Target{Place: placeOf(cfg)}}
-	err := c.connect(ctx, t, cfg, how)
+	err := c.connect(ctx, t, cfg, dial)
 	if err == nil {
 		err = use(t)
 	}
@@ -79,24 +79,24 @@ func (c *cli) withTemporal(ctx context.Context, cfg *settings.Config, how dialin
 	if closeErr := t.close(); err == nil {
 		err = closeErr
 	}
-	if t.seat != nil && isDiskFull(err) {
+	if t.hostLock != nil && isDiskFull(err) {
 		return diskFull()
 	}
 	return err
 }
 
-func (c *cli) connect(ctx context.Context, t *connection, cfg *settings.Config, how dialing) error {
+func (c *cli) connect(ctx context.Context, t *connection, cfg *settings.Config, dial dialOptions) error {
 	options, err := clusterOptions(cfg)
 	if err != nil {
 		return err
 	}
 	if options.HostPort == "" {
-		if options, err = c.localOptions(ctx, t, cfg, how); err != nil {
+		if options, err = c.localOptions(ctx, t, cfg, dial); err != nil {
 			return err
 		}
 	}
-	options.Logger = log.NewStructuredLogger(cmp.Or(how.log, slog.New(slog.DiscardHandler)))
-	t.address, t.Namespace, t.Embedded = options.HostPort, options.Namespace, t.seat != nil
+	options.Logger = log.NewStructuredLogger(cmp.Or(dial.log, slog.New(slog.DiscardHandler)))
+	t.address, t.Namespace, t.Embedded = options.HostPort, options.Namespace, t.hostLock != nil
 
 	ctx, cancel := context.WithTimeout(ctx, dialWait)
 	defer cancel()
@@ -123,31 +123,31 @@ func clusterOptions(cfg *settings.Config) (client.Options, error) {
 }
 
 // localOptions finds the target's embedded server, or starts it.
-func (c *cli) localOptions(ctx context.Context, t *connection, cfg *settings.Config, how dialing) (_ client.Options, err error) {
+func (c *cli) localOptions(ctx context.Context, t *connection, cfg *settings.Config, dial dialOptions) (_ client.Options, err error) {
 	options := client.Options{Namespace: worker.LocalNamespace, WorkerHeartbeatInterval: -1}
 	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
-	ctx, cancel := context.WithTimeout(ctx, seatWait)
+	ctx, cancel := context.WithTimeout(ctx, hostLockWait)
 	defer cancel()
-	switch t.seat, err = hostlock.Take(ctx, cfg.Root, cfg.Target.Name); {
+	switch t.hostLock, err = hostlock.Acquire(ctx, cfg.Root, cfg.Target.Name); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return options, diag.ServerInUse.Errorf("another moult process holds this target's embedded server and does not answer").
 			WithHint("Resume or end that process.")
 	case err != nil:
 		return options, localFailure(err)
-	case t.seat.Host != nil:
-		options.HostPort = t.seat.Host.Address
+	case t.hostLock.Host != nil:
+		options.HostPort = t.hostLock.Host.Address
 	default:
-		if how.hosting != nil {
-			how.hosting()
+		if dial.beforeHosting != nil {
+			dial.beforeHosting()
 		}
 		var notices diag.List
-		t.server, notices, err = c.parts.StartServer(t.seat.Dir, how.port)
+		t.server, notices, err = c.parts.StartServer(t.hostLock.Dir, dial.port)
 		if c.report(notices...); err != nil {
 			return options, localFailure(err)
 		}
 		options.HostPort = t.server.Address()
 	}
-	if options.ConnectionOptions.TLS, err = worker.LocalTLS(t.seat.Dir); err != nil {
+	if options.ConnectionOptions.TLS, err = worker.LocalTLS(t.hostLock.Dir); err != nil {
 		return options, localFailure(err)
 	}
 	return options, nil
@@ -164,23 +164,25 @@ func diskFull() error {
 }
 
 func localFailure(err error) error {
-	if _, said := diag.Of(err); said {
+	if _, isDiagnostic := diag.Of(err); isDiagnostic {
 		return err
 	}
 	if isDiskFull(err) {
 		return diskFull()
 	}
-	return diag.LocalServer.Errorf("%v", err).WithHint("The project's .moult folder must be writable. It holds no warehouse data and may be deleted.")
+	return diag.LocalServer.Errorf("%v", err).
+		WithHint("The project's .moult folder must be writable. It holds no warehouse data and may be deleted.")
 }
 
 func unreachable(address string, err error) error {
 	return diag.TemporalUnreachable.Errorf("Temporal at %s: %v", address, err).
-		WithHint("Check that it is running, and its address, namespace and credentials: `temporal` in moult.yaml, or the TEMPORAL_* variables.")
+		WithHint("Check that it is running, and its address, namespace and credentials: " +
+			"`temporal` in moult.yaml, or the TEMPORAL_* variables.")
 }
 
 func (t *connection) close() (err error) {
 	if t.server != nil {
-		err = t.seat.Withdraw()
+		err = t.hostLock.Withdraw()
 	}
 	if t.Client != nil {
 		t.Client.Close()
@@ -188,8 +190,8 @@ func (t *connection) close() (err error) {
 	if t.server != nil {
 		err = errors.Join(err, t.server.Stop())
 	}
-	if t.seat != nil {
-		err = errors.Join(err, t.seat.Leave())
+	if t.hostLock != nil {
+		err = errors.Join(err, t.hostLock.Release())
 	}
 	return err
 }

@@ -50,7 +50,7 @@ can reach neither it nor the server.`,
 			}
 			var sdkLog *slog.Logger
 			r.log, sdkLog = c.loggers(false)
-			return c.withTemporal(cmd.Context(), cfg, dialing{port: int(r.port), log: sdkLog}, func(t *connection) error {
+			return c.withTemporal(cmd.Context(), cfg, dialOptions{port: int(r.port), log: sdkLog}, func(t *connection) error {
 				return r.serve(cmd.Context(), t, cfg)
 			})
 		},
@@ -61,9 +61,9 @@ can reach neither it nor the server.`,
 }
 
 func (r *devRun) serve(ctx context.Context, t *connection, cfg *settings.Config) (err error) {
-	if host := t.seat.Host; host != nil {
+	if host := t.hostLock.Host; host != nil {
 		busy := diag.ServerInUse.Errorf("%s already runs this target's Temporal server", host.Holder)
-		if host.Lasting {
+		if host.LongRunning {
 			return busy.WithHint("Its web UI is at %s", host.UI)
 		}
 		return busy.WithHint("Try again when it has ended.")
@@ -72,23 +72,25 @@ func (r *devRun) serve(ctx context.Context, t *connection, cfg *settings.Config)
 	if err != nil {
 		return err
 	}
-	served := activities.New(r.liveSource(cfg))
-	defer func() { err = errors.Join(err, served.Close()) }()
-	if _, err := r.resumeOrEnd(ctx, t, served, ""); err != nil {
+	acts := activities.New(r.liveSource(cfg))
+	defer func() { err = errors.Join(err, acts.Close()) }()
+	if _, err := r.resumeOrEnd(ctx, t, acts, ""); err != nil {
 		return err
 	}
-	w, err := worker.Start(t.Client, served, worker.Options{
-		Place: t.Place, Version: version(), Alone: true, Lasting: true, Drain: devDrain, Monitor: worker.NewMonitor(r.log),
+	w, err := worker.Start(t.Client, acts, worker.Options{
+		Place: t.Place, Version: version(), SoleWorker: true, LongRunning: true, Drain: devDrain,
+		Monitor: worker.NewMonitor(r.log),
 	})
 	if err != nil {
 		return err
 	}
 	defer w.Stop()
-	if err := t.seat.Announce(hostlock.Host{Address: t.address, UI: ui, Holder: r.holder(), Lasting: true}); err != nil {
+	host := hostlock.Host{Address: t.address, UI: ui, Holder: r.holder(), LongRunning: true}
+	if err := t.hostLock.Announce(host); err != nil {
 		return localFailure(err)
 	}
 
-	certificate := worker.CertificatePath(t.seat.Dir)
+	certificate := worker.CertificatePath(t.hostLock.Dir)
 	r.printf("Web UI:     %s\nTemporal:   %s\nTask queue: %s\n", ui, t.address, report.Harmless(t.Place.TaskQueue))
 	r.printf("Temporal's own command connects like this:\n"+
 		"  temporal workflow list --address %s --tls-ca-path %s --tls-cert-path %[2]s --tls-key-path %[2]s\n",

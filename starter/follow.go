@@ -23,69 +23,70 @@ const cancelWait = 30 * time.Second
 func (b *buildRun) follow(ctx context.Context, t *connection, build *builds.Build, verb string) error {
 	d := newDisplay(b.cli)
 	d.withheld, d.postpone = &b.withheld, b.request.Attached && !t.OwnWorker
-	defer func() { b.result(documentOf(build, d.account)) }()
+	defer func() { b.result(documentOf(build, d.status)) }()
 	b.printf("%s build %s of %s on %s\n", verb, build.ID, report.Harmless(t.Place.Project), report.Harmless(t.Place.Target))
-	if t.seat != nil && t.seat.Host != nil {
-		b.printf("Web UI: %s\n", t.Link(t.seat.Host.UI, build))
+	if t.hostLock != nil && t.hostLock.Host != nil {
+		b.printf("Web UI: %s\n", t.Link(t.hostLock.Host.UI, build))
 	}
 	if b.verbose {
 		b.printf("Workflow %s at %s, namespace %s\n", report.Harmless(t.Place.WorkflowID()), t.address, report.Harmless(t.Namespace))
 	}
 
-	err := t.Follow(ctx, build, d.account, func() bool { return b.detach && d.account.UnderWay() })
-	if ctx.Err() != nil && d.account.Status == builds.Running {
-		d.Say(diag.BuildCancelled.Noticef("cancelling: running statements are rolled back (interrupt again to leave at once)"))
-		err = cancelAndWait(context.WithoutCancel(ctx), t, build, d.account)
+	err := t.Follow(ctx, build, d.status, func() bool { return b.detach && d.status.Underway() })
+	if ctx.Err() != nil && d.status.State == builds.Running {
+		d.Report(diag.BuildCancelled.Noticef("cancelling: running statements are rolled back (interrupt again to leave at once)"))
+		err = cancelAndWait(context.WithoutCancel(ctx), t, build, d.status)
 	}
 	d.clear()
 	if len(d.postponed) > 0 {
 		if err := b.fetchWithheld(context.WithoutCancel(ctx), build.ID); err != nil && b.verbose {
-			d.Say(diag.CleanUpFailed.Noticef("the values cannot be taken from the warehouse: %v", err))
+			d.Report(diag.CleanUpFailed.Noticef("the values cannot be taken from the warehouse: %v", err))
 		}
 		d.postpone = false
-		d.Say(d.postponed...)
+		d.Report(d.postponed...)
 	}
 	switch {
 	case errors.Is(err, builds.ErrNoWorker):
-		return refuseUnserved(ctx, t, build, d.account)
+		return terminateUnserved(ctx, t, build, d.status)
 	case err != nil:
 		return err
-	case d.account.Status == builds.Running:
+	case d.status.State == builds.Running:
 		b.printf("The build goes on. See it with `moult runs %s`.\n", build.ID)
 		return nil
 	}
 	d.printEnd()
 	switch {
-	case d.account.Status == builds.Succeeded:
+	case d.status.State == builds.Succeeded:
 		return nil
-	case d.account.Status == builds.Cancelled && ctx.Err() == nil:
+	case d.status.State == builds.Cancelled && ctx.Err() == nil:
 		return diag.BuildCancelled.Errorf("build %s was cancelled", build.ID)
 	default:
 		return errReported
 	}
 }
 
-// refuseUnserved ends a build that would otherwise surprise the next worker to start.
-func refuseUnserved(ctx context.Context, t *connection, build *builds.Build, account *builds.Account) error {
+// terminateUnserved ends a build that would otherwise surprise the next worker to start.
+func terminateUnserved(ctx context.Context, t *connection, build *builds.Build, status *builds.BuildStatus) error {
 	if err := t.Terminate(ctx, build, "no worker was polling its task queue"); err != nil {
 		return err
 	}
-	account.Status = builds.Terminated
+	status.State = builds.Terminated
 	return diag.NoWorker.Errorf("no worker is polling the task queue %s at %s, so nothing was built", t.Place.TaskQueue, t.address).
-		WithHint("Run `moult worker --target %s` in the project, with the same Temporal settings and the same `name` in moult.yaml.", t.Place.Target)
+		WithHint("Run `moult worker --target %s` in the project, with the same Temporal settings "+
+			"and the same `name` in moult.yaml.", t.Place.Target)
 }
 
 // cancelAndWait returns once the build has ended, or with an error if it is slow to.
-func cancelAndWait(ctx context.Context, t *connection, build *builds.Build, account *builds.Account) error {
+func cancelAndWait(ctx context.Context, t *connection, build *builds.Build, status *builds.BuildStatus) error {
 	ctx, stop := context.WithTimeout(ctx, cancelWait)
 	defer stop()
 	if err := t.Cancel(ctx, build); err != nil {
 		return err
 	}
-	err := t.Follow(ctx, build, account, func() bool { return false })
+	err := t.Follow(ctx, build, status, func() bool { return false })
 	if errors.Is(err, builds.ErrNoWorker) {
 		// It has done nothing, so there is nothing to roll back.
-		account.Status = builds.Terminated
+		status.State = builds.Terminated
 		return t.Terminate(ctx, build, "it was cancelled before any worker took it")
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -98,7 +99,7 @@ func cancelAndWait(ctx context.Context, t *connection, build *builds.Build, acco
 // display prints what a build does: a line for each model and, on a terminal, its progress.
 type display struct {
 	*cli
-	account *builds.Account
+	status *builds.BuildStatus
 	// progress is nil off a terminal.
 	progress *report.Progress
 
@@ -111,7 +112,7 @@ type display struct {
 
 func newDisplay(c *cli) *display {
 	d := &display{cli: c, withheld: &withheld{}}
-	d.account = builds.NewAccount(d)
+	d.status = builds.NewBuildStatus(d)
 	if file, ok := c.stdout.(*os.File); ok && isTerminal(file) {
 		d.progress = &report.Progress{Terminal: file, Style: c.style(file), Size: func() (int, int) {
 			if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
@@ -131,10 +132,10 @@ func (d *display) Planned(outline plan.Outline) {
 func (d *display) ModelEnded(result report.ModelResult) {
 	const maxNameWidth = 40
 	d.clear()
-	d.printf("%s\n", report.ModelLine(result, min(d.account.NameWidth, maxNameWidth), d.style(d.stdout)))
+	d.printf("%s\n", report.ModelLine(result, min(d.status.NameWidth, maxNameWidth), d.style(d.stdout)))
 }
 
-func (d *display) Say(found ...diag.Diagnostic) {
+func (d *display) Report(found ...diag.Diagnostic) {
 	d.clear()
 	for _, one := range found {
 		if one.Withheld != "" && d.postpone {
@@ -147,7 +148,7 @@ func (d *display) Say(found ...diag.Diagnostic) {
 
 func (d *display) Tick() {
 	if d.progress != nil {
-		d.progress.Draw(d.account.Tally, d.account.Models, d.account.Running(), time.Now())
+		d.progress.Draw(d.status.Tally, d.status.Models, d.status.Running(), time.Now())
 	}
 }
 
@@ -158,18 +159,19 @@ func (d *display) clear() {
 }
 
 func (d *display) printEnd() {
-	a := d.account
-	if a.Status == builds.Failed && a.Models == 0 {
+	status := d.status
+	if status.State == builds.Failed && status.Models == 0 {
 		d.printf("The build stopped before it changed anything.\n")
 		return
 	}
-	d.printf("%s\n", report.BuildEnd(string(a.Status), a.Status == builds.Succeeded, a.Tally, a.Ended.Sub(a.Started), d.style(d.stdout)))
+	succeeded, took := status.State == builds.Succeeded, status.Ended.Sub(status.Started)
+	d.printf("%s\n", report.BuildEnd(string(status.State), succeeded, status.Tally, took, d.style(d.stdout)))
 }
 
 // buildDocument is a build in JSON.
 type buildDocument struct {
 	RunID   string               `json:"run_id"`
-	Status  builds.Status        `json:"status"`
+	State   builds.State         `json:"status"`
 	Started time.Time            `json:"started,omitzero"`
 	Ended   time.Time            `json:"ended,omitzero"`
 	Summary protocol.Tally       `json:"summary"`
@@ -181,13 +183,13 @@ type buildDocument struct {
 }
 
 // documentOf takes a nil build for one that never started.
-func documentOf(build *builds.Build, a *builds.Account) buildDocument {
+func documentOf(build *builds.Build, status *builds.BuildStatus) buildDocument {
 	if build == nil {
-		return buildDocument{Status: builds.Failed, Models: a.Results}
+		return buildDocument{State: builds.Failed, Models: status.Results}
 	}
 	return buildDocument{
-		RunID: build.ID, Status: a.Status, Started: a.Started, Ended: a.Ended,
-		Summary: a.Tally, Models: a.Results, Running: a.Running(),
-		ModelMigrations: a.Outline.ModelMigrations, ColumnMigrations: a.Outline.ColumnMigrations,
+		RunID: build.ID, State: status.State, Started: status.Started, Ended: status.Ended,
+		Summary: status.Tally, Models: status.Results, Running: status.Running(),
+		ModelMigrations: status.Outline.ModelMigrations, ColumnMigrations: status.Outline.ColumnMigrations,
 	}
 }

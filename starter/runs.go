@@ -42,20 +42,20 @@ func (c *cli) withTarget(ctx context.Context, use func(context.Context, *connect
 	if err != nil {
 		return err
 	}
-	return c.withTemporal(ctx, cfg, dialing{}, func(t *connection) error { return use(ctx, t) })
+	return c.withTemporal(ctx, cfg, dialOptions{}, func(t *connection) error { return use(ctx, t) })
 }
 
-// statusOf knows that nothing runs on a server which this command had to start.
-func (t *connection) statusOf(status builds.Status) builds.Status {
-	if status == builds.Running && t.server != nil {
+// stateOf corrects Running to Interrupted on a server that this command had to start, where nothing runs.
+func (t *connection) stateOf(state builds.State) builds.State {
+	if state == builds.Running && t.server != nil {
 		return builds.Interrupted
 	}
-	return status
+	return state
 }
 
 type runEntry struct {
 	RunID    string          `json:"run_id"`
-	Status   builds.Status   `json:"status"`
+	State    builds.State    `json:"status"`
 	Started  time.Time       `json:"started"`
 	Ended    time.Time       `json:"ended,omitzero"`
 	Command  string          `json:"command"`
@@ -70,7 +70,7 @@ func (c *cli) listRuns(ctx context.Context, t *connection, limit int) error {
 	}
 	entries := []runEntry{}
 	for _, b := range list {
-		entries = append(entries, runEntry{b.ID, t.statusOf(b.Status), b.Started, b.Ended, b.Command, b.Schedule, b.Tally})
+		entries = append(entries, runEntry{b.ID, t.stateOf(b.State), b.Started, b.Ended, b.Command, b.Schedule, b.Tally})
 	}
 	c.result(map[string]any{"runs": entries})
 	if len(entries) == 0 {
@@ -86,7 +86,7 @@ func (c *cli) listRuns(ctx context.Context, t *connection, limit int) error {
 		if e.Summary != nil {
 			models = e.Summary.String()
 		}
-		rows = append(rows, []string{e.RunID, string(e.Status), clockTime(e.Started), took, models, commandOf(e.Command, e.Schedule)})
+		rows = append(rows, []string{e.RunID, string(e.State), clockTime(e.Started), took, models, commandOf(e.Command, e.Schedule)})
 	}
 	return c.printColumns(rows)
 }
@@ -114,14 +114,14 @@ func (c *cli) printColumns(rows [][]string) error {
 	return nil
 }
 
-// pastDisplay tells of a build's errors without making them this command's.
-type pastDisplay struct {
+// historyDisplay prints a past build's errors without making them this command's.
+type historyDisplay struct {
 	*display
-	said diag.List
+	messages diag.List
 }
 
-func (d *pastDisplay) Say(found ...diag.Diagnostic) {
-	d.said.Add(found...)
+func (d *historyDisplay) Report(found ...diag.Diagnostic) {
+	d.messages.Add(found...)
 	// The files may have changed since, so no line of them is shown.
 	report.Diagnostics(d.stdout, os.DevNull, found, d.style(d.stdout))
 }
@@ -131,28 +131,28 @@ func (c *cli) showRun(ctx context.Context, t *connection, id string) error {
 	if err != nil {
 		return err
 	}
-	d := &pastDisplay{display: &display{cli: c}, said: diag.List{}}
-	d.account = builds.NewAccount(d)
+	d := &historyDisplay{display: &display{cli: c}, messages: diag.List{}}
+	d.status = builds.NewBuildStatus(d)
 	c.printf("Build %s: moult %s\n", build.ID, report.Harmless(commandOf(build.Command, build.Schedule)))
-	if err := t.Read(ctx, build, d.account); err != nil {
+	if err := t.Read(ctx, build, d.status); err != nil {
 		return err
 	}
-	a := d.account
-	a.Status = t.statusOf(a.Status)
+	status := d.status
+	status.State = t.stateOf(status.State)
 	c.result(struct {
 		buildDocument
 		Command  string    `json:"command"`
 		Schedule string    `json:"schedule,omitempty"`
 		Messages diag.List `json:"messages"`
-	}{documentOf(build, a), build.Command, build.Schedule, d.said})
+	}{documentOf(build, status), build.Command, build.Schedule, d.messages})
 
-	if !a.Ended.IsZero() {
+	if !status.Ended.IsZero() {
 		d.printEnd()
 		return nil
 	}
-	for _, running := range a.Running() {
-		c.printf("%-9s  %s\n", a.Status, running.Line(time.Now()))
+	for _, running := range status.Running() {
+		c.printf("%-9s  %s\n", status.State, running.Line(time.Now()))
 	}
-	c.printf("Build %s, started %s: %d of %d models done\n", a.Status, clockTime(a.Started), a.Tally.Total(), a.Models)
+	c.printf("Build %s, started %s: %d of %d models done\n", status.State, clockTime(status.Started), status.Tally.Total(), status.Models)
 	return nil
 }

@@ -65,7 +65,7 @@ func (t *connection) trigger(ctx context.Context, name string) error {
 	if _, err := t.Schedule(ctx, name); err != nil {
 		return err
 	}
-	if !t.lasting() {
+	if !t.longRunning() {
 		return diag.NeedsService.Errorf("no worker is there to run the schedule").
 			WithHint("Start `moult dev` in this project first, or run `moult build`.")
 	}
@@ -103,7 +103,7 @@ func scheduleCreateCommand(c *cli) *cobra.Command {
 		if err := checkSelectors(p, request.Options); err != nil {
 			return err
 		}
-		return c.withTemporal(cmd.Context(), p.Config, dialing{}, func(t *connection) error {
+		return c.withTemporal(cmd.Context(), p.Config, dialOptions{}, func(t *connection) error {
 			if err := t.CreateSchedule(cmd.Context(), request, timing, every); err != nil {
 				return err
 			}
@@ -144,7 +144,7 @@ func (c *cli) announceSchedule(ctx context.Context, t *connection, name string) 
 	c.result(s)
 	c.printf("Schedule %s created: moult %s, %s. Next at %s %s.\n",
 		name, report.Harmless(s.Command), report.Harmless(timingOf(s)), clockTime(s.Next), s.Next.Local().Format("MST"))
-	if !t.lasting() {
+	if !t.longRunning() {
 		c.report(diag.NeedsService.Noticef("the schedule fires only while `moult dev` is running"))
 	}
 	return nil

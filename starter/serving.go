@@ -12,7 +12,7 @@ import (
 	"github.com/moult/moult/worker"
 )
 
-// liveSource reads the project's folder anew for each build, so that a lasting
+// liveSource reads the project's folder again for each build, so that a long-running
 // worker builds the files as they are at that time.
 func (c *cli) liveSource(started *settings.Config) activities.Source {
 	// Activities run concurrently, and their diagnostics belong to the build.
@@ -46,7 +46,7 @@ func (c *cli) openForWorker(ctx context.Context, cfg *settings.Config) (adapters
 	return c.openWarehouse(ctx, cfg, readWrite)
 }
 
-// loggers returns a lasting worker's log, and the one for Temporal's SDK, which
+// loggers returns a long-running worker's log, and the one for Temporal's SDK, which
 // says only what is wrong unless --verbose is given.
 func (c *cli) loggers(asJSON bool) (own, sdk *slog.Logger) {
 	handler := func(level slog.Level) slog.Handler {

@@ -47,7 +47,7 @@ what it has. It logs to standard error, as JSON unless that is a terminal.`,
 			}
 			var sdkLog *slog.Logger
 			r.log, sdkLog = c.loggers(!isTerminal(c.stderr))
-			return c.withTemporal(cmd.Context(), cfg, dialing{log: sdkLog}, func(t *connection) error {
+			return c.withTemporal(cmd.Context(), cfg, dialOptions{log: sdkLog}, func(t *connection) error {
 				return r.serve(cmd.Context(), t, cfg)
 			})
 		},
@@ -58,7 +58,7 @@ what it has. It logs to standard error, as JSON unless that is a terminal.`,
 }
 
 func (r *workerRun) serve(ctx context.Context, t *connection, cfg *settings.Config) (err error) {
-	if !t.lasting() {
+	if !t.longRunning() {
 		return diag.NeedsService.Errorf("a worker needs the address of a Temporal server").
 			WithHint("Set temporal.address in moult.yaml, or TEMPORAL_ADDRESS. `moult dev` runs a server and a worker together.")
 	}
@@ -67,8 +67,10 @@ func (r *workerRun) serve(ctx context.Context, t *connection, cfg *settings.Conf
 		return diag.PortTaken.Errorf("cannot listen: %v", err).WithHint("Pass another --listen.")
 	}
 	monitor := worker.NewMonitor(r.log)
-	served := activities.New(r.liveSource(cfg))
-	w, err := worker.Start(t.Client, served, worker.Options{Place: t.Place, Version: version(), Lasting: true, Drain: r.drain, Monitor: monitor})
+	acts := activities.New(r.liveSource(cfg))
+	w, err := worker.Start(t.Client, acts, worker.Options{
+		Place: t.Place, Version: version(), LongRunning: true, Drain: r.drain, Monitor: monitor,
+	})
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
@@ -82,5 +84,5 @@ func (r *workerRun) serve(ctx context.Context, t *connection, cfg *settings.Conf
 	r.log.Info("draining", "at_most", r.drain.String())
 	w.Stop()
 	r.log.Info("worker stopped")
-	return errors.Join(err, served.Close(), endpoints.Close())
+	return errors.Join(err, acts.Close(), endpoints.Close())
 }

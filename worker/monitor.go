@@ -28,13 +28,13 @@ type Monitor struct {
 	log      *slog.Logger
 	draining atomic.Bool
 
-	registry *prometheus.Registry
-	running  prometheus.Gauge
-	ended    *prometheus.CounterVec
-	seconds  *prometheus.HistogramVec
-	rows     prometheus.Counter
-	builds   *prometheus.CounterVec
-	lastGood prometheus.Gauge
+	registry    *prometheus.Registry
+	running     prometheus.Gauge
+	ended       *prometheus.CounterVec
+	seconds     *prometheus.HistogramVec
+	rows        prometheus.Counter
+	builds      *prometheus.CounterVec
+	lastSuccess prometheus.Gauge
 }
 
 // NewMonitor returns a monitor that writes a record to log for each attempt.
@@ -61,7 +61,7 @@ func NewMonitor(log *slog.Logger) *Monitor {
 		builds: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "moult_builds_total", Help: "Builds that ended on this worker, by how.",
 		}, []string{"outcome"}),
-		lastGood: metrics.NewGauge(prometheus.GaugeOpts{
+		lastSuccess: metrics.NewGauge(prometheus.GaugeOpts{
 			Name: "moult_last_success_timestamp_seconds", Help: "When a build last succeeded on this worker.",
 		}),
 	}
@@ -92,18 +92,18 @@ func (m *Monitor) Handler(c client.Client) http.Handler {
 
 // InterceptActivity is how the SDK calls a Monitor.
 func (m *Monitor) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &monitored{interceptor.ActivityInboundInterceptorBase{Next: next}, m}
+	return &monitoredActivity{interceptor.ActivityInboundInterceptorBase{Next: next}, m}
 }
 
-type monitored struct {
+type monitoredActivity struct {
 	interceptor.ActivityInboundInterceptorBase
 	*Monitor
 }
 
-func (m *monitored) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
+func (m *monitoredActivity) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
 	info := activity.GetInfo(ctx)
 	name := info.ActivityType.Name
-	log := m.log.With("activity", name, "attempt", info.Attempt).With(subject(in.Args[0])...)
+	log := m.log.With("activity", name, "attempt", info.Attempt).With(logAttributes(in.Args[0])...)
 	log.DebugContext(ctx, "activity started")
 
 	m.running.Inc()
@@ -142,9 +142,9 @@ func (m *monitoredBuild) ExecuteWorkflow(ctx workflow.Context, in *interceptor.E
 	outcome, level := outcomeOf(err)
 	m.builds.WithLabelValues(outcome).Inc()
 	if err == nil {
-		m.lastGood.SetToCurrentTime()
+		m.lastSuccess.SetToCurrentTime()
 	}
-	m.log.With(subject(in.Args[0])...).With(causeOf(err)...).Log(context.Background(), level, "build ended", "outcome", outcome)
+	m.log.With(logAttributes(in.Args[0])...).With(causeOf(err)...).Log(context.Background(), level, "build ended", "outcome", outcome)
 	return result, err
 }
 
@@ -155,7 +155,7 @@ func causeOf(err error) []any {
 	return nil
 }
 
-func subject(input any) []any {
+func logAttributes(input any) []any {
 	switch input := input.(type) {
 	case protocol.Step:
 		return []any{"build", input.Build, "model", input.Model}

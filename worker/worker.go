@@ -22,11 +22,11 @@ type Options struct {
 	Place protocol.Place
 	// Version is recorded in the histories that the worker writes.
 	Version string
-	// Alone promises that the target has no other worker. Activities then go straight
+	// SoleWorker promises that the target has no other worker. Activities then go straight
 	// from the workflow to this one, without passing through the task queue.
-	Alone bool
-	// Lasting makes the worker take the builds that schedules start.
-	Lasting bool
+	SoleWorker bool
+	// LongRunning makes the worker take the builds that schedules start.
+	LongRunning bool
 	// Drain is how long running activities may go on once the worker stops.
 	Drain time.Duration
 	// Monitor, if set, logs and counts the activities and builds.
@@ -40,18 +40,18 @@ type Worker struct {
 }
 
 // Start begins to poll.
-func Start(c client.Client, served *activities.Activities, options Options) (*Worker, error) {
+func Start(c client.Client, acts *activities.Activities, options Options) (*Worker, error) {
 	w := &Worker{failed: make(chan error, 2)}
 	settings := sdkOptions(options)
 	settings.OnFatalError = func(err error) { w.failed <- err }
 
 	builds := sdk.New(c, options.Place.TaskQueue, settings)
 	builds.RegisterWorkflowWithOptions(workflows.Build, workflow.RegisterOptions{Name: protocol.BuildWorkflow})
-	for name, function := range served.ByName() {
+	for name, function := range acts.ByName() {
 		builds.RegisterActivityWithOptions(function, activity.RegisterOptions{Name: name})
 	}
 	w.pollers = append(w.pollers, builds)
-	if options.Lasting {
+	if options.LongRunning {
 		settings.LocalActivityWorkerOnly = true
 		schedules := sdk.New(c, options.Place.ScheduleQueue(), settings)
 		scheduler := workflows.Scheduler{NewBuildID: apply.NewID}
@@ -73,7 +73,7 @@ func sdkOptions(options Options) sdk.Options {
 	eagerAtOnce := 64
 	settings := sdk.Options{
 		WorkerStopTimeout:      options.Drain,
-		DisableEagerActivities: !options.Alone,
+		DisableEagerActivities: !options.SoleWorker,
 		// How long a dead worker's cached workflow holds a build up.
 		StickyScheduleToStartTimeout: time.Second,
 		// A query may keep every core busy, which is no deadlock in the workflow.

@@ -28,29 +28,29 @@ type Target struct {
 	Place     protocol.Place
 	// Embedded is set for a moult process's server, which does not come back at the same address.
 	Embedded bool
-	// OwnWorker is set when this process is the worker, which is then never missed.
+	// OwnWorker is set when this process is the worker, so Follow never waits for one.
 	OwnWorker bool
 }
 
-// Status is how a build stands.
-type Status string
+// State says whether a build is running, or how it ended.
+type State string
 
-// The statuses.
+// The states.
 const (
-	Running   Status = "running"
-	Succeeded Status = "succeeded"
-	Failed    Status = "failed"
-	Cancelled Status = "cancelled"
+	Running   State = "running"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
 	// Terminated builds were ended from outside, without a chance to clean up.
-	Terminated Status = "terminated"
+	Terminated State = "terminated"
 	// Interrupted builds are open on an embedded server whose process died.
-	Interrupted Status = "interrupted"
+	Interrupted State = "interrupted"
 )
 
 // Build is what Temporal's list knows of a build.
 type Build struct {
 	protocol.Label
-	Status  Status
+	State   State
 	Started time.Time
 	// Ended is zero, and Tally nil, until they are known.
 	Ended time.Time
@@ -80,13 +80,13 @@ func (t Target) Start(ctx context.Context, request protocol.Request) (*Build, er
 	} else if err != nil {
 		return nil, err
 	}
-	return &Build{Label: request.Label(), Status: Running, Started: time.Now(), firstRun: run.GetRunID(), lastRun: run.GetRunID()}, nil
+	return &Build{Label: request.Label(), State: Running, Started: time.Now(), firstRun: run.GetRunID(), lastRun: run.GetRunID()}, nil
 }
 
 // Current returns the build that is running, or nil.
 func (t Target) Current(ctx context.Context) (*Build, error) {
 	b, err := t.describe(ctx, "")
-	if b == nil || b.Status != Running {
+	if b == nil || b.State != Running {
 		return nil, err
 	}
 	return b, nil
@@ -114,7 +114,7 @@ func isNotFound(err error) bool {
 	return is
 }
 
-var statuses = map[enums.WorkflowExecutionStatus]Status{
+var states = map[enums.WorkflowExecutionStatus]State{
 	enums.WORKFLOW_EXECUTION_STATUS_RUNNING:          Running,
 	enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW: Running,
 	enums.WORKFLOW_EXECUTION_STATUS_PAUSED:           Running,
@@ -126,8 +126,8 @@ var statuses = map[enums.WorkflowExecutionStatus]Status{
 }
 
 func buildOf(info *workflowpb.WorkflowExecutionInfo) (*Build, error) {
-	b := &Build{Status: statuses[info.GetStatus()], Started: info.GetStartTime().AsTime(), lastRun: info.GetExecution().GetRunId()}
-	if b.Status != Running {
+	b := &Build{State: states[info.GetStatus()], Started: info.GetStartTime().AsTime(), lastRun: info.GetExecution().GetRunId()}
+	if b.State != Running {
 		b.Ended = info.GetCloseTime().AsTime()
 	}
 	memo := info.GetMemo().GetFields()

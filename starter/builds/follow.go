@@ -16,48 +16,48 @@ import (
 const (
 	tickEvery = 100 * time.Millisecond
 	// Attempts and heartbeats are not in the history, and must be asked for.
-	askEvery = 500 * time.Millisecond
-	askWait  = 2 * time.Second
+	pollEvery = 500 * time.Millisecond
+	pollWait  = 2 * time.Second
 	// outageLimit is how long a follower waits for a server that has gone.
 	outageLimit = 5 * time.Minute
-	// workerWait is how long a task may lie in its queue before there is taken to be no worker.
+	// workerWait is how long a task may lie in its queue before Follow concludes that there is no worker.
 	workerWait = 8 * time.Second
 )
 
 // ErrNoWorker is Follow's answer when no worker takes a build up.
 var ErrNoWorker = errors.New("no worker has taken the build")
 
-// Read fills an account with what a build has done so far.
-func (t Target) Read(ctx context.Context, b *Build, account *Account) error {
+// Read fills a status with what a build has done so far.
+func (t Target) Read(ctx context.Context, b *Build, status *BuildStatus) error {
 	h := t.history(b, false)
 	for !h.exhausted {
 		got := h.next(ctx)
 		if got.err != nil {
 			return got.err
 		}
-		if err := account.addAll(got); err != nil {
+		if err := status.addAll(got); err != nil {
 			return err
 		}
 	}
-	if account.Status == Running {
-		t.askPending(ctx, account)
+	if status.State == Running {
+		t.pollPending(ctx, status)
 	}
 	return nil
 }
 
-// Follow fills an account as the build goes on, until it ends or enough says so.
-func (t Target) Follow(ctx context.Context, b *Build, account *Account, enough func() bool) error {
+// Follow fills a status as the build goes on, until the build ends or stopWhen returns true.
+func (t Target) Follow(ctx context.Context, b *Build, status *BuildStatus, stopWhen func() bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	batches := make(chan batch)
+	batches := make(chan eventBatch)
 	go t.history(b, true).stream(ctx, batches)
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 
-	served, asked := time.Now(), time.Now()
+	served, polled := time.Now(), time.Now()
 	var lost time.Time
 	warned := false
-	for account.Status == Running && !enough() {
+	for status.State == Running && !stopWhen() {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -65,7 +65,7 @@ func (t Target) Follow(ctx context.Context, b *Build, account *Account, enough f
 			switch {
 			case got.err == nil:
 				lost = time.Time{}
-				if err := account.addAll(got); err != nil {
+				if err := status.addAll(got); err != nil {
 					return err
 				}
 			case t.Embedded && !t.OwnWorker && serviceerror.ToStatus(got.err).Code() == codes.Unavailable:
@@ -75,49 +75,49 @@ func (t Target) Follow(ctx context.Context, b *Build, account *Account, enough f
 				return got.err
 			case lost.IsZero():
 				lost = time.Now()
-				account.say(diag.TemporalUnreachable.Warnf("lost the connection to Temporal, and is waiting for it: %v", got.err))
+				status.report(diag.TemporalUnreachable.Warnf("lost the connection to Temporal, and is waiting for it: %v", got.err))
 			}
 		case now := <-ticker.C:
-			if lost.IsZero() && now.Sub(asked) >= askEvery {
-				asked = now
-				switch unserved := t.askPending(ctx, account); {
+			if lost.IsZero() && now.Sub(polled) >= pollEvery {
+				polled = now
+				switch unserved := t.pollPending(ctx, status); {
 				case !unserved || t.OwnWorker:
 					served, warned = now, false
 				case now.Sub(served) < workerWait:
-				case !account.taken:
+				case !status.pickedUp:
 					return ErrNoWorker
 				case !warned:
 					warned = true
-					account.say(diag.NoWorker.Warnf("no worker is polling the task queue %s; the build waits for one", t.Place.TaskQueue))
+					status.report(diag.NoWorker.Warnf("no worker is polling the task queue %s; the build waits for one", t.Place.TaskQueue))
 				}
 			}
-			account.observer.Tick()
+			status.observer.Tick()
 		}
 	}
 	return nil
 }
 
-func (a *Account) addAll(got batch) error {
-	for _, event := range got.after(a.read) {
-		a.read++
-		if err := a.add(event); err != nil {
+func (s *BuildStatus) addAll(got eventBatch) error {
+	for _, event := range got.after(s.eventsRead) {
+		s.eventsRead++
+		if err := s.add(event); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// askPending adds attempts and batches to an account, and reports whether the build
+// pollPending adds attempts and batches to a status, and reports whether the build
 // is only waiting for a worker. If the server does not answer, nothing is added.
-func (t Target) askPending(ctx context.Context, account *Account) (unserved bool) {
-	ctx, cancel := context.WithTimeout(ctx, askWait)
+func (t Target) pollPending(ctx context.Context, status *BuildStatus) (unserved bool) {
+	ctx, cancel := context.WithTimeout(ctx, pollWait)
 	defer cancel()
-	described, err := t.Client.DescribeWorkflowExecution(ctx, t.Place.WorkflowID(), account.run)
+	described, err := t.Client.DescribeWorkflowExecution(ctx, t.Place.WorkflowID(), status.run)
 	if err != nil {
 		return false
 	}
-	byID := map[string]*pending{}
-	for _, p := range account.pending {
+	byID := map[string]*pendingActivity{}
+	for _, p := range status.pending {
 		byID[p.id] = p
 	}
 	task := described.GetPendingWorkflowTask()
@@ -129,15 +129,15 @@ func (t Target) askPending(ctx context.Context, account *Account) (unserved bool
 		} else if info.GetNextAttemptScheduleTime() == nil {
 			unserved = true
 		}
-		if beat := info.GetLastHeartbeatTime().AsTime(); beat.After(account.alive) {
-			account.alive = beat
+		if beat := info.GetLastHeartbeatTime().AsTime(); beat.After(status.lastActive) {
+			status.lastActive = beat
 		}
 		if p := byID[info.GetActivityId()]; p != nil {
 			var beat protocol.Heartbeat
 			if decode(info.GetHeartbeatDetails(), &beat) == nil {
 				p.Done, p.Total = beat.Done, beat.Total
 			}
-			account.noteAttempt(p, int(info.GetAttempt()), info.GetLastFailure())
+			status.reportRetry(p, int(info.GetAttempt()), info.GetLastFailure())
 		}
 	}
 	return unserved && !served

@@ -24,19 +24,19 @@ type history struct {
 	// read counts the events so far, of which earlierRuns are not the present run's.
 	read, earlierRuns int
 	exhausted         bool
-	// rejected counts the page tokens that the server has not taken since the last new event.
+	// rejected counts the page tokens that the server has rejected since the last new event.
 	rejected, furthest int
 }
 
-// batch is the events that follow the first `before`. It may repeat some of an earlier one.
-type batch struct {
+// eventBatch is the events that follow the first `before`. It may repeat events of an earlier batch.
+type eventBatch struct {
 	before int
 	events []*historypb.HistoryEvent
 	err    error
 }
 
 // after leaves out the events that are among the first `read` of the build.
-func (b batch) after(read int) []*historypb.HistoryEvent {
+func (b eventBatch) after(read int) []*historypb.HistoryEvent {
 	return b.events[min(read-b.before, len(b.events)):]
 }
 
@@ -48,7 +48,7 @@ func (t Target) history(b *Build, wait bool) *history {
 	}}
 }
 
-func (h *history) next(ctx context.Context) batch {
+func (h *history) next(ctx context.Context) eventBatch {
 	// The server ends a long poll by itself after 20 seconds.
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -56,10 +56,10 @@ func (h *history) next(ctx context.Context) batch {
 	if len(h.request.NextPageToken) > 0 && serviceerror.ToStatus(err).Code() == codes.InvalidArgument && h.rejected < maxRejected {
 		// The server rejects a good token when its own notice of a change comes late.
 		h.rejected, h.read, h.request.NextPageToken = h.rejected+1, h.earlierRuns, nil
-		return batch{before: h.read}
+		return eventBatch{before: h.read}
 	}
 	if err != nil {
-		return batch{err: err}
+		return eventBatch{err: err}
 	}
 	events := page.GetHistory().GetEvents()
 	if h.read += len(events); h.read > h.furthest {
@@ -73,10 +73,10 @@ func (h *history) next(ctx context.Context) batch {
 			h.earlierRuns = h.read
 		}
 	}
-	return batch{before: h.read - len(events), events: events}
+	return eventBatch{before: h.read - len(events), events: events}
 }
 
-func (h *history) stream(ctx context.Context, batches chan<- batch) {
+func (h *history) stream(ctx context.Context, batches chan<- eventBatch) {
 	for !h.exhausted && ctx.Err() == nil {
 		got := h.next(ctx)
 		select {

@@ -30,7 +30,7 @@ func (t Target) List(ctx context.Context, limit int) ([]*Build, error) {
 			break
 		}
 		// Temporal's list lags behind, the more so on a server that has just started.
-		if run.Status == Running {
+		if run.State == Running {
 			if run, err = t.describe(ctx, run.lastRun); err != nil {
 				return nil, err
 			}

@@ -41,21 +41,21 @@ func (s *server) Reclaim(ctx context.Context, workflowID string) (err error) {
 	service := workflowservice.NewWorkflowServiceClient(conn)
 	for _, activity := range state.GetActivityInfos() {
 		if activity.GetStartedEventId() != common.EmptyEventID {
-			if err := failActivity(ctx, service, workflowID, activity); !settled(err) {
+			if err := failActivity(ctx, service, workflowID, activity); !reclaimed(err) {
 				return err
 			}
 		}
 	}
 	if state.GetExecutionInfo().GetWorkflowTaskStartedEventId() != common.EmptyEventID {
-		if err := failWorkflowTask(ctx, service, state); !settled(err) {
+		if err := failWorkflowTask(ctx, service, state); !reclaimed(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-// settled also accepts a task that timed out while it was being reclaimed.
-func settled(err error) bool {
+// reclaimed also accepts a task that timed out while it was being reclaimed.
+func reclaimed(err error) bool {
 	_, gone := errors.AsType[*serviceerror.NotFound](serviceerror.FromStatus(status.Convert(err)))
 	return err == nil || gone
 }

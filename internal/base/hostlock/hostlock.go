@@ -1,4 +1,4 @@
-// Package hostlock settles which process runs a target's embedded Temporal server, and
+// Package hostlock decides which process runs a target's embedded Temporal server, and
 // lets the others find it. Two servers on one SQLite file would both start, and
 // one would hang. The locks are the kernel's, so a killed process leaves none.
 package hostlock
@@ -18,8 +18,8 @@ import (
 
 const (
 	pollEvery = 20 * time.Millisecond
-	// guestGrace is how long a host that is done waits for the commands that use it.
-	guestGrace = 3 * time.Second
+	// clientGrace is how long a host that is done waits for the commands that use it.
+	clientGrace = 3 * time.Second
 )
 
 // Host describes the process that runs the server.
@@ -29,31 +29,31 @@ type Host struct {
 	UI string `json:"ui,omitempty"`
 	// Holder names the process to a user.
 	Holder string `json:"holder"`
-	// Lasting is set by `moult dev`, whose worker takes other commands' builds.
-	Lasting bool `json:"lasting,omitempty"`
+	// LongRunning is set by `moult dev`, whose worker takes other commands' builds.
+	LongRunning bool `json:"lasting,omitempty"`
 }
 
-// Seat is a process's place at a target's server: the host's, or a guest's.
-type Seat struct {
+// Lock is a process's hold on a target's server: exclusive for the host, and shared for a client.
+type Lock struct {
 	// Dir holds the server's files.
 	Dir string
 	// Host is nil for the process that is to run the server.
 	Host *Host
-	lock *flock.Flock
+	file *flock.Flock
 }
 
-// Take makes this process the host or, if another has announced itself, its guest.
-func Take(ctx context.Context, root, target string) (*Seat, error) {
+// Acquire makes this process the host or, if another host has announced itself, a client of that host.
+func Acquire(ctx context.Context, root, target string) (*Lock, error) {
 	dir, err := prepare(root, target)
 	if err != nil {
 		return nil, err
 	}
 	for {
-		if s, err := tryHost(dir); s != nil || err != nil {
-			return s, err
+		if l, err := tryHost(dir); l != nil || err != nil {
+			return l, err
 		}
-		if s, err := tryGuest(dir); s != nil || err != nil {
-			return s, err
+		if l, err := tryClient(dir); l != nil || err != nil {
+			return l, err
 		}
 		select {
 		case <-ctx.Done():
@@ -81,9 +81,9 @@ func prepare(root, target string) (string, error) {
 
 func recordPath(dir string) string { return filepath.Join(dir, "host.json") }
 
-func guestLock(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "guests.lock")) }
+func clientLock(dir string) *flock.Flock { return flock.New(filepath.Join(dir, "guests.lock")) }
 
-func tryHost(dir string) (*Seat, error) {
+func tryHost(dir string) (*Lock, error) {
 	lock := flock.New(filepath.Join(dir, "host.lock"))
 	if ok, err := lock.TryLock(); !ok {
 		return nil, err
@@ -92,11 +92,11 @@ func tryHost(dir string) (*Seat, error) {
 	if err := os.RemoveAll(recordPath(dir)); err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	return &Seat{Dir: dir, lock: lock}, nil
+	return &Lock{Dir: dir, file: lock}, nil
 }
 
-func tryGuest(dir string) (*Seat, error) {
-	lock := guestLock(dir)
+func tryClient(dir string) (*Lock, error) {
+	lock := clientLock(dir)
 	if ok, err := lock.TryRLock(); !ok {
 		return nil, err
 	}
@@ -105,29 +105,29 @@ func tryGuest(dir string) (*Seat, error) {
 		// The host is still starting, or is about to stop.
 		return nil, lock.Unlock()
 	}
-	return &Seat{Dir: dir, Host: &host, lock: lock}, nil
+	return &Lock{Dir: dir, Host: &host, file: lock}, nil
 }
 
-// Announce lets guests in.
-func (s *Seat) Announce(host Host) error {
+// Announce lets clients in.
+func (l *Lock) Announce(host Host) error {
 	record, err := json.Marshal(host)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(recordPath(s.Dir), record, 0o600)
+	return os.WriteFile(recordPath(l.Dir), record, 0o600)
 }
 
-// Withdraw lets no more guests in, and waits briefly for those who are there.
-func (s *Seat) Withdraw() error {
-	if err := os.RemoveAll(recordPath(s.Dir)); err != nil {
+// Withdraw lets no more clients in, and waits briefly for the connected ones.
+func (l *Lock) Withdraw() error {
+	if err := os.RemoveAll(recordPath(l.Dir)); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), guestGrace)
+	ctx, cancel := context.WithTimeout(context.Background(), clientGrace)
 	defer cancel()
-	guests := guestLock(s.Dir)
-	_, _ = guests.TryLockContext(ctx, pollEvery) // a guest that stays longer loses its connection
-	return guests.Unlock()
+	clients := clientLock(l.Dir)
+	_, _ = clients.TryLockContext(ctx, pollEvery) // a client that stays longer loses its connection
+	return clients.Unlock()
 }
 
-// Leave gives the seat up.
-func (s *Seat) Leave() error { return s.lock.Unlock() }
+// Release gives the lock up.
+func (l *Lock) Release() error { return l.file.Unlock() }

@@ -10,12 +10,12 @@ import (
 	"time"
 )
 
-func take(t *testing.T, root, target string) *Seat {
+func acquire(t *testing.T, root, target string) *Lock {
 	t.Helper()
-	s, err := Take(t.Context(), root, target)
+	l, err := Acquire(t.Context(), root, target)
 	must(t, err)
-	t.Cleanup(func() { must(t, s.Leave()) })
-	return s
+	t.Cleanup(func() { must(t, l.Release()) })
+	return l
 }
 
 func must(t *testing.T, err error) {
@@ -25,48 +25,48 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func wantNoSeat(t *testing.T, root string) {
+func wantNoLock(t *testing.T, root string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if s, err := Take(ctx, root, "dev"); !errors.Is(err, context.DeadlineExceeded) {
-		t.Fatalf("got %+v, %v", s, err)
+	if l, err := Acquire(ctx, root, "dev"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %+v, %v", l, err)
 	}
 }
 
-func TestGuestsComeOnlyWhileTheHostIsAnnounced(t *testing.T) {
+func TestClientsComeOnlyWhileTheHostIsAnnounced(t *testing.T) {
 	root := t.TempDir()
-	host := take(t, root, "dev")
-	wantNoSeat(t, root)
+	host := acquire(t, root, "dev")
+	wantNoLock(t, root)
 
-	announced := Host{Address: "127.0.0.1:7233", Holder: "moult dev", Lasting: true}
+	announced := Host{Address: "127.0.0.1:7233", Holder: "moult dev", LongRunning: true}
 	must(t, host.Announce(announced))
-	guest := take(t, root, "dev")
-	if host.Host != nil || guest.Host == nil || *guest.Host != announced {
-		t.Fatalf("host %+v, guest %+v", host, guest)
+	client := acquire(t, root, "dev")
+	if host.Host != nil || client.Host == nil || *client.Host != announced {
+		t.Fatalf("host %+v, guest %+v", host, client)
 	}
-	must(t, guest.Leave())
+	must(t, client.Release())
 	must(t, host.Withdraw())
-	wantNoSeat(t, root)
+	wantNoLock(t, root)
 }
 
 func TestADeadHostsRecordMisleadsNobody(t *testing.T) {
 	root := t.TempDir()
-	dead := take(t, root, "dev")
+	dead := acquire(t, root, "dev")
 	must(t, dead.Announce(Host{Address: "127.0.0.1:7233"}))
-	must(t, dead.Leave())
-	if next := take(t, root, "dev"); next.Host != nil {
+	must(t, dead.Release())
+	if next := acquire(t, root, "dev"); next.Host != nil {
 		t.Fatalf("became a guest of %+v", next.Host)
 	}
-	wantNoSeat(t, root)
+	wantNoLock(t, root)
 }
 
-func TestEachTargetHasASeatInsideTheProject(t *testing.T) {
+func TestEachTargetHasALockInsideTheProject(t *testing.T) {
 	root := t.TempDir()
 	for _, target := range []string{"dev", "..", "../../up", "a/b", "a b"} {
-		s := take(t, root, target)
-		if s.Host != nil || filepath.Dir(s.Dir) != filepath.Join(root, ".moult", "temporal") {
-			t.Errorf("%q: %+v", target, s)
+		l := acquire(t, root, target)
+		if l.Host != nil || filepath.Dir(l.Dir) != filepath.Join(root, ".moult", "temporal") {
+			t.Errorf("%q: %+v", target, l)
 		}
 	}
 	ignored, err := os.ReadFile(filepath.Join(root, ".moult", ".gitignore"))

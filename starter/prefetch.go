@@ -8,8 +8,8 @@ import (
 	"github.com/moult/moult/internal/load/settings"
 )
 
-// opening is a warehouse that is being opened before anything has asked for it.
-type opening struct {
+// prefetchedWarehouse is a warehouse that is being opened before anything has asked for it.
+type prefetchedWarehouse struct {
 	cli    *cli
 	cancel context.CancelFunc
 	taken  atomic.Bool
@@ -20,9 +20,9 @@ type opening struct {
 	err       error
 }
 
-// openAhead begins to open the warehouse for writing. The caller abandons the result at the end.
-func (c *cli) openAhead(ctx context.Context, cfg *settings.Config) *opening {
-	o := &opening{cli: c, done: make(chan struct{})}
+// prefetchWarehouse begins to open the warehouse for writing. The caller ends with closeIfUnused.
+func (c *cli) prefetchWarehouse(ctx context.Context, cfg *settings.Config) *prefetchedWarehouse {
+	o := &prefetchedWarehouse{cli: c, done: make(chan struct{})}
 	ctx, o.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(o.done)
@@ -31,8 +31,8 @@ func (c *cli) openAhead(ctx context.Context, cfg *settings.Config) *opening {
 	return o
 }
 
-// open hands the warehouse to its first caller, and opens it anew for later ones.
-func (o *opening) open(ctx context.Context, cfg *settings.Config) (adapters.Warehouse, error) {
+// open hands the warehouse to its first caller, and opens it again for later callers.
+func (o *prefetchedWarehouse) open(ctx context.Context, cfg *settings.Config) (adapters.Warehouse, error) {
 	if o.taken.Swap(true) {
 		return o.cli.openForWorker(ctx, cfg)
 	}
@@ -41,8 +41,8 @@ func (o *opening) open(ctx context.Context, cfg *settings.Config) (adapters.Ware
 	return o.warehouse, o.err
 }
 
-// abandon closes the warehouse, unless it has been handed over.
-func (o *opening) abandon() {
+// closeIfUnused closes the warehouse, unless it has been handed over.
+func (o *prefetchedWarehouse) closeIfUnused() {
 	o.cancel()
 	if <-o.done; !o.taken.Swap(true) && o.err == nil {
 		_ = o.warehouse.Close() // nothing was written
