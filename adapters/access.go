@@ -12,16 +12,17 @@ import (
 // may be easier to read than its original. The standard Dialect has none of these
 // methods, so each adapter has to answer for its warehouse.
 type AccessControl interface {
-	// AccessPolicies describes those that are set on a table or view, none if it is missing.
+	// AccessPolicies describes the policies that are set on a table or view. A missing relation has none.
 	AccessPolicies(ctx context.Context, c Conn, table schema.Relation) ([]string, error)
-	// CopyRefusal says why what a session reads from a table may not be its real rows, or is nil.
+	// CopyRefusal says why a session may not be reading a table's real rows, or is nil.
 	CopyRefusal(ctx context.Context, c Conn, table schema.Relation) (*Refusal, error)
 	// DeltaRefusal is CopyRefusal for a delta, which needs every row but only the columns that it compares.
 	DeltaRefusal(ctx context.Context, c Conn, table schema.Relation, compared []string) (*Refusal, error)
-	// AccessRefusal says why a relation would be easier to read than its original, or is nil. It only reads.
+	// AccessRefusal says why a derived relation would be easier to read than its original, or is nil. It changes
+	// nothing.
 	AccessRefusal(ctx context.Context, c Conn, derived Derived) (*Refusal, error)
-	// Conceal keeps a Private table so, if the one that it is a copy of has gained
-	// policies since. It comes before more rows are added, and changes the schema.
+	// Conceal keeps a Private table private if its original has gained policies since the copy was made. Call it
+	// before adding rows. It changes the schema.
 	Conceal(ctx context.Context, c Conn, table, copyOf schema.Relation) error
 }
 
@@ -31,9 +32,11 @@ func (r *Refusal) Exposure(relation, original schema.Relation) diag.Diagnostic {
 		return diag.ReadersLockedOut.Warnf("some readers will lose %s: %s", relation, r.Reason).WithHint("%s", r.Remedy)
 	}
 	if relation == original {
-		return diag.EasierToRead.Errorf("%s would be easier to read after this build: %s", relation, r.Reason).WithHint("%s", r.Remedy)
+		return diag.EasierToRead.Errorf("%s would be easier to read after this build: %s", relation, r.Reason).
+			WithHint("%s", r.Remedy)
 	}
-	return diag.EasierToRead.Errorf("%s would be easier to read than %s: %s", relation, original, r.Reason).WithHint("%s", r.Remedy)
+	return diag.EasierToRead.Errorf("%s would be easier to read than %s: %s", relation, original, r.Reason).
+		WithHint("%s", r.Remedy)
 }
 
 // CheckAccess fails if a relation would be easier to read than its original.
@@ -45,7 +48,7 @@ func CheckAccess(ctx context.Context, c Conn, d AccessControl, derived Derived) 
 	return refusal.Exposure(derived.Relation, derived.Original)
 }
 
-// CheckCopy fails if what a session reads from a table may not be stored as its real rows.
+// CheckCopy fails if a session may not be reading a table's real rows, so that they must not be copied.
 func CheckCopy(ctx context.Context, c Conn, d AccessControl, table schema.Relation) error {
 	refusal, err := d.CopyRefusal(ctx, c, table)
 	if refusal == nil {

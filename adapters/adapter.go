@@ -70,12 +70,13 @@ type Conn interface {
 	Exec(ctx context.Context, statement string) (int64, error)
 	// Query runs one statement and reads its whole result.
 	Query(ctx context.Context, query string) (Rows, error)
-	// Describe binds a query without running it. The columns are those that a table
-	// made from it would have, but a repeated name stays repeated.
+	// Describe checks a query against the warehouse without running it. The columns are those of a table made from
+	// the query, except that a repeated name stays repeated.
 	Describe(ctx context.Context, query string) ([]schema.Column, error)
 	// Load appends rows to a table in bulk and in bounded memory. Values are text in
 	// SQL's plain forms: 12.50, true, 2026-01-31, 2026-01-31 08:00:00.5.
-	Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error)
+	Load(ctx context.Context, table schema.Relation, columns []schema.Column,
+		rows iter.Seq2[[]sql.NullString, error]) (int64, error)
 	// Close gives the session back. An open transaction is rolled back, and locks
 	// and temporary tables do not reach the next user.
 	Close() error

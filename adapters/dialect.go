@@ -26,8 +26,8 @@ type Capabilities struct {
 	TransactionalDDL bool
 	// Transactions means that several writes commit together.
 	Transactions bool
-	// ViewsKeepColumns means that a view keeps the columns that it was created with,
-	// whatever happens to the tables under it. Otherwise its query is bound at each read.
+	// ViewsKeepColumns means that a view's columns are fixed when the view is created, whatever happens to the tables
+	// under it. Otherwise the view's query is resolved at each read.
 	ViewsKeepColumns bool
 	// LookupsNeedIndexes means that finding a few rows of a large table takes an index.
 	LookupsNeedIndexes bool
@@ -100,11 +100,11 @@ type Operations interface {
 	// are called outside a transaction and may race with other sessions.
 	CreateSchema(ctx context.Context, c Conn, in schema.Relation) error
 	CreateTable(ctx context.Context, c Conn, table schema.Relation, columns []schema.Column) error
-	// Stage stores a query's rows for this session, under a name or one derived from
-	// it, without committing. It is private, as for Replacement's CopyOf. The caller drops
-	// it, unless a rollback did.
-	Stage(ctx context.Context, c Conn, name, copyOf schema.Relation, query string) (stage schema.Relation, rows int64, err error)
-	// Replace makes a relation anew, whatever has its name now.
+	// Stage stores a query's rows for this session, without committing, in a table with this name or a name derived
+	// from it. The table is private, as for Replacement's CopyOf. The caller drops the table, unless a rollback did.
+	Stage(ctx context.Context, c Conn, name, copyOf schema.Relation, query string) (stage schema.Relation, rows int64,
+		err error)
+	// Replace makes a relation from scratch, whatever has its name now.
 	Replace(ctx context.Context, c Conn, r Replacement) (rows int64, err error)
 	// Alter changes a table's columns in order. It comes before any write to that
 	// table in the same transaction.
@@ -119,8 +119,8 @@ type Operations interface {
 	Copy(ctx context.Context, c Conn, from, to schema.Relation) error
 	// Drop removes a table or view if it exists.
 	Drop(ctx context.Context, c Conn, relation Table) error
-	// Tidy ends a build, outside a transaction: it removes from in's schema what
-	// operations left behind for it, and nothing that another build is using.
+	// Tidy ends a build, outside a transaction: it removes the build's leftovers from in's schema, and nothing that
+	// another build is using.
 	Tidy(ctx context.Context, c Conn, in schema.Relation, buildID string) error
 }
 
@@ -156,7 +156,7 @@ type Claim struct {
 	Wait time.Duration
 }
 
-// Refusal is why a warehouse cannot make a change, and what would let it.
+// Refusal is why a warehouse cannot make a change, and what would allow the change.
 type Refusal struct {
 	Reason string `json:"reason"`
 	Remedy string `json:"remedy"`
@@ -169,7 +169,7 @@ type Refusal struct {
 // turns to it when a dependent view's old query no longer fits. It may be nil.
 type Views func(view schema.Relation) (query string, ok bool)
 
-// Replacement describes a relation to make anew.
+// Replacement describes a relation to make from scratch.
 type Replacement struct {
 	Relation schema.Relation
 	View     bool
@@ -177,8 +177,8 @@ type Replacement struct {
 	Query   string
 	From    schema.Relation
 	Storage schema.Storage
-	// Old is what has the name now, or nil. It should come from Catalog: DuckDB
-	// looks only for the indexes and constraints that it shows.
+	// Old is the relation that has the name now, or nil. Take it from Catalog: DuckDB looks only for the indexes and
+	// constraints that Old shows.
 	Old *Table
 	// Archive, if set, is where the old table's rows are kept: private, with no view or index.
 	// If a table is there already, an earlier try put it there, and it stays.
@@ -191,14 +191,13 @@ type Replacement struct {
 	// With KeepsReaders that has just left this name, and the views that went along come back.
 	Shows        schema.Relation
 	KeepsReaders bool
-	// Private closes a new table to everyone but its owner, as a copy of a model's rows must be.
-	// CopyOf is that model's table, which may be missing: a warehouse that cannot simply
-	// close a table goes by its access policies. Without it, the rows may be any table's.
+	// Private closes a new table to everyone but its owner, as a copy of a model's rows must be. CopyOf is that
+	// model's table, which may be missing: a warehouse that cannot simply close a table goes by the access policies
+	// of CopyOf. Without CopyOf, the rows may be any table's.
 	Private bool
 	CopyOf  schema.Relation
-	// AccessFrom, if set, is the table whose rows or name a new table takes. The new
-	// one has its grants, policies and masks, and none of Old's, before anyone can read it.
-	// An archive stands for its original.
+	// AccessFrom, if set, is the table whose rows or name a new table takes. The new table has AccessFrom's grants,
+	// policies and masks, and none of Old's, before anyone can read it. An archive stands for its original.
 	AccessFrom schema.Relation
 }
 
@@ -222,8 +221,8 @@ type Change struct {
 	To string
 }
 
-// Alteration is changes to one table. A column that is dropped and added again
-// keeps its indexes; one that is only dropped takes them along.
+// Alteration is changes to one table. A column that is dropped and added again keeps its indexes; a column that is
+// only dropped loses them.
 type Alteration struct {
 	Table   schema.Relation
 	Changes []Change

@@ -8,8 +8,8 @@ import (
 var accessChecks = []check{
 	{"PrivateCopies", checkPrivateCopies},
 	{"PrivateTakesAPlace", checkPrivateTakesAPlace},
-	{"Heirs", checkHeirs},
-	{"Pointers", checkPointers},
+	{"Inheriting", checkInheriting},
+	{"AliasViews", checkAliasViews},
 }
 
 // Reader is a second role. It is granted each new table and view of a fixture's schema by default.
@@ -21,7 +21,7 @@ type Reader struct {
 	GrantAll func()
 }
 
-// reading is a fixture with its Reader. Without one, only the owner's rows are checked.
+// reading is a fixture with its Reader. Without a Reader, only the owner's rows are checked.
 type reading struct {
 	*Fixture
 	Reader
@@ -58,7 +58,8 @@ func (f *Fixture) ddl(change func(c adapters.Conn) error) {
 
 func (f *Fixture) private(name string, of schema.Relation) schema.Relation {
 	f.T.Helper()
-	f.MustReplace(adapters.Replacement{Relation: f.Relation(name), Query: "SELECT * FROM " + f.Dialect.Name(of), Private: true, CopyOf: of})
+	f.MustReplace(adapters.Replacement{Relation: f.Relation(name), Query: "SELECT * FROM " + f.Dialect.Name(of),
+		Private: true, CopyOf: of})
 	return f.Relation(name)
 }
 
@@ -70,7 +71,8 @@ func checkPrivateCopies(s Suite, f *Fixture) {
 	f.ddl(func(c adapters.Conn) error { return f.Dialect.Copy(f.Ctx, c, orders, copied) })
 	f.private("_moult_side", orders)
 	side, displaced := f.private("_moult_side", orders), f.private("_moult_displaced", orders)
-	stage, _, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation(adapters.StagePrefix+"mine"), orders, f.SQL("SELECT * FROM {orders}"))
+	stage, _, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation(adapters.StagePrefix+"mine"), orders,
+		f.SQL("SELECT * FROM {orders}"))
 	f.Must(err)
 	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT id FROM {orders}", Archive: archive})
 
@@ -93,7 +95,7 @@ func checkPrivateCopies(s Suite, f *Fixture) {
 	}
 }
 
-// checkPrivateTakesAPlace has a private table end with the access that one made in its place would have.
+// checkPrivateTakesAPlace checks that a private table, once swapped in, has the access of a table created there.
 func checkPrivateTakesAPlace(s Suite, f *Fixture) {
 	r := s.reading(f)
 	raw, model := f.Orders("raw"), f.Relation("model")
@@ -111,53 +113,56 @@ func checkPrivateTakesAPlace(s Suite, f *Fixture) {
 	f.Want("relations", f.Listing(), "model raw")
 }
 
-func checkHeirs(s Suite, f *Fixture) {
+func checkInheriting(s Suite, f *Fixture) {
 	r := s.reading(f)
 	orders, closed := f.Orders("orders"), f.Orders("closed")
 	r.Filter(orders)
 	r.Revoke(closed)
 	const query = "SELECT id, amount FROM {orders}"
-	heir := func(name string, with adapters.Replacement, readers string) {
+	inheriting := func(name string, with adapters.Replacement, readers string) {
 		f.T.Helper()
 		with.Relation = f.Relation(name)
 		f.MustReplace(with)
 		r.wantIDs(with.Relation, "1;2;3", readers)
 	}
-	heir("plain", adapters.Replacement{Query: query, AccessFrom: orders}, "1")
-	heir("staged", adapters.Replacement{From: f.private(adapters.StagePrefix+"heir", orders), AccessFrom: orders}, "1")
-	heir("renamed", adapters.Replacement{
-		Query: "SELECT id AS n, 1 AS id FROM {orders}", AccessFrom: orders, Renamed: map[string]string{f.Stored("id"): f.Stored("n")},
+	inheriting("plain", adapters.Replacement{Query: query, AccessFrom: orders}, "1")
+	inheriting("staged", adapters.Replacement{From: f.private(adapters.StagePrefix+"heir", orders), AccessFrom: orders}, "1")
+	inheriting("renamed", adapters.Replacement{
+		Query: "SELECT id AS n, 1 AS id FROM {orders}", AccessFrom: orders,
+		Renamed: map[string]string{f.Stored("id"): f.Stored("n")},
 	}, "1")
-	heir("revoked", adapters.Replacement{Query: query, AccessFrom: closed}, "")
-	heir("seen", adapters.Replacement{Query: query, View: true, AccessFrom: closed}, "")
+	inheriting("revoked", adapters.Replacement{Query: query, AccessFrom: closed}, "")
+	inheriting("seen", adapters.Replacement{Query: query, View: true, AccessFrom: closed}, "")
 
 	// What had the name has no say.
 	for _, view := range []bool{true, false} {
 		f.Must(f.Dialect.Drop(f.Ctx, f.Conn, adapters.Table{Relation: f.Relation("taken"), View: true}))
 		f.MustReplace(adapters.Replacement{Relation: f.Relation("taken"), Query: query, View: true})
-		heir("taken", adapters.Replacement{Query: query, View: view, AccessFrom: closed}, "")
+		inheriting("taken", adapters.Replacement{Query: query, View: view, AccessFrom: closed}, "")
 	}
 
 	for original, readers := range map[schema.Relation]string{orders: "1", closed: ""} {
 		archive := f.Relation("_moult_archive_" + original.Name)
 		f.ddl(func(c adapters.Conn) error { return f.Dialect.Copy(f.Ctx, c, original, archive) })
-		heir("restored_"+original.Name, adapters.Replacement{Query: "SELECT * FROM " + f.Dialect.Name(archive), AccessFrom: archive}, readers)
+		inheriting("restored_"+original.Name, adapters.Replacement{Query: "SELECT * FROM " + f.Dialect.Name(archive),
+			AccessFrom: archive}, readers)
 	}
 }
 
-func checkPointers(s Suite, f *Fixture) {
+func checkAliasViews(s Suite, f *Fixture) {
 	r := s.reading(f)
-	orders, pointer := f.Orders("orders"), f.Relation("pointer")
+	orders, alias := f.Orders("orders"), f.Relation("pointer")
 	point := func(columns string) {
-		f.MustReplace(adapters.Replacement{Relation: pointer, View: true, Query: "SELECT " + columns + " FROM {orders}", Shows: orders})
+		f.MustReplace(adapters.Replacement{Relation: alias, View: true, Query: "SELECT " + columns + " FROM {orders}",
+			Shows: orders})
 	}
 	point("id, amount")
-	r.wantIDs(pointer, "1;2;3", "1;2;3")
+	r.wantIDs(alias, "1;2;3", "1;2;3")
 	r.Filter(orders)
-	r.wantIDs(pointer, "1;2;3", "1")
+	r.wantIDs(alias, "1;2;3", "1")
 	point("id")
-	r.wantIDs(pointer, "1;2;3", "1")
+	r.wantIDs(alias, "1;2;3", "1")
 	r.Revoke(orders)
-	r.wantIDs(pointer, "1;2;3", "")
+	r.wantIDs(alias, "1;2;3", "")
 	f.Want("relations", f.Listing(), "orders pointer")
 }

@@ -17,9 +17,12 @@ func checkAlter(_ Suite, f *Fixture) {
 	f.Must(err)
 	f.Want("refusal", refusal, nil)
 
-	f.Must(f.Alter(orders, rename, f.Add("amount", "DATE"), f.Retype("revenue", "INTEGER", "DECIMAL(12,2)"), f.Retype("id", "INTEGER", "VARCHAR")))
-	f.WantRows("SELECT id, CASE WHEN revenue = 10 THEN 'ten' END AS r, amount FROM {orders}", "1,ten,NULL;2,NULL,NULL;3,NULL,NULL")
-	f.Must(f.Alter(orders, f.Drop("revenue", "DECIMAL(12,2)"), f.Add("revenue", "BOOLEAN"), f.Drop("amount", "DATE"), f.Retype("id", "VARCHAR", "BIGINT")))
+	f.Must(f.Alter(orders, rename, f.Add("amount", "DATE"), f.Retype("revenue", "INTEGER", "DECIMAL(12,2)"),
+		f.Retype("id", "INTEGER", "VARCHAR")))
+	f.WantRows("SELECT id, CASE WHEN revenue = 10 THEN 'ten' END AS r, amount FROM {orders}",
+		"1,ten,NULL;2,NULL,NULL;3,NULL,NULL")
+	f.Must(f.Alter(orders, f.Drop("revenue", "DECIMAL(12,2)"), f.Add("revenue", "BOOLEAN"), f.Drop("amount", "DATE"),
+		f.Retype("id", "VARCHAR", "BIGINT")))
 	f.wantColumns(f.inspect(orders).Columns, f.Column("id", "BIGINT"), f.Column("revenue", "BOOLEAN"))
 	f.WantRows("SELECT * FROM {orders}", "1,NULL;2,NULL;3,NULL")
 

@@ -13,7 +13,7 @@ type Lookalikes struct {
 	// Type is as a column's definition has it, and Values are SQL.
 	Type   string
 	Values []string
-	// OneKey says that the warehouse's own = takes them all for one.
+	// OneKey says that the warehouse's own = takes all the values as equal.
 	OneKey bool
 }
 
@@ -50,7 +50,8 @@ func (f *Fixture) WantApart(c Lookalikes) {
 	const twice = "(SELECT v, 0 AS fresh FROM {lookalikes} UNION ALL SELECT v, 1 AS fresh FROM {lookalikes}) AS u"
 	exact := f.Dialect.Exact("u.v", typ)
 	want("SELECT COUNT(*) AS n FROM "+twice+" GROUP BY "+exact, each("2"))
-	want("SELECT x.a, x.n FROM (SELECT u.*, sum(u.fresh) OVER (PARTITION BY "+exact+") AS a, row_number() OVER (PARTITION BY "+
+	want("SELECT x.a, x.n FROM (SELECT u.*, sum(u.fresh) OVER (PARTITION BY "+exact+
+		") AS a, row_number() OVER (PARTITION BY "+
 		exact+", u.fresh ORDER BY u.fresh) AS n FROM "+twice+") AS x WHERE x.fresh = 0", each("1,1"))
 
 	const pairs = "SELECT COUNT(*) AS n FROM {lookalikes} AS t CROSS JOIN {lookalikes} AS s WHERE "

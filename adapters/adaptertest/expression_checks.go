@@ -72,12 +72,14 @@ func checkWidening(_ Suite, f *Fixture) {
 		columns := []schema.Column{{Name: f.Stored("original"), Type: from}}
 		var changes []adapters.Change
 		for _, wide := range extremes {
-			fit, common := schema.Compare(f.Dialect.ParseType(from), f.Dialect.ParseType(f.Type(wide.typ)), f.Dialect.Capabilities().MaxDecimalDigits)
+			fit, common := schema.Compare(f.Dialect.ParseType(from), f.Dialect.ParseType(f.Type(wide.typ)),
+				f.Dialect.Capabilities().MaxDecimalDigits)
 			pair := [2]string{from, f.Dialect.SpellType(common)}
 			if (fit == schema.Wider || fit == schema.Overlapping) && !seen[pair] {
 				seen[pair] = true
 				column := schema.Column{Name: f.Stored(fmt.Sprint("c", len(columns))), Type: from}
-				columns, changes = append(columns, column), append(changes, adapters.Change{Kind: adapters.Retype, Column: column, To: pair[1]})
+				columns, changes = append(columns, column),
+					append(changes, adapters.Change{Kind: adapters.Retype, Column: column, To: pair[1]})
 			}
 		}
 		if len(changes) == 0 {
@@ -126,7 +128,8 @@ func checkBucket(_ Suite, f *Fixture) {
 		{9007199254740993, "BIGINT", 1, 9007199254740993}, {9223372036854775799, "BIGINT", 10, 922337203685477579},
 		{"-0.5", "DECIMAL(10,2)", 2, -1},
 		{moment, "DATE", day, 20520}, {moment, "TIMESTAMP", day, 20520}, {moment, "TIMESTAMPTZ", day, 20520},
-		{moment, "TIMESTAMP", 3600, 20520*24 + 23}, {time.Unix(0, -5e8), "TIMESTAMP", 60, -1}, {time.Unix(-day, 0), "DATE", 7 * day, -1},
+		{moment, "TIMESTAMP", 3600, 20520*24 + 23}, {time.Unix(0, -5e8), "TIMESTAMP", 60, -1},
+		{time.Unix(-day, 0), "DATE", 7 * day, -1},
 	} {
 		bucket := f.Dialect.Bucket(f.Value(c.value, c.typ), f.Dialect.ParseType(f.Type(c.typ)), c.size)
 		f.WantRows("SELECT "+bucket+" AS x", fmt.Sprint(c.want))
@@ -169,8 +172,10 @@ func checkTryConvert(_ Suite, f *Fixture) {
 		{strings.Repeat("9", 40), "VARCHAR", "BIGINT", nil}, {7, "INTEGER", "VARCHAR", "7"},
 		{"1.5", "VARCHAR", "DOUBLE", "1.5"}, {"1.5.2", "VARCHAR", "DECIMAL(10,2)", nil},
 		{"1e300", "DOUBLE", "BIGINT", nil}, {"30", "DOUBLE", "BIGINT", 30}, {"30.00", "DECIMAL(10,2)", "INTEGER", 30},
-		{"2024-02-29", "VARCHAR", "DATE", "2024-02-29"}, {"2026-02-29", "VARCHAR", "DATE", nil}, {"soon", "VARCHAR", "TIMESTAMP", nil},
-		{"2026-01-31 08:00:00.5", "VARCHAR", "TIMESTAMP", "2026-01-31 08:00:00.5"}, {"2026-01-31 08:00:00", "TIMESTAMP", "DATE", "2026-01-31"},
+		{"2024-02-29", "VARCHAR", "DATE", "2024-02-29"}, {"2026-02-29", "VARCHAR", "DATE", nil},
+		{"soon", "VARCHAR", "TIMESTAMP", nil},
+		{"2026-01-31 08:00:00.5", "VARCHAR", "TIMESTAMP", "2026-01-31 08:00:00.5"},
+		{"2026-01-31 08:00:00", "TIMESTAMP", "DATE", "2026-01-31"},
 		{"true", "VARCHAR", "BOOLEAN", true}, {"perhaps", "VARCHAR", "BOOLEAN", nil}, {"2026-01-31", "DATE", "INTEGER", nil},
 	} {
 		converted := f.Dialect.TryConvert(f.Value(c.value, c.from), f.Type(c.from), f.Type(c.to))

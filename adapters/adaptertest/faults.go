@@ -11,9 +11,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// Faults counts the statements of all sessions, and breaks the session of one of
-// them: its transaction is rolled back, its locks are freed, and this and each
-// later statement of it fail with a Transient error.
+// Faults counts the statements of all sessions, and breaks the session at one statement: the transaction is rolled
+// back, the locks are freed, and that statement and each later one in the session fail with a Transient error.
 type Faults struct {
 	// At is the number of that statement, from 1. With 0 none fails.
 	At int
@@ -84,7 +83,9 @@ func (c *faultyConn) Describe(ctx context.Context, query string) ([]schema.Colum
 	return send(c, query, func() ([]schema.Column, error) { return c.Conn.Describe(ctx, query) })
 }
 
-func (c *faultyConn) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (c *faultyConn) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	return send(c, "load "+table.String(), func() (int64, error) { return c.Conn.Load(ctx, table, columns, rows) })
 }
 

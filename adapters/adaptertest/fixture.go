@@ -142,7 +142,8 @@ func untitled(t schema.Type) schema.Type {
 		element := untitled(*t.Element)
 		t.Element = &element
 	}
-	t.Fields = standard.Map(t.Fields, func(f schema.Field) schema.Field { return schema.Field{Name: f.Name, Type: untitled(f.Type)} })
+	t.Fields = standard.Map(t.Fields,
+		func(f schema.Field) schema.Field { return schema.Field{Name: f.Name, Type: untitled(f.Type)} })
 	return t
 }
 

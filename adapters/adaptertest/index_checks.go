@@ -47,7 +47,8 @@ func checkIndex(f *Fixture) {
 	// The moved table holds the names that a new one would choose.
 	f.Must(f.DDL(f.Conn, func() error { return f.Dialect.Move(f.Ctx, f.Conn, *f.Find(orders), f.Relation("moved")) }))
 	for range 2 {
-		f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT * FROM {moved}", Storage: schema.Storage{Indexes: wanted}})
+		f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT * FROM {moved}",
+			Storage: schema.Storage{Indexes: wanted}})
 		f.Want("indexes", f.Find(orders).Indexes, wanted)
 	}
 	f.Want("moved indexes", f.Find(f.Relation("moved")).Indexes, wanted)
@@ -59,17 +60,21 @@ func checkKeysSurviveAlter(f *Fixture) {
 		{f.Rename("id", "INTEGER", "order_id"), f.Rename("code", "INTEGER", "ref"), f.Add("note", "VARCHAR")},
 		{f.Retype("spare", "INTEGER", "BIGINT")},
 		{f.Retype("ref", "INTEGER", "BIGINT")},
-		{f.Rename("amount", "INTEGER", "revenue"), f.Retype("order_id", "INTEGER", "BIGINT"), f.Retype("revenue", "INTEGER", "BIGINT")},
+		{f.Rename("amount", "INTEGER", "revenue"), f.Retype("order_id", "INTEGER", "BIGINT"),
+			f.Retype("revenue", "INTEGER", "BIGINT")},
 		{f.Drop("spare", "BIGINT"), f.Drop("note", "VARCHAR")},
 	} {
 		// The write shares the change's transaction, and puts back keys that it has just removed.
 		f.Must(f.DDL(f.Conn, func() error {
 			f.Must(f.Dialect.Alter(f.Ctx, f.Conn, adapters.Alteration{Table: orders, Changes: changes}))
-			stage, _, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation("stage"), f.Relation("orders"), f.SQL("SELECT * FROM {orders}"))
+			stage, _, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation("stage"), f.Relation("orders"),
+				f.SQL("SELECT * FROM {orders}"))
 			f.Must(err)
 			all := schema.Names(f.inspect(orders).Columns)
-			f.Must(f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: orders, Source: stage, Match: "t.order_id = s.order_id", DeleteMatched: true, Insert: all}))
-			f.Must(f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: orders, Source: stage, Match: "t.order_id = s.order_id", Update: all, Insert: all}))
+			f.Must(f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: orders, Source: stage,
+				Match: "t.order_id = s.order_id", DeleteMatched: true, Insert: all}))
+			f.Must(f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: orders, Source: stage,
+				Match: "t.order_id = s.order_id", Update: all, Insert: all}))
 			return f.Dialect.Drop(f.Ctx, f.Conn, adapters.Table{Relation: stage})
 		}))
 	}
@@ -98,7 +103,8 @@ func checkKeysSurviveReplace(f *Fixture) {
 	f.Want("indexes", f.Find(orders).Indexes, [][]string{{"code"}, {"order_id"}})
 	f.wantRefused("INSERT INTO {orders} VALUES (1, 103)")
 	f.wantRefused("INSERT INTO {orders} VALUES (3, 101)")
-	if _, err := f.Replace(adapters.Replacement{Relation: orders, Query: "SELECT 1 AS order_id, code FROM {orders}"}); err == nil {
+	if _, err := f.Replace(adapters.Replacement{Relation: orders,
+		Query: "SELECT 1 AS order_id, code FROM {orders}"}); err == nil {
 		f.T.Error("a rebuild broke the primary key")
 	}
 	f.WantRows("SELECT * FROM {orders}", "1,101;2,102")
@@ -106,7 +112,8 @@ func checkKeysSurviveReplace(f *Fixture) {
 
 func checkCheckSurvivesReplace(f *Fixture) {
 	f.Exec("CREATE TABLE {orders} (low INTEGER, high INTEGER, spare INTEGER CHECK (spare > 0), CHECK (low < high))")
-	f.MustReplace(adapters.Replacement{Relation: f.Relation("orders"), Query: "SELECT 1 AS high, 2 AS low", Renamed: map[string]string{"low": "high", "high": "low"}})
+	f.MustReplace(adapters.Replacement{Relation: f.Relation("orders"), Query: "SELECT 1 AS high, 2 AS low",
+		Renamed: map[string]string{"low": "high", "high": "low"}})
 	f.wantRefused("INSERT INTO {orders} VALUES (2, 1)")
 	f.WantRows("SELECT * FROM {orders}", "1,2")
 }

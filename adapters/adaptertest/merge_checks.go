@@ -40,8 +40,10 @@ func checkMerge(_ Suite, f *Fixture) {
 		{adapters.Merge{Match: byID, DeleteMatched: true}, stored, delta, "1,10"},
 		{adapters.Merge{Sweep: "t.amount >= 20", Insert: all}, stored, delta, "1,10;2,21;4,41;NULL,31"},
 		{adapters.Merge{Sweep: "t.amount >= 20", Insert: all}, stored, nil, "1,10"},
-		{adapters.Merge{Match: byID, Update: amount, Sweep: "t.amount < 25", Insert: all}, stored, delta, "2,21;4,41;NULL,31"},
-		{adapters.Merge{Match: "t.id = s.id", DeleteMatched: true, Sweep: "t.amount = 10", Insert: all}, stored, delta, "2,21;4,41;NULL,30;NULL,31"},
+		{adapters.Merge{Match: byID, Update: amount, Sweep: "t.amount < 25", Insert: all}, stored, delta,
+			"2,21;4,41;NULL,31"},
+		{adapters.Merge{Match: "t.id = s.id", DeleteMatched: true, Sweep: "t.amount = 10", Insert: all}, stored, delta,
+			"2,21;4,41;NULL,30;NULL,31"},
 		// Whole groups, with many rows on both sides.
 		{adapters.Merge{Match: byID, DeleteMatched: true, Insert: all},
 			[][]any{{1, 10}, {2, 20}, {2, 21}}, [][]any{{2, 22}, {2, 22}, {2, 23}}, "1,10;2,22;2,22;2,23"},
@@ -62,9 +64,11 @@ func checkKeyMatch(_ Suite, f *Fixture) {
 	target := f.Table("target", columns, []any{1, "north", 10}, []any{1, nil, 20}, []any{nil, nil, 30}, []any{1, "", 40})
 	f.Table("delta", columns, []any{1, "north", 11}, []any{1, nil, 21}, []any{nil, nil, 31})
 	for _, step := range [][2]string{
-		{"amount = 0", "10;20;30;40"}, {"amount = 11", "11;20;30;40"}, {"amount = 21", "11;21;30;40"}, {"amount > 0", "11;21;31;40"},
+		{"amount = 0", "10;20;30;40"}, {"amount = 11", "11;20;30;40"}, {"amount = 21", "11;21;30;40"},
+		{"amount > 0", "11;21;31;40"},
 	} {
-		f.merge(adapters.Merge{Target: target, DeleteMatched: true, Insert: schema.Names(columns)}, "SELECT * FROM {delta} WHERE "+step[0], columns[:2]...)
+		f.merge(adapters.Merge{Target: target, DeleteMatched: true, Insert: schema.Names(columns)},
+			"SELECT * FROM {delta} WHERE "+step[0], columns[:2]...)
 		f.WantRows("SELECT amount FROM {target}", step[1])
 	}
 }

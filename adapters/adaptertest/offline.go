@@ -21,7 +21,8 @@ func (offlineDialect) Lock(context.Context, adapters.Conn, adapters.Claim) (func
 func Offline(name string, grammar parse.Dialect, can adapters.Capabilities) adapters.Adapter {
 	d := &offlineDialect{}
 	d.Dialect = standard.Dialect{Self: d, Grammar: grammar, Can: can, Types: standard.Types{
-		Boolean: "BOOLEAN", Date: "DATE", Text: "TEXT", Decimal: "DECIMAL(%d,%d)", Timestamps: standard.Parsed(nil, "TIMESTAMP"),
+		Boolean: "BOOLEAN", Date: "DATE", Text: "TEXT", Decimal: "DECIMAL(%d,%d)",
+		Timestamps: standard.Parsed(nil, "TIMESTAMP"),
 	}}
 	return adapters.Adapter{Name: name, Dialect: d, DefaultSchema: grammar.Stored("main", false)}
 }

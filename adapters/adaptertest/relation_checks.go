@@ -22,7 +22,8 @@ func checkCatalog(_ Suite, f *Fixture) {
 	orders, view := f.Orders("orders"), f.Relation("big")
 	f.MustReplace(adapters.Replacement{Relation: view, View: true, Query: "SELECT id FROM {orders}"})
 	f.Want("relations", f.Listing(), "big orders")
-	f.Want("kinds", []bool{f.Find(orders).View, f.Find(view).View, f.inspect(orders).View, f.inspect(view).View}, []bool{false, true, false, true})
+	f.Want("kinds", []bool{f.Find(orders).View, f.Find(view).View, f.inspect(orders).View, f.inspect(view).View},
+		[]bool{false, true, false, true})
 	f.wantColumns(f.Find(orders).Columns, f.orderColumns()...)
 	f.wantColumns(f.inspect(view).Columns, f.Column("id", "INTEGER"))
 
@@ -77,7 +78,8 @@ func checkReplaceFails(_ Suite, f *Fixture) {
 
 func checkArchive(_ Suite, f *Fixture) {
 	orders := f.Orders("orders")
-	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT id FROM {orders} WHERE id = 1", Archive: f.Relation("first")})
+	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT id FROM {orders} WHERE id = 1",
+		Archive: f.Relation("first")})
 	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT 2 AS id", Archive: f.Relation("first")})
 	f.MustReplace(adapters.Replacement{Relation: orders, View: true, Query: "SELECT 3 AS id", Archive: f.Relation("second")})
 	f.Must(f.DDL(f.Conn, func() error { return f.Dialect.Copy(f.Ctx, f.Conn, f.Relation("first"), f.Relation("third")) }))
@@ -101,8 +103,10 @@ func checkReplaceFrom(_ Suite, f *Fixture) {
 func checkDependentView(_ Suite, f *Fixture) {
 	orders := f.Orders("orders")
 	f.MustReplace(adapters.Replacement{Relation: f.Relation("near"), View: true, Query: "SELECT id, amount FROM {orders}"})
-	f.MustReplace(adapters.Replacement{Relation: f.Relation("far"), View: true, Query: "SELECT amount FROM {near} WHERE id = 1"})
-	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT amount + 1 AS amount, id, 0 AS spare FROM {orders}", Archive: f.Relation("kept")})
+	f.MustReplace(adapters.Replacement{Relation: f.Relation("far"), View: true,
+		Query: "SELECT amount FROM {near} WHERE id = 1"})
+	f.MustReplace(adapters.Replacement{Relation: orders,
+		Query: "SELECT amount + 1 AS amount, id, 0 AS spare FROM {orders}", Archive: f.Relation("kept")})
 	f.WantRows("SELECT * FROM {far}", "11")
 	f.Must(f.Alter(orders, f.Retype("amount", "INTEGER", "BIGINT"), f.Drop("spare", "INTEGER")))
 	f.WantRows("SELECT * FROM {far}", "11")
@@ -132,7 +136,8 @@ func checkStage(_ Suite, f *Fixture) {
 	f.Orders("orders")
 	name := func(build string) string { return adapters.StagePrefix + build + "_orders" }
 	f.Must(f.DDL(f.Conn, func() error {
-		stage, rows, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation(name("mine")), f.Relation("orders"), f.SQL("SELECT * FROM {orders} WHERE id < 3 -- the end"))
+		stage, rows, err := f.Dialect.Stage(f.Ctx, f.Conn, f.Relation(name("mine")), f.Relation("orders"),
+			f.SQL("SELECT * FROM {orders} WHERE id < 3 -- the end"))
 		if err != nil {
 			return err
 		}
@@ -142,10 +147,12 @@ func checkStage(_ Suite, f *Fixture) {
 	}))
 
 	crashed, running := f.Session(), f.Session()
-	_, _, err := f.Dialect.Stage(f.Ctx, crashed, f.Relation(name("mine")), f.Relation("orders"), f.SQL("SELECT * FROM {orders}"))
+	_, _, err := f.Dialect.Stage(f.Ctx, crashed, f.Relation(name("mine")), f.Relation("orders"),
+		f.SQL("SELECT * FROM {orders}"))
 	f.Must(err)
 	f.Must(crashed.Close())
-	theirs, _, err := f.Dialect.Stage(f.Ctx, running, f.Relation(name("theirs")), f.Relation("orders"), f.SQL("SELECT * FROM {orders}"))
+	theirs, _, err := f.Dialect.Stage(f.Ctx, running, f.Relation(name("theirs")), f.Relation("orders"),
+		f.SQL("SELECT * FROM {orders}"))
 	f.Must(err)
 	f.Must(f.Dialect.Tidy(f.Ctx, f.Conn, f.In, "mine"))
 	rows, err := running.Query(f.Ctx, "SELECT * FROM "+f.Dialect.Name(theirs))

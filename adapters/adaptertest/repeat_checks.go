@@ -25,7 +25,8 @@ func checkRepeat(_ Suite, f *Fixture) {
 			return err
 		}
 	}
-	changes := []adapters.Change{f.Rename("amount", "INTEGER", "revenue"), f.Add("tax", "INTEGER"), f.Retype("id", "INTEGER", "VARCHAR")}
+	changes := []adapters.Change{f.Rename("amount", "INTEGER", "revenue"), f.Add("tax", "INTEGER"),
+		f.Retype("id", "INTEGER", "VARCHAR")}
 	for _, c := range []struct {
 		name          string
 		run           func(adapters.Conn) error

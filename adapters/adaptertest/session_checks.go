@@ -34,7 +34,8 @@ func checkValues(_ Suite, f *Fixture) {
 		f.Column("d", "DATE"), f.Column("t", "TIMESTAMP"), f.Column("z", "TIMESTAMPTZ"), f.Column("i", "BIGINT"),
 	}
 	text := "it's \\ \"é\"\n{} $1 ?"
-	f.Table("v", columns, []any{true, "0.5", "12.25", text, moment, moment, moment.In(time.FixedZone("", 7200)), -7}, make([]any, 8))
+	f.Table("v", columns, []any{true, "0.5", "12.25", text, moment, moment, moment.In(time.FixedZone("", 7200)), -7},
+		make([]any, 8))
 	rows, err := f.Conn.Query(f.Ctx, f.SQL("SELECT * FROM {v} ORDER BY CASE WHEN i IS NULL THEN 1 ELSE 0 END"))
 	f.Must(err)
 	f.Want("names", schema.Names(rows.Columns), schema.Names(columns))
@@ -46,7 +47,8 @@ func checkValues(_ Suite, f *Fixture) {
 	f.Want("values", got, []string{"bool true", "float64 0.5", "json.Number 12.25", "string " + text,
 		"time.Time 2026-03-08 00:00:00 +0000 UTC", stamp, stamp, "int64 -7"})
 	f.Want("NULLs", rows.Values[1], make([]any, 8))
-	f.WantRows("SELECT "+f.Dialect.Convert("z", columns[6].Type, columns[5].Type)+" AS x FROM {v} WHERE i = -7", "2026-03-08 07:30:00.25")
+	f.WantRows("SELECT "+f.Dialect.Convert("z", columns[6].Type, columns[5].Type)+" AS x FROM {v} WHERE i = -7",
+		"2026-03-08 07:30:00.25")
 
 	written, err := f.Conn.Exec(f.Ctx, f.SQL("DELETE FROM {v} WHERE i = -7"))
 	f.Must(err)
@@ -57,7 +59,8 @@ func checkValues(_ Suite, f *Fixture) {
 
 func checkDescribe(s Suite, f *Fixture) {
 	f.Orders("orders")
-	query := f.SQL("SELECT id, amount * 1.5 AS more, 'x' AS word, " + f.Value("2026-01-01", "DATE") + " AS on_day FROM {orders} -- the end")
+	query := f.SQL("SELECT id, amount * 1.5 AS more, 'x' AS word, " + f.Value("2026-01-01", "DATE") +
+		" AS on_day FROM {orders} -- the end")
 	described, err := f.Conn.Describe(f.Ctx, query)
 	f.Must(err)
 	f.MustReplace(adapters.Replacement{Relation: f.Relation("made"), Query: query})
@@ -91,7 +94,8 @@ func checkErrors(_ Suite, f *Fixture) {
 		if !errors.As(err, &failure) {
 			f.T.Fatalf("got %v, want an *adapters.Error", err)
 		}
-		if failure.Transient || !strings.Contains(strings.ToLower(failure.Message), "nowhere") || strings.Contains(failure.Message, "AS quiet_marker") {
+		if failure.Transient || !strings.Contains(strings.ToLower(failure.Message), "nowhere") ||
+			strings.Contains(failure.Message, "AS quiet_marker") {
 			f.T.Errorf("transient %v, message %q", failure.Transient, failure.Message)
 		}
 		if failure.Offset >= 0 && !strings.HasPrefix(failure.Statement[failure.Offset:], "nowhere") {
@@ -179,7 +183,8 @@ func checkTransactions(_ Suite, f *Fixture) {
 
 func checkLock(_ Suite, f *Fixture) {
 	claim := func(c adapters.Conn, name, build string) (func(), error) {
-		return f.Dialect.Lock(f.Ctx, c, adapters.Claim{Relation: f.Relation(name), BuildID: build, Attempt: 1, Wait: 100 * time.Millisecond})
+		return f.Dialect.Lock(f.Ctx, c, adapters.Claim{Relation: f.Relation(name), BuildID: build, Attempt: 1,
+			Wait: 100 * time.Millisecond})
 	}
 	first, second := f.Session(), f.Session()
 	release, err := claim(first, "orders", "one")
@@ -194,7 +199,8 @@ func checkLock(_ Suite, f *Fixture) {
 	_, err = claim(second, "orders", "two")
 	f.Must(err)
 	f.Must(second.Close())
-	release, err = f.Dialect.Lock(f.Ctx, first, adapters.Claim{Relation: f.Relation("orders"), BuildID: "three", Wait: time.Minute})
+	release, err = f.Dialect.Lock(f.Ctx, first, adapters.Claim{Relation: f.Relation("orders"), BuildID: "three",
+		Wait: time.Minute})
 	f.Must(err)
 	release()
 }

@@ -12,7 +12,7 @@ type Suite struct {
 	Warehouse adapters.Warehouse
 	// Indexes says that the warehouse has indexes and enforces keys.
 	Indexes bool
-	// Lists and Structs say that it has these types.
+	// Lists and Structs say that the warehouse has these types.
 	Lists, Structs bool
 	// RenamesRepeats says that it gives a result's second id the name id_1.
 	RenamesRepeats bool
@@ -26,12 +26,13 @@ type Suite struct {
 	Names []string
 	// Parallel runs the tests side by side, for a warehouse that is slow to answer.
 	Parallel bool
-	// Skip gives, by the name of a test, why this warehouse or its stand-in cannot run it.
+	// Skip gives, by a test's name, why this warehouse or its emulator cannot run the test.
 	Skip map[string]string
 }
 
 // AwkwardNames are column names that wrong quoting would break.
-var AwkwardNames = []string{"two words", `say "hi"`, "it's", "[a]b]", "back`tick", "select", "MixedCase", "a.b", `back\slash`, "größe", "$1 ? @p :x", "a;--"}
+var AwkwardNames = []string{"two words", `say "hi"`, "it's", "[a]b]", "back`tick", "select", "MixedCase", "a.b",
+	`back\slash`, "größe", "$1 ? @p :x", "a;--"}
 
 type check struct {
 	name string
@@ -109,7 +110,8 @@ func (f *Fixture) wantColumns(got []schema.Column, want ...schema.Column) {
 	f.T.Helper()
 	f.Want("column names", schema.Names(got), schema.Names(want))
 	for i := range min(len(got), len(want)) {
-		if fit, _ := schema.Compare(f.Dialect.ParseType(got[i].Type), f.Dialect.ParseType(want[i].Type), 0); fit != schema.Identical {
+		if fit, _ := schema.Compare(f.Dialect.ParseType(got[i].Type), f.Dialect.ParseType(want[i].Type),
+			0); fit != schema.Identical {
 			f.T.Errorf("column %s is %s, want %s", got[i].Name, got[i].Type, want[i].Type)
 		}
 	}

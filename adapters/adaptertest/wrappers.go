@@ -65,7 +65,7 @@ type restrictedDialect struct {
 	restrictedOperations
 }
 
-// restrictedOperations are the standard ones, as a cloud adapter has them.
+// restrictedOperations are the standard operations, as a cloud adapter has them.
 type restrictedOperations struct {
 	standard.Dialect
 	real adapters.Dialect
@@ -87,14 +87,17 @@ func (o restrictedOperations) CreateSchema(ctx context.Context, c adapters.Conn,
 	return o.real.CreateSchema(ctx, c, in)
 }
 
-func (o restrictedOperations) CreateTable(ctx context.Context, c adapters.Conn, table schema.Relation, columns []schema.Column) error {
+func (o restrictedOperations) CreateTable(
+	ctx context.Context, c adapters.Conn, table schema.Relation, columns []schema.Column,
+) error {
 	return o.real.CreateTable(ctx, c, table, columns)
 }
 
 // Merge finds the rows to delete by a subquery, as DuckDB's MERGE lets no row match twice.
 func (o restrictedOperations) Merge(ctx context.Context, c adapters.Conn, m adapters.Merge) error {
 	if m.DeleteMatched && m.Match != "" && !o.Can.Transactions {
-		m.Sweep = "(" + cmp.Or(m.Sweep, "FALSE") + ") OR EXISTS (SELECT 1 FROM " + o.Name(m.Source) + " AS s WHERE " + m.Match + ")"
+		m.Sweep = "(" + cmp.Or(m.Sweep, "FALSE") + ") OR EXISTS (SELECT 1 FROM " + o.Name(m.Source) + " AS s WHERE " +
+			m.Match + ")"
 		m.Match = ""
 	}
 	return o.Dialect.Merge(ctx, c, m)

@@ -13,5 +13,6 @@ import (
 
 // Adapters returns every adapter.
 func Adapters() []adapters.Adapter {
-	return slices.Concat([]adapters.Adapter{duckdb.Adapter, postgres.Adapter}, cloud, []adapters.Adapter{motherduck.Adapter, ducklake.Adapter})
+	return slices.Concat([]adapters.Adapter{duckdb.Adapter, postgres.Adapter}, cloud,
+		[]adapters.Adapter{motherduck.Adapter, ducklake.Adapter})
 }

@@ -17,24 +17,29 @@ var withTax = []schema.Column{onlyID[0], {Name: "tax", Type: "FLOAT64"}}
 func recording(t *testing.T, replies map[string][]string) *cloudtest.Recorder {
 	_, conn := connect(t, replies)
 	return &cloudtest.Recorder{Conn: conn, Columns: withTax, Replies: map[string]adapters.Rows{
-		"SELECT CAST(COUNT": {}, "SELECT SESSION_USER()": cloudtest.Reply("principal", []any{"moult@p.iam.gserviceaccount.com"}),
+		"SELECT CAST(COUNT": {}, "SELECT SESSION_USER()": cloudtest.Reply("principal",
+			[]any{"moult@p.iam.gserviceaccount.com"}),
 	}}
 }
 
 func closing(table string) string {
-	return "CREATE ROW ACCESS POLICY IF NOT EXISTS moult_only ON " + table + " GRANT TO ('serviceAccount:moult@p.iam.gserviceaccount.com') FILTER USING (TRUE)"
+	return "CREATE ROW ACCESS POLICY IF NOT EXISTS moult_only ON " + table +
+		" GRANT TO ('serviceAccount:moult@p.iam.gserviceaccount.com') FILTER USING (TRUE)"
 }
 
-func TestCopiesOfAGuardedTableAreClosedBeforeTheyHaveRows(t *testing.T) {
-	eachGuard(t, func(t *testing.T, _ string, replies map[string][]string) {
+func TestCopiesOfAProtectedTableAreClosedBeforeTheyHaveRows(t *testing.T) {
+	eachAccessPolicy(t, func(t *testing.T, _ string, replies map[string][]string) {
 		const name = "`shop`.`_moult_mine`"
 		d, c, mine := newDialect(), recording(t, replies), orders.Sibling("_moult_mine")
-		closed := []string{"CREATE OR REPLACE TABLE " + name + " AS\nSELECT * FROM (\nSELECT 1\n) AS _moult_columns\nLIMIT 0", closing(name), "INSERT INTO " + name + "\nSELECT 1"}
+		closed := []string{"CREATE OR REPLACE TABLE " + name +
+			" AS\nSELECT * FROM (\nSELECT 1\n) AS _moult_columns\nLIMIT 0", closing(name),
+			"INSERT INTO " + name + "\nSELECT 1"}
 		_, _, err := d.Stage(t.Context(), c, mine, orders, "SELECT 1")
 		must(t, err)
 		c.WantUnparsed(t, closed...)
 		for _, of := range []schema.Relation{orders, {}} {
-			_, err = d.Replace(t.Context(), c, adapters.Replacement{Relation: mine, Query: "SELECT 1", Private: true, CopyOf: of})
+			_, err = d.Replace(t.Context(), c, adapters.Replacement{Relation: mine, Query: "SELECT 1", Private: true,
+				CopyOf: of})
 			must(t, err)
 			c.WantUnparsed(t, append([]string{"DROP TABLE IF EXISTS " + name}, closed...)...)
 		}
@@ -46,19 +51,21 @@ func TestCopiesOfAGuardedTableAreClosedBeforeTheyHaveRows(t *testing.T) {
 func TestAClosedTableIsAlteredByAClosedCopy(t *testing.T) {
 	const side = "`shop`.`_moult_new__moult_mine`"
 	replies := stored("")
-	replies["/tables/_moult_mine"], replies["/rowAccessPolicies"] = replies["/tables/orders"], []string{`{"rowAccessPolicies": [{"filterPredicate": "TRUE"}]}`}
+	replies["/tables/_moult_mine"], replies["/rowAccessPolicies"] = replies["/tables/orders"],
+		[]string{`{"rowAccessPolicies": [{"filterPredicate": "TRUE"}]}`}
 	c := recording(t, replies)
-	must(t, newDialect().Alter(t.Context(), c, adapters.Alteration{Table: orders.Sibling("_moult_mine"), Changes: []adapters.Change{
-		change(adapters.Rename, "id", "INT64", "n"), change(adapters.Drop, "at", "TIMESTAMP", ""),
-		change(adapters.Retype, "n", "INT64", "STRING"), change(adapters.Add, "tax", "FLOAT64", ""),
-	}}))
+	must(t, newDialect().Alter(t.Context(), c, adapters.Alteration{Table: orders.Sibling("_moult_mine"),
+		Changes: []adapters.Change{
+			change(adapters.Rename, "id", "INT64", "n"), change(adapters.Drop, "at", "TIMESTAMP", ""),
+			change(adapters.Retype, "n", "INT64", "STRING"), change(adapters.Add, "tax", "FLOAT64", ""),
+		}}))
 	c.WantUnparsed(t, "CREATE OR REPLACE TABLE "+side+" (`n` STRING, `amount` NUMERIC(10,2), `tax` FLOAT64)", closing(side),
 		"INSERT INTO "+side+"\nSELECT CAST(_moult_row.`id` AS STRING), _moult_row.`amount`, CAST(NULL AS FLOAT64) FROM `shop`.`_moult_mine` AS _moult_row",
 		"DROP TABLE IF EXISTS `shop`.`_moult_mine`;\nALTER TABLE "+side+" RENAME TO `_moult_mine`")
 }
 
-func TestTheHeirOfAGuardedTableIsItsClone(t *testing.T) {
-	eachGuard(t, func(t *testing.T, guard string, replies map[string][]string) {
+func TestATableInheritingFromAProtectedTableIsItsClone(t *testing.T) {
+	eachAccessPolicy(t, func(t *testing.T, policy string, replies map[string][]string) {
 		replies[":getIamPolicy"] = []string{`{"bindings": [{"role": "roles/bigquery.dataViewer", "members": ["user:ann@shop.example"]}]}`, `{}`}
 		d, c, sales := newDialect(), recording(t, replies), orders.Sibling("sales")
 		_, err := d.Replace(t.Context(), c, adapters.Replacement{Relation: sales, Query: "SELECT 1", AccessFrom: orders})
@@ -69,11 +76,12 @@ func TestTheHeirOfAGuardedTableIsItsClone(t *testing.T) {
 			"GRANT `roles/bigquery.dataViewer` ON TABLE `shop`.`sales` TO 'user:ann@shop.example'")
 
 		for _, derived := range []adapters.Derived{
-			{Kind: adapters.Heir, View: true}, {Kind: adapters.Heir, Columns: withTax[1:]}, {Kind: adapters.Rebuilt, Columns: withTax},
-			{Kind: adapters.Heir, Columns: withTax, Renamed: map[string]string{"id": "tax"}},
+			{Kind: adapters.Inheriting, View: true}, {Kind: adapters.Inheriting, Columns: withTax[1:]},
+			{Kind: adapters.Rebuilt, Columns: withTax},
+			{Kind: adapters.Inheriting, Columns: withTax, Renamed: map[string]string{"id": "tax"}},
 		} {
 			derived.Relation, derived.Original = sales, orders
-			adaptertest.WantDiagnostic(t, adapters.CheckAccess(t.Context(), c, d, derived), diag.EasierToRead, guard)
+			adaptertest.WantDiagnostic(t, adapters.CheckAccess(t.Context(), c, d, derived), diag.EasierToRead, policy)
 		}
 	})
 }
@@ -87,8 +95,9 @@ func (w writing) Exec(ctx context.Context, statement string) (int64, error) {
 }
 
 func TestAStageThatIsClosedToMoultIsNotTakenForEmpty(t *testing.T) {
-	eachGuard(t, func(t *testing.T, _ string, replies map[string][]string) {
-		_, _, err := newDialect().Stage(t.Context(), writing{recording(t, replies)}, orders.Sibling("stage"), orders, "SELECT 1")
+	eachAccessPolicy(t, func(t *testing.T, _ string, replies map[string][]string) {
+		_, _, err := newDialect().Stage(t.Context(), writing{recording(t, replies)}, orders.Sibling("stage"), orders,
+			"SELECT 1")
 		if !adapters.Transient(err) || !strings.Contains(err.Error(), "0 of the 1 rows") {
 			t.Errorf("got %v", err)
 		}

@@ -20,11 +20,11 @@ type table struct {
 	c    adapters.Conn
 	s    *session
 	name schema.Relation
-	// defaults are those of its dataset.
+	// defaults are the default lifetimes of the table's dataset.
 	defaults lifetimes
 }
 
-// place reads what has a name. Its metadata is nil if nothing has.
+// place reads the relation that has a name. The metadata is nil if the name is free.
 func (d *dialect) place(ctx context.Context, c adapters.Conn, name schema.Relation) (t *table, err error) {
 	t = &table{d: d, c: c, name: name}
 	if t.s, err = adapters.Session[*session](c); err != nil {
@@ -52,7 +52,9 @@ func (d *dialect) reader() cloud.Reader {
 }
 
 // Refusal implements adapters.Operations.
-func (d *dialect) Refusal(ctx context.Context, c adapters.Conn, name schema.Relation, change adapters.Change) (*adapters.Refusal, error) {
+func (d *dialect) Refusal(
+	ctx context.Context, c adapters.Conn, name schema.Relation, change adapters.Change,
+) (*adapters.Refusal, error) {
 	return d.reader().Refusal(ctx, c, name, change)
 }
 
@@ -82,15 +84,17 @@ const forbiddenReason = "a BigQuery column's name holds none of " + forbidden
 // Refusal implements cloud.Table.
 func (t *table) Refusal(ctx context.Context, change adapters.Change) (*adapters.Refusal, error) {
 	if t.Type != bigquery.RegularTable {
-		return &adapters.Refusal{Reason: "it is no ordinary table, but of the type " + string(t.Type), Remedy: "Give the model another name, or drop that table."}, nil
+		return &adapters.Refusal{Reason: "it is no ordinary table, but of the type " + string(t.Type),
+			Remedy: "Give the model another name, or drop that table."}, nil
 	}
-	if hidden, err := t.s.hidden(ctx, t.name); hidden != nil || err != nil {
-		return hidden, err
+	if readRefusal, err := t.s.readRefusal(ctx, t.name); readRefusal != nil || err != nil {
+		return readRefusal, err
 	}
 	name, l := change.Column.Name, layoutOf(t.TableMetadata)
 	partitions := t.d.SameName(l.column, name)
 	switch kind := change.Kind; {
-	case kind == adapters.Add && strings.ContainsAny(name, forbidden), kind == adapters.Rename && strings.ContainsAny(change.To, forbidden):
+	case kind == adapters.Add && strings.ContainsAny(name, forbidden), kind == adapters.Rename &&
+		strings.ContainsAny(change.To, forbidden):
 		return &adapters.Refusal{Reason: forbiddenReason, Remedy: "Choose another name."}, nil
 	case kind == adapters.Add, kind == adapters.Retype && t.InPlace(change):
 		return nil, nil
@@ -106,18 +110,21 @@ func (t *table) Refusal(ctx context.Context, change adapters.Change) (*adapters.
 		lost, err := t.beyondCopy(ctx)
 		return cloud.CopyWouldLose(lost, ""), err
 	case slices.ContainsFunc(t.keyColumns(), func(key string) bool { return t.d.SameName(key, name) }):
-		return &adapters.Refusal{Reason: "it is in a primary or foreign key", Remedy: "Drop the key, build, and add it again."}, nil
+		return &adapters.Refusal{Reason: "it is in a primary or foreign key",
+			Remedy: "Drop the key, build, and add it again."}, nil
 	}
 	filtered, err := t.s.hasRowPolicies(ctx, t.name)
 	if !filtered {
 		return nil, err
 	}
-	return &adapters.Refusal{Reason: "the table has " + rowPolicies, Remedy: "Drop the policies, build, and create them again."}, nil
+	return &adapters.Refusal{Reason: "the table has " + rowPolicies,
+		Remedy: "Drop the policies, build, and create them again."}, nil
 }
 
 func (t *table) renameByHand(ctx context.Context, change adapters.Change) (string, error) {
-	if guards, err := t.s.guards(ctx, t.name); len(guards) > 0 || err != nil {
-		return "Keep the column's name: a copy of the table with the new one would lack its " + strings.Join(guards, " and ") + ".", err
+	if accessPolicies, err := t.s.accessPolicies(ctx, t.name); len(accessPolicies) > 0 || err != nil {
+		return "Keep the column's name: a copy of the table with the new one would lack its " +
+			strings.Join(accessPolicies, " and ") + ".", err
 	}
 	renames, old := map[string]string{change.Column.Name: change.To}, layoutOf(t.TableMetadata)
 	l := old
@@ -126,12 +133,16 @@ func (t *table) renameByHand(ctx context.Context, change adapters.Change) (strin
 	copied := func(from, to schema.Relation, l layout, columns []schema.Column) string {
 		return t.createLike(to, t.defaults, l, columns, "SELECT * FROM "+t.d.Name(from))
 	}
-	columns, side, before := columnsOf(t.Schema), t.name.Sibling(t.name.Name+"_renamed"), t.name.Sibling(t.name.Name+"_before")
-	statements := []string{copied(t.name, side, l, t.d.Changed(columns, change)), t.d.renameTo(t.name, before.Name), t.d.renameTo(side, t.name.Name)}
+	columns, side, before := columnsOf(t.Schema), t.name.Sibling(t.name.Name+"_renamed"),
+		t.name.Sibling(t.name.Name+"_before")
+	statements := []string{copied(t.name, side, l, t.d.Changed(columns, change)), t.d.renameTo(t.name, before.Name),
+		t.d.renameTo(side, t.name.Name)}
 	if !t.defaults.allowRename() {
-		statements = []string{copied(t.name, before, old, columns), "DROP TABLE " + t.d.Name(t.name), copied(before, t.name, l, t.d.Changed(columns, change))}
+		statements = []string{copied(t.name, before, old, columns), "DROP TABLE " + t.d.Name(t.name),
+			copied(before, t.name, l, t.d.Changed(columns, change))}
 	}
-	return "Copy the table with the new name, then build again. The old table stays, for you to drop:\n" + strings.Join(statements, ";\n") + ";", nil
+	return "Copy the table with the new name, then build again. The old table stays, for you to drop:\n" +
+		strings.Join(statements, ";\n") + ";", nil
 }
 
 func (t *table) keyColumns() (columns []string) {
@@ -153,16 +164,17 @@ func anyField(fields bigquery.Schema, has func(*bigquery.FieldSchema) bool) bool
 	return slices.ContainsFunc(fields, func(f *bigquery.FieldSchema) bool { return has(f) || anyField(f.Schema, has) })
 }
 
-// beyondCopy lists what the table has and createLike would not give its copy.
+// beyondCopy lists the table's features that createLike would not give to a copy.
 func (t *table) beyondCopy(ctx context.Context) (lost []string, err error) {
-	lost, err = t.s.guards(ctx, t.name)
+	lost, err = t.s.accessPolicies(ctx, t.name)
 	for what, has := range map[string]bool{
 		"keys":                         len(t.keyColumns()) > 0,
 		"partitions by ingestion time": t.TimePartitioning != nil && t.TimePartitioning.Field == "",
 		"rows that are streaming in":   t.StreamingBuffer != nil,
 		"tags":                         len(t.ResourceTags) > 0,
-		"column defaults":              anyField(t.Schema, func(f *bigquery.FieldSchema) bool { return f.DefaultValueExpression != "" }),
-		"collations":                   anyField(t.Schema, func(f *bigquery.FieldSchema) bool { return f.Collation != "" }),
+		"column defaults": anyField(t.Schema,
+			func(f *bigquery.FieldSchema) bool { return f.DefaultValueExpression != "" }),
+		"collations": anyField(t.Schema, func(f *bigquery.FieldSchema) bool { return f.Collation != "" }),
 	} {
 		if has {
 			lost = append(lost, what)
@@ -189,7 +201,8 @@ func (t *table) Statements(changes []adapters.Change) []string {
 		return each
 	}
 	alter := "ALTER TABLE " + t.d.Name(t.name) + " "
-	return []string{alter + strings.Join(standard.Map(each, func(one string) string { return strings.TrimPrefix(one, alter) }), ", ")}
+	return []string{alter + strings.Join(standard.Map(each,
+		func(one string) string { return strings.TrimPrefix(one, alter) }), ", ")}
 }
 
 // Rewrite implements cloud.Table.

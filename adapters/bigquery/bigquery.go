@@ -28,8 +28,9 @@ import (
 var Adapter = adapters.Adapter{
 	Name:    "bigquery",
 	Dialect: newDialect(),
-	Keys:    []string{"project", "location", "credentials", "credentials_file", "token", "impersonate", "maximum_bytes_billed", "endpoint"},
-	Open:    open,
+	Keys: []string{"project", "location", "credentials", "credentials_file", "token", "impersonate",
+		"maximum_bytes_billed", "endpoint"},
+	Open: open,
 }
 
 const (
@@ -50,7 +51,8 @@ func open(ctx context.Context, settings adapters.Settings) (adapters.Pool, error
 	values := settings.Values
 	billed := cmp.Or(values["project"], settings.Database)
 	if billed == "" {
-		return nil, diag.WarehouseSetting.Errorf("the bigquery target names no project").WithHint("Set project to the id of a Google Cloud project.")
+		return nil, diag.WarehouseSetting.Errorf("the bigquery target names no project").
+			WithHint("Set project to the id of a Google Cloud project.")
 	}
 	maxBytes, err := strconv.ParseInt(cmp.Or(values["maximum_bytes_billed"], "0"), 10, 64)
 	if err != nil || maxBytes < 0 {
@@ -96,7 +98,8 @@ func (p *pool) try(ctx context.Context) error {
 		WithHint("Check project and the credentials, and that their owner has the role BigQuery Job User there.")
 }
 
-var credentialTypes = []option.CredentialsType{option.ServiceAccount, option.AuthorizedUser, option.ExternalAccount, option.ImpersonatedServiceAccount}
+var credentialTypes = []option.CredentialsType{option.ServiceAccount, option.AuthorizedUser, option.ExternalAccount,
+	option.ImpersonatedServiceAccount}
 
 // clientOptions leaves the client to find the machine's default credentials only
 // if the target gives none and has no endpoint on this machine.
@@ -114,7 +117,8 @@ func clientOptions(ctx context.Context, settings adapters.Settings) (options []o
 	}
 	switch token := values["token"]; {
 	case len(credentials) > 0 && token != "":
-		return nil, diag.WarehouseSetting.Errorf("the bigquery target has both credentials and a token").WithHint("Keep one of them.")
+		return nil, diag.WarehouseSetting.Errorf("the bigquery target has both credentials and a token").
+			WithHint("Keep one of them.")
 	case len(credentials) > 0:
 		var file struct{ Type option.CredentialsType }
 		if json.Unmarshal(credentials, &file) != nil || !slices.Contains(credentialTypes, file.Type) {
@@ -128,7 +132,8 @@ func clientOptions(ctx context.Context, settings adapters.Settings) (options []o
 		options = append(options, option.WithoutAuthentication())
 	}
 	if account := values["impersonate"]; account != "" {
-		source, err := impersonate.CredentialsTokenSource(ctx, impersonate.CredentialsConfig{TargetPrincipal: account, Scopes: []string{cloudScope}}, options...)
+		source, err := impersonate.CredentialsTokenSource(ctx, impersonate.CredentialsConfig{TargetPrincipal: account,
+			Scopes: []string{cloudScope}}, options...)
 		if err != nil {
 			return nil, noCredentials(err)
 		}

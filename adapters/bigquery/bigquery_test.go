@@ -14,8 +14,8 @@ import (
 // names holds the awkward characters that BigQuery allows.
 var names = []string{"two words", "it's", "select", "MixedCase", "größe", "a:b-c % <d>"}
 
-// warehouse opens the service or its stand-in. The DSN is a target's keys, as in project=p&credentials_file=/key.json.
-func warehouse(t *testing.T) (w adapters.Warehouse, standIn bool) {
+// warehouse opens the service or its emulator. The DSN is a target's keys, as in project=p&credentials_file=/key.json.
+func warehouse(t *testing.T) (w adapters.Warehouse, emulated bool) {
 	keys, err := url.ParseQuery(adaptertest.Live(t, Adapter, "dsn").Values["dsn"])
 	if err != nil {
 		t.Fatal(err)
@@ -28,8 +28,8 @@ func warehouse(t *testing.T) (w adapters.Warehouse, standIn bool) {
 }
 
 func TestSuite(t *testing.T) {
-	w, standIn := warehouse(t)
-	if standIn {
+	w, emulated := warehouse(t)
+	if emulated {
 		w.Dialect = withoutBigNumeric{w.Dialect}
 	}
 	adaptertest.Run(t, adaptertest.Suite{Warehouse: w, Lists: true, RenamesRepeats: true, Names: names})
@@ -97,7 +97,7 @@ func TestRebuildKeepsARowAccessPolicy(t *testing.T) {
 	p.WantRows("SELECT * FROM {orders}", "2,20")
 }
 
-func TestDisplacedRowsOfAGuardedTableAreClosed(t *testing.T) {
+func TestDisplacedRowsOfAProtectedTableAreClosed(t *testing.T) {
 	w, _ := warehouse(t)
 	p := cloudtest.NewProject(t, Adapter, w)
 	p.Source([3]int{1, 1, 10}, [3]int{2, 1, 20})
@@ -108,9 +108,9 @@ func TestDisplacedRowsOfAGuardedTableAreClosed(t *testing.T) {
 	p.Build()
 	p.WantRows("SELECT id, amount FROM {orders}", "2,21")
 	p.WantRows("SELECT id, amount FROM {_moult_archive__orders__removed}", "1,10;2,20")
-	guards, err := p.Dialect.AccessPolicies(p.Ctx, p.Conn, p.Relation("_moult_archive__orders__removed"))
+	accessPolicies, err := p.Dialect.AccessPolicies(p.Ctx, p.Conn, p.Relation("_moult_archive__orders__removed"))
 	p.Must(err)
-	p.Want("guards", guards, []string{rowPolicies})
+	p.Want("guards", accessPolicies, []string{rowPolicies})
 }
 
 func TestFailedTransactionWritesNothing(t *testing.T) {

@@ -42,7 +42,8 @@ func (p *pool) metadata(ctx context.Context, r schema.Relation) (*bigquery.Table
 }
 
 func tableOf(r schema.Relation, found *bigquery.TableMetadata) *adapters.Table {
-	return &adapters.Table{Relation: r, View: found.Type == bigquery.ViewTable || found.Type == bigquery.MaterializedView, Columns: columnsOf(found.Schema)}
+	return &adapters.Table{Relation: r, View: found.Type == bigquery.ViewTable ||
+		found.Type == bigquery.MaterializedView, Columns: columnsOf(found.Schema)}
 }
 
 // list reads all that an iterator gives, and nothing from a dataset that is missing.
@@ -98,8 +99,8 @@ func (d *dialect) Catalog(ctx context.Context, c adapters.Conn, in schema.Relati
 	return slices.DeleteFunc(tables, func(dropped adapters.Table) bool { return dropped.Relation.IsZero() }), nil
 }
 
-// Inspect implements adapters.Operations. It comes before a table is written or
-// copied, so it fails for one that moult's principal does not see whole.
+// Inspect implements adapters.Operations. It runs before a table is written or copied, so it fails for a table that
+// moult's principal cannot see in full.
 func (d *dialect) Inspect(ctx context.Context, c adapters.Conn, r schema.Relation) (*adapters.Table, error) {
 	s, err := adapters.Session[*session](c)
 	if err != nil {
@@ -139,10 +140,11 @@ func (d *dialect) Tidy(ctx context.Context, c adapters.Conn, in schema.Relation,
 func (p *pool) summaries(ctx context.Context, in schema.Relation) ([]*rest.TableListTables, error) {
 	dataset := p.dataset(in)
 	all, err := call(ctx, func(ctx context.Context) (all []*rest.TableListTables, err error) {
-		err = p.service.Tables.List(dataset.ProjectID, dataset.DatasetID).MaxResults(pageSize).Pages(ctx, func(page *rest.TableList) error {
-			all = append(all, page.Tables...)
-			return nil
-		})
+		err = p.service.Tables.List(dataset.ProjectID, dataset.DatasetID).MaxResults(pageSize).Pages(ctx,
+			func(page *rest.TableList) error {
+				all = append(all, page.Tables...)
+				return nil
+			})
 		return all, err
 	})
 	if isMissing(err) {

@@ -21,7 +21,8 @@ func newDialect() *dialect {
 	d := &dialect{}
 	d.Dialect = standard.Dialect{
 		Self: d, Grammar: syntax, Raced: raced,
-		Can: adapters.Capabilities{Transactions: true, ViewsKeepColumns: true, MaxNameBytes: 300, MaxDecimalDigits: bigNumeric.Precision},
+		Can: adapters.Capabilities{Transactions: true, ViewsKeepColumns: true, MaxNameBytes: 300,
+			MaxDecimalDigits: bigNumeric.Precision},
 		Types: standard.Types{
 			Names:        typeNames,
 			Integers:     standard.Parsed(typeNames, "INT64"),
@@ -85,7 +86,8 @@ func (d *dialect) convert(expr, from, to string, cast func(expr, typ string) str
 			return cast(expr, to.Text)
 		},
 		List: func(list, variable, value string) string {
-			return fmt.Sprintf("ARRAY(SELECT %s FROM UNNEST(%s) AS %s WITH OFFSET AS %[3]s_at ORDER BY %[3]s_at)", value, list, variable)
+			return fmt.Sprintf("ARRAY(SELECT %s FROM UNNEST(%s) AS %s WITH OFFSET AS %[3]s_at ORDER BY %[3]s_at)",
+				value, list, variable)
 		},
 		Struct: func(fields []schema.Field, values []string) string {
 			for i, field := range fields {
@@ -121,7 +123,7 @@ func (d *dialect) Same(a, b, typ string) string {
 // SameKey implements adapters.Expressions. BigQuery joins only on a plain =.
 func (d *dialect) SameKey(a, b, typ string) string {
 	if d.ParseType(typ).Kind == schema.Text {
-		// As JSON it would lose its collation, which KeyMatch's = follows.
+		// As JSON the value would lose its collation, which KeyMatch's = follows.
 		return fmt.Sprintf("(COALESCE(%[1]s, '') = COALESCE(%[2]s, '') AND (%[1]s IS NULL) = (%[2]s IS NULL))", a, b)
 	}
 	return "(TO_JSON_STRING(" + a + ") = TO_JSON_STRING(" + b + "))"

@@ -65,7 +65,8 @@ func failure(ctx context.Context, err error, statement string) error {
 	}
 	r, answered := replyOf(err)
 	found := &adapters.Error{Message: strings.TrimSpace(r.message), Offset: -1, Statement: statement, Cause: err}
-	found.Transient = r.status >= http.StatusInternalServerError && r.status != http.StatusNotImplemented || r.status == http.StatusTooManyRequests ||
+	found.Transient = r.status >= http.StatusInternalServerError && r.status != http.StatusNotImplemented ||
+		r.status == http.StatusTooManyRequests ||
 		slices.Contains(rateLimits, r.reason) || slices.Contains(serverFault, r.reason) || lostRace.MatchString(r.message) ||
 		!answered && standard.IsConnectionLoss(err)
 	if place := errorPlace.FindStringSubmatch(r.message); place != nil {

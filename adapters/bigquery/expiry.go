@@ -65,7 +65,7 @@ func (p *pool) lifetimes(ctx context.Context, in schema.Relation) (lifetimes, er
 // table's first creation, so that an old table is deleted at once.
 func (l lifetimes) allowRename() bool { return l == lifetimes{} }
 
-// split tells the expiry that someone gave a table from the one that it took from its dataset.
+// split tells the expiry that someone set on a table from the expiry that the table took from its dataset.
 func (l lifetimes) split(t *bigquery.TableMetadata) (own, inherited expiry) {
 	own = expiryOf(t)
 	if l.table > 0 && own.table.Sub(t.CreationTime.Add(l.table)).Abs() < time.Minute {

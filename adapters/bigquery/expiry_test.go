@@ -17,7 +17,8 @@ func expiring(t *testing.T) (*cloudtest.Project, *session) {
 	p := cloudtest.NewProject(t, Adapter, w)
 	s, err := adapters.Session[*session](p.Conn)
 	p.Must(err)
-	_, err = s.dataset(p.In).Update(p.Ctx, bigquery.DatasetMetadataToUpdate{DefaultTableExpiration: day, DefaultPartitionExpiration: 2 * day}, "")
+	_, err = s.dataset(p.In).Update(p.Ctx, bigquery.DatasetMetadataToUpdate{DefaultTableExpiration: day,
+		DefaultPartitionExpiration: 2 * day}, "")
 	p.Must(err)
 	return p, s
 }
@@ -43,7 +44,8 @@ func TestNoTableTakesTheDatasetsExpiry(t *testing.T) {
 		p.Want("after "+what+", the tables that expire", mortals(p, s), "")
 	}
 	step("a table is made", nil)
-	r := adapters.Replacement{Relation: orders, Archive: p.Relation("kept"), Query: "SELECT id, amount, DATE '2020-01-01' AS on_day FROM {orders} ORDER BY id"}
+	r := adapters.Replacement{Relation: orders, Archive: p.Relation("kept"),
+		Query: "SELECT id, amount, DATE '2020-01-01' AS on_day FROM {orders} ORDER BY id"}
 	r.Storage.PartitionBy = []string{"on_day"}
 	_, err := p.Replace(r)
 	step("a rebuild with another layout", err)

@@ -12,7 +12,7 @@ import (
 
 type grant struct{ role, member string }
 
-// grants reads those on a relation itself, as far as the caller may see them. Those on its dataset need no care.
+// grants reads the grants on a relation itself, as far as the caller may see them. The dataset's grants need no care.
 func (p *pool) grants(ctx context.Context, r schema.Relation) (grants []grant, err error) {
 	policy, err := call(ctx, p.table(r).IAM().Policy)
 	if hasStatus(err, http.StatusNotFound, http.StatusForbidden) {
@@ -29,9 +29,11 @@ func (p *pool) grants(ctx context.Context, r schema.Relation) (grants []grant, e
 	return grants, nil
 }
 
-// keepingGrants runs work, which makes a relation in the place of old, and gives it
-// those of old's grants that it lacks.
-func (d *dialect) keepingGrants(ctx context.Context, c adapters.Conn, old schema.Relation, made adapters.Table, work func() error) error {
+// keepingGrants runs work, which replaces the relation old, and gives the new relation any of old's grants that it
+// lacks.
+func (d *dialect) keepingGrants(
+	ctx context.Context, c adapters.Conn, old schema.Relation, made adapters.Table, work func() error,
+) error {
 	s, err := adapters.Session[*session](c)
 	if err != nil {
 		return err
@@ -46,7 +48,8 @@ func (d *dialect) keepingGrants(ctx context.Context, c adapters.Conn, old schema
 	after, err := s.grants(ctx, made.Relation)
 	for _, g := range before {
 		if err == nil && !slices.Contains(after, g) {
-			err = standard.Run(ctx, c, "GRANT "+syntax.Quote(g.role)+" ON "+standard.Kind(made.View)+" "+d.Name(made.Relation)+" TO "+syntax.QuoteString(g.member))
+			err = standard.Run(ctx, c, "GRANT "+syntax.Quote(g.role)+" ON "+standard.Kind(made.View)+" "+
+				d.Name(made.Relation)+" TO "+syntax.QuoteString(g.member))
 		}
 	}
 	return err

@@ -25,7 +25,7 @@ const (
 	longestLiteral = 10_000
 )
 
-// call makes one call to the API, and gives up on it in time.
+// call makes one call to the API, with a timeout.
 func call[T any](ctx context.Context, do func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -87,7 +87,9 @@ func jobPrefix(session string) string { return "moult_" + session + "_" }
 
 // run starts a job and waits for its end. The job's id is ours, so a start that is
 // sent twice makes one job, and a fence can find it.
-func (s *session) run(ctx context.Context, start func(ctx context.Context, id string) (*bigquery.Job, error)) (*bigquery.Job, error) {
+func (s *session) run(
+	ctx context.Context, start func(ctx context.Context, id string) (*bigquery.Job, error),
+) (*bigquery.Job, error) {
 	s.jobs++
 	id := jobPrefix(s.id) + strconv.Itoa(s.jobs)
 	find := func(ctx context.Context) (*bigquery.Job, error) { return s.client.JobFromID(ctx, id) }

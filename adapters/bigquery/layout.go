@@ -41,7 +41,9 @@ func layoutOf(table *bigquery.TableMetadata) (l layout) {
 
 // layoutFor is a model's layout. A partition is a day, unless the old table is
 // partitioned by the same column in another way.
-func (d *dialect) layoutFor(table schema.Relation, storage schema.Storage, columns []schema.Column, old layout) (layout, error) {
+func (d *dialect) layoutFor(
+	table schema.Relation, storage schema.Storage, columns []schema.Column, old layout,
+) (layout, error) {
 	l := layout{cluster: storage.ClusterBy}
 	if len(storage.PartitionBy) > 1 || len(l.cluster) > maxClusterColumns {
 		return l, diag.LayoutUnsupported.Errorf("%s has too many columns in partition_by or cluster_by", table).
@@ -61,7 +63,8 @@ func (d *dialect) layoutFor(table schema.Relation, storage schema.Storage, colum
 	case typ.Kind == schema.Integer && same && old.unit == "":
 		l.ranges = old.ranges
 	default:
-		return l, diag.LayoutUnsupported.Errorf("%s cannot be partitioned by %s, which is no date or timestamp", table, storage.PartitionBy[0]).
+		return l, diag.LayoutUnsupported.Errorf("%s cannot be partitioned by %s, which is no date or timestamp", table,
+			storage.PartitionBy[0]).
 			WithHint("Move the column to cluster_by.")
 	}
 	return l, nil
@@ -81,7 +84,8 @@ func (l layout) clauses(d *dialect, columns []schema.Column) (text string) {
 	switch name, typ := syntax.Quote(l.column), strings.ToUpper(column.Type); {
 	case l.column == "":
 	case l.unit == "":
-		text = fmt.Sprintf(" PARTITION BY RANGE_BUCKET(%s, GENERATE_ARRAY(%d, %d, %d))", name, l.ranges.Start, l.ranges.End, l.ranges.Interval)
+		text = fmt.Sprintf(" PARTITION BY RANGE_BUCKET(%s, GENERATE_ARRAY(%d, %d, %d))", name, l.ranges.Start,
+			l.ranges.End, l.ranges.Interval)
 	case typ == "DATE" && l.unit == bigquery.DayPartitioningType:
 		text = " PARTITION BY " + name
 	default:
@@ -106,16 +110,18 @@ func unordered(query string) string {
 	return "SELECT * FROM (\n" + query + "\n) AS _moult_unordered"
 }
 
-// options gives a new table an expiry and the settings of an old one. Those of its partitions hold only if it keeps them.
+// options gives a new table an expiry and an old table's settings. The partition settings carry over only if the
+// partitioning is the same.
 func options(old *bigquery.TableMetadata, samePartitions bool, e expiry) string {
 	items := e.options()
 	if old.Description != "" {
 		items = append(items, "description = "+syntax.QuoteString(old.Description))
 	}
 	if len(old.Labels) > 0 {
-		items = append(items, "labels = ["+strings.Join(standard.Map(slices.Sorted(maps.Keys(old.Labels)), func(key string) string {
-			return "(" + syntax.QuoteString(key) + ", " + syntax.QuoteString(old.Labels[key]) + ")"
-		}), ", ")+"]")
+		items = append(items, "labels = ["+strings.Join(standard.Map(slices.Sorted(maps.Keys(old.Labels)),
+			func(key string) string {
+				return "(" + syntax.QuoteString(key) + ", " + syntax.QuoteString(old.Labels[key]) + ")"
+			}), ", ")+"]")
 	}
 	if old.EncryptionConfig != nil && old.EncryptionConfig.KMSKeyName != "" {
 		items = append(items, "kms_key_name = "+syntax.QuoteString(old.EncryptionConfig.KMSKeyName))

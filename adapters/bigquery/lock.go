@@ -12,8 +12,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// Lock implements adapters.Operations. It is also where each of moult's models passes
-// by, and no other table of the dataset.
+// Lock implements adapters.Operations. Lock also clears the dataset's default expiry from the table, because it runs
+// once for each table that moult manages.
 func (d *dialect) Lock(ctx context.Context, c adapters.Conn, claim adapters.Claim) (func(), error) {
 	release, err := lease.Lock(ctx, c, claim)
 	if err != nil {
@@ -26,8 +26,7 @@ func (d *dialect) Lock(ctx context.Context, c adapters.Conn, claim adapters.Clai
 	return release, nil
 }
 
-// tickets is a lease.Store of routines: a dataset has few, so they list quickly,
-// and making one takes no job.
+// tickets is a lease.Store of routines: a dataset has few, so they list quickly, and creating a routine takes no job.
 type tickets struct{ *pool }
 
 func (t tickets) change(ctx context.Context, do func(context.Context) error) error {
@@ -37,7 +36,8 @@ func (t tickets) change(ctx context.Context, do func(context.Context) error) err
 
 func (t tickets) Put(ctx context.Context, ticket schema.Relation) error {
 	return t.change(ctx, func(ctx context.Context) error {
-		return t.dataset(ticket).Routine(ticket.Name).Create(ctx, &bigquery.RoutineMetadata{Type: bigquery.ScalarFunctionRoutine, Language: "SQL", Body: "1"})
+		return t.dataset(ticket).Routine(ticket.Name).Create(ctx,
+			&bigquery.RoutineMetadata{Type: bigquery.ScalarFunctionRoutine, Language: "SQL", Body: "1"})
 	})
 }
 

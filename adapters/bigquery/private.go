@@ -14,8 +14,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// close keeps a table's rows from all but moult's principal. Nothing can take away what
-// the dataset grants, but one row access policy hides every row from those it does not name.
+// close keeps a table's rows from all but moult's principal. Nothing can take away what the dataset grants, but a row
+// access policy hides every row from the principals that the policy does not name.
 func (d *dialect) close(ctx context.Context, c adapters.Conn, table schema.Relation) error {
 	user, err := c.Query(ctx, "SELECT SESSION_USER() AS principal")
 	if err != nil {
@@ -39,8 +39,11 @@ func (d *dialect) close(ctx context.Context, c adapters.Conn, table schema.Relat
 }
 
 // fillClosed makes a closed table from a query.
-func (d *dialect) fillClosed(ctx context.Context, c adapters.Conn, r adapters.Replacement, create func(adapters.Replacement) string) (int64, error) {
-	closed := cloud.Secured{Create: create, Secure: func(empty adapters.Table) error { return d.close(ctx, c, empty.Relation) }}
+func (d *dialect) fillClosed(
+	ctx context.Context, c adapters.Conn, r adapters.Replacement, create func(adapters.Replacement) string,
+) (int64, error) {
+	closed := cloud.Secured{Create: create,
+		Secure: func(empty adapters.Table) error { return d.close(ctx, c, empty.Relation) }}
 	rows, err := closed.Fill(ctx, c, d.Dialect, r)
 	if err == nil && rows > 0 {
 		err = d.checkReadBack(ctx, c, r.Relation, rows)
@@ -59,23 +62,26 @@ func (d *dialect) checkReadBack(ctx context.Context, c adapters.Conn, table sche
 		return err
 	}
 	// A new policy may take a moment to hold.
-	return standard.Transient("moult is shown %d of the %d rows that it wrote to %s, whose row access policy names its SESSION_USER()", seen, written, table)
+	return standard.Transient("moult is shown %d of the %d rows that it wrote to %s, "+
+		"whose row access policy names its SESSION_USER()", seen, written, table)
 }
 
 // Stage implements adapters.Operations.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, copyOf schema.Relation, query string) (schema.Relation, int64, error) {
-	guards, err := d.AccessPolicies(ctx, c, copyOf)
+func (d *dialect) Stage(
+	ctx context.Context, c adapters.Conn, name, copyOf schema.Relation, query string,
+) (schema.Relation, int64, error) {
+	accessPolicies, err := d.AccessPolicies(ctx, c, copyOf)
 	if err != nil {
 		return name, 0, err
 	}
-	if len(guards) == 0 {
+	if len(accessPolicies) == 0 {
 		return d.Dialect.Stage(ctx, c, name, copyOf, query)
 	}
 	rows, err := d.fillClosed(ctx, c, adapters.Replacement{Relation: name, Query: query}, d.CreateOrReplace)
 	return name, rows, err
 }
 
-// replaceClosed is Replace for a private copy of a table that is guarded, or may be.
+// replaceClosed is Replace for a private copy of a table that has access policies, or may have.
 func (t *table) replaceClosed(ctx context.Context, r adapters.Replacement) (int64, error) {
 	d, c := t.d, t.c
 	if !r.From.IsZero() {
@@ -93,7 +99,7 @@ func (t *table) replaceClosed(ctx context.Context, r adapters.Replacement) (int6
 		return 0, err
 	}
 	t.TableMetadata = &bigquery.TableMetadata{}
-	rows, err := d.fillClosed(ctx, c, r, func(r adapters.Replacement) string { return t.createAnew(r, l, columns) })
+	rows, err := d.fillClosed(ctx, c, r, func(r adapters.Replacement) string { return t.createFromScratch(r, l, columns) })
 	if err == nil && !r.From.IsZero() {
 		err = d.Drop(ctx, c, adapters.Table{Relation: r.From})
 	}
@@ -102,8 +108,8 @@ func (t *table) replaceClosed(ctx context.Context, r adapters.Replacement) (int6
 
 // Conceal implements adapters.AccessControl.
 func (d *dialect) Conceal(ctx context.Context, c adapters.Conn, table, copyOf schema.Relation) error {
-	guards, err := d.AccessPolicies(ctx, c, copyOf)
-	if len(guards) == 0 {
+	accessPolicies, err := d.AccessPolicies(ctx, c, copyOf)
+	if len(accessPolicies) == 0 {
 		return err
 	}
 	if closed, err := d.isClosed(ctx, c, table); closed || err != nil {
@@ -117,8 +123,8 @@ func (d *dialect) isClosed(ctx context.Context, c adapters.Conn, table schema.Re
 	if !strings.HasPrefix(table.Name, ownPrefix) {
 		return false, nil
 	}
-	guards, err := d.AccessPolicies(ctx, c, table)
-	return slices.Contains(guards, rowPolicies), err
+	accessPolicies, err := d.AccessPolicies(ctx, c, table)
+	return slices.Contains(accessPolicies, rowPolicies), err
 }
 
 // alterClosed changes a closed table by a copy that is closed too, as BigQuery renames
@@ -142,7 +148,8 @@ func (t *table) alterClosed(ctx context.Context, changes []adapters.Change) erro
 		}
 		columns = d.Changed(columns, change)
 	}
-	side := adapters.Replacement{Relation: d.Side(t.name), Query: "SELECT " + strings.Join(values, ", ") + " FROM " + d.Name(t.name) + " AS _moult_row"}
+	side := adapters.Replacement{Relation: d.Side(t.name), Query: "SELECT " + strings.Join(values, ", ") + " FROM " +
+		d.Name(t.name) + " AS _moult_row"}
 	if _, err := d.fillClosed(ctx, t.c, side, func(r adapters.Replacement) string {
 		return "CREATE OR REPLACE TABLE " + d.Name(r.Relation) + " (" + d.Definitions(columns) + ")"
 	}); err != nil {

@@ -133,13 +133,16 @@ func TestRetypeKeepsSettingsAndGrants(t *testing.T) {
 		"SELECT CAST(_moult_row.`id` AS NUMERIC) AS `id`, _moult_row.`at` AS `at`, _moult_row.`amount` AS `amount` FROM `shop`.`orders` AS _moult_row",
 		"GRANT `roles/bigquery.dataViewer` ON TABLE `shop`.`orders` TO 'user:ann@shop.example'")
 
-	alter(change(adapters.Retype, "amount", "NUMERIC(10,2)", "BIGNUMERIC"), change(adapters.Add, "a", "DATE", ""), change(adapters.Add, "b", "BOOL", ""))
-	c.Want(t, syntax, "ALTER TABLE `shop`.`orders` ALTER COLUMN `amount` SET DATA TYPE BIGNUMERIC", "ALTER TABLE `shop`.`orders` ADD COLUMN `a` DATE, ADD COLUMN `b` BOOL")
+	alter(change(adapters.Retype, "amount", "NUMERIC(10,2)", "BIGNUMERIC"), change(adapters.Add, "a", "DATE", ""),
+		change(adapters.Add, "b", "BOOL", ""))
+	c.Want(t, syntax, "ALTER TABLE `shop`.`orders` ALTER COLUMN `amount` SET DATA TYPE BIGNUMERIC",
+		"ALTER TABLE `shop`.`orders` ADD COLUMN `a` DATE, ADD COLUMN `b` BOOL")
 }
 
 func TestStructFieldsAreMatchedByName(t *testing.T) {
 	c := &cloudtest.Recorder{}
-	_, err := c.Exec(t.Context(), "SELECT "+newDialect().Convert("l", "ARRAY<STRUCT<`b` INT64>>", "ARRAY<STRUCT<`a` STRING(3), `b` NUMERIC>>"))
+	_, err := c.Exec(t.Context(), "SELECT "+newDialect().Convert("l", "ARRAY<STRUCT<`b` INT64>>",
+		"ARRAY<STRUCT<`a` STRING(3), `b` NUMERIC>>"))
 	must(t, err)
 	c.Want(t, syntax, "SELECT CASE WHEN (l) IS NOT NULL THEN ARRAY(SELECT CASE WHEN (_moult_e0) IS NOT NULL THEN "+
 		"STRUCT(CAST(NULL AS STRING) AS `a`, CAST((_moult_e0).`b` AS NUMERIC) AS `b`) END "+
@@ -150,7 +153,8 @@ func TestLayoutsThatBigQueryLacks(t *testing.T) {
 	_, conn := connect(t, nil)
 	c := &cloudtest.Recorder{Conn: conn, Columns: []schema.Column{{Name: "id", Type: "INT64"}, {Name: "day", Type: "DATE"}}}
 	for _, storage := range []schema.Storage{{PartitionBy: []string{"id"}}, {PartitionBy: []string{"day", "id"}}, {ClusterBy: strings.Fields("a b c d e")}} {
-		_, err := newDialect().Replace(t.Context(), c, adapters.Replacement{Relation: orders, Query: "SELECT 1", Storage: storage})
+		_, err := newDialect().Replace(t.Context(), c, adapters.Replacement{Relation: orders, Query: "SELECT 1",
+			Storage: storage})
 		adaptertest.WantDiagnostic(t, err, diag.LayoutUnsupported)
 	}
 	c.Want(t, syntax)
@@ -163,7 +167,8 @@ func TestOrderedQueryTakesALayout(t *testing.T) {
 		"SELECT 1 AS id ORDER BY id -- last": "SELECT * FROM (\nSELECT 1 AS id ORDER BY id -- last\n) AS _moult_unordered",
 		"SELECT 'ORDER' AS id":               "SELECT 'ORDER' AS id",
 	} {
-		_, err := newDialect().Replace(t.Context(), c, adapters.Replacement{Relation: orders, Query: query, Storage: schema.Storage{ClusterBy: []string{"id"}}})
+		_, err := newDialect().Replace(t.Context(), c, adapters.Replacement{Relation: orders, Query: query,
+			Storage: schema.Storage{ClusterBy: []string{"id"}}})
 		must(t, err)
 		c.Want(t, syntax, "CREATE OR REPLACE TABLE `shop`.`orders` CLUSTER BY `id` AS\n"+want)
 	}
@@ -198,7 +203,8 @@ func TestSwapToAnotherLayoutCanBeRepeated(t *testing.T) {
 
 func TestFailedJobs(t *testing.T) {
 	a, c := connect(t, nil)
-	a.failures = []*rest.ErrorProto{{Reason: "rateLimitExceeded", Message: "Exceeded rate limits: too many table update operations for this table."}}
+	a.failures = []*rest.ErrorProto{{Reason: "rateLimitExceeded",
+		Message: "Exceeded rate limits: too many table update operations for this table."}}
 	_, err := c.Exec(t.Context(), "ALTER TABLE t ADD COLUMN a DATE")
 	if must(t, err); len(a.jobs) != 2 || a.jobs[0].JobReference.JobId == a.jobs[1].JobReference.JobId {
 		t.Errorf("after a rate limit, %d jobs ran; want two with different ids", len(a.jobs))
@@ -227,7 +233,8 @@ func TestLongTransactionSendsItsTextAsParameters(t *testing.T) {
 	}
 	must(t, tx.Commit(t.Context()))
 	query := a.jobs[0].Configuration.Query
-	if want := "BEGIN TRANSACTION;\nINSERT INTO t VALUES (@moult_1)\n;\nINSERT INTO t VALUES (@moult_0)\n;\nCOMMIT TRANSACTION;"; query.Query != want ||
+	if want := "BEGIN TRANSACTION;\nINSERT INTO t VALUES (@moult_1)\n;\nINSERT INTO t VALUES " +
+		"(@moult_0)\n;\nCOMMIT TRANSACTION;"; query.Query != want ||
 		len(a.jobs) != 1 || query.QueryParameters[1].ParameterValue.Value != text {
 		t.Errorf("got %.200s", query.Query)
 	}

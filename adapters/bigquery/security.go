@@ -16,8 +16,8 @@ import (
 
 const rowPolicies = "row access policies"
 
-// guards lists the ways in which a table hides rows or values. A table made from a query has none of them.
-func (s *session) guards(ctx context.Context, table schema.Relation) (guards []string, err error) {
+// accessPolicies lists the ways in which a table hides rows or values. A table made from a query has none of them.
+func (s *session) accessPolicies(ctx context.Context, table schema.Relation) (accessPolicies []string, err error) {
 	ref := s.table(table)
 	// The client's metadata lacks the policies that are put straight on a column.
 	found, err := call(ctx, func(ctx context.Context) (*rest.Table, error) {
@@ -27,30 +27,30 @@ func (s *session) guards(ctx context.Context, table schema.Relation) (guards []s
 		return nil, failure(ctx, err, "")
 	}
 	if found.Schema != nil {
-		guards = columnGuards(found.Schema.Fields)
+		accessPolicies = columnPolicies(found.Schema.Fields)
 	}
 	filtered, err := s.hasRowPolicies(ctx, table)
 	if filtered {
-		guards = append(guards, rowPolicies)
+		accessPolicies = append(accessPolicies, rowPolicies)
 	}
-	slices.Sort(guards)
-	return slices.Compact(guards), err
+	slices.Sort(accessPolicies)
+	return slices.Compact(accessPolicies), err
 }
 
-func columnGuards(fields []*rest.TableFieldSchema) (guards []string) {
+func columnPolicies(fields []*rest.TableFieldSchema) (accessPolicies []string) {
 	for _, f := range fields {
 		if f.PolicyTags != nil && len(f.PolicyTags.Names) > 0 {
-			guards = append(guards, "policy tags")
+			accessPolicies = append(accessPolicies, "policy tags")
 		}
 		if len(f.DataPolicies) > 0 || f.DataPolicyList != nil && len(f.DataPolicyList.DataPolicies) > 0 {
-			guards = append(guards, "data policies")
+			accessPolicies = append(accessPolicies, "data policies")
 		}
 		if f.DataGovernanceTagsInfo != nil && len(f.DataGovernanceTagsInfo.DataGovernanceTags) > 0 {
-			guards = append(guards, "governance tags")
+			accessPolicies = append(accessPolicies, "governance tags")
 		}
-		guards = append(guards, columnGuards(f.Fields)...)
+		accessPolicies = append(accessPolicies, columnPolicies(f.Fields)...)
 	}
-	return guards
+	return accessPolicies
 }
 
 // hasRowPolicies asks a query's statistics where it may not list the policies.
@@ -76,9 +76,9 @@ func (s *session) hasRowPolicies(ctx context.Context, table schema.Relation) (bo
 	return applied != nil && applied.RowLevelSecurityApplied, nil
 }
 
-// hidden says what a table keeps from moult's principal, or is nil. A query would get
+// readRefusal says what a table keeps from moult's principal, or is nil. A query would get
 // masks and fewer rows with no error, but listing rows is refused without full access.
-func (s *session) hidden(ctx context.Context, table schema.Relation) (*adapters.Refusal, error) {
+func (s *session) readRefusal(ctx context.Context, table schema.Relation) (*adapters.Refusal, error) {
 	if s.seenWhole[table] || strings.HasPrefix(table.Name, adapters.StagePrefix) {
 		return nil, nil
 	}
@@ -86,27 +86,28 @@ func (s *session) hidden(ctx context.Context, table schema.Relation) (*adapters.
 	_, err := call(ctx, func(ctx context.Context) (*rest.TableDataList, error) {
 		return s.service.Tabledata.List(ref.ProjectID, ref.DatasetID, ref.TableID).MaxResults(1).Context(ctx).Do()
 	})
-	var guards []string
+	var accessPolicies []string
 	if err = failure(ctx, err, ""); adapters.Rejection(ctx, err) != nil {
-		guards, err = s.guards(ctx, table)
+		accessPolicies, err = s.accessPolicies(ctx, table)
 	}
-	if err != nil || len(guards) == 0 {
+	if err != nil || len(accessPolicies) == 0 {
 		s.seenWhole[table] = err == nil
 		return nil, err
 	}
 	return &adapters.Refusal{
-		Reason: "its " + strings.Join(guards, " and ") + " hide a part of it from moult's principal",
+		Reason: "its " + strings.Join(accessPolicies, " and ") + " hide a part of it from moult's principal",
 		Remedy: "Give that principal a row access policy with FILTER USING (TRUE), and raw access to each guarded column (Fine-Grained Reader for a policy tag).",
 	}, nil
 }
 
 // checkSeen fails unless moult's principal sees all of a table.
 func (s *session) checkSeen(ctx context.Context, table schema.Relation) error {
-	hidden, err := s.hidden(ctx, table)
-	if hidden == nil {
+	readRefusal, err := s.readRefusal(ctx, table)
+	if readRefusal == nil {
 		return err
 	}
-	return diag.ObjectInTheWay.Errorf("%s cannot be written or copied: %s", table, hidden.Reason).WithHint("Nothing was changed. %s", hidden.Remedy)
+	return diag.ObjectInTheWay.Errorf("%s cannot be written or copied: %s", table, readRefusal.Reason).
+		WithHint("Nothing was changed. %s", readRefusal.Remedy)
 }
 
 // DeltaRefusal implements adapters.AccessControl. Inspect has made the stricter check.
@@ -120,10 +121,10 @@ func (*dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema.R
 	if err != nil {
 		return nil, err
 	}
-	return s.hidden(ctx, table)
+	return s.readRefusal(ctx, table)
 }
 
-// refill rebuilds a guarded table by replacing its rows, since CREATE OR REPLACE would drop its guards.
+// refill rebuilds a table by replacing its rows, since CREATE OR REPLACE would drop the table's access policies.
 func (t *table) refill(ctx context.Context, r adapters.Replacement, columns []schema.Column) (int64, error) {
 	err := t.s.checkSeen(ctx, t.name)
 	if err == nil && !r.Archive.IsZero() {
@@ -145,7 +146,8 @@ func (t *table) refilling(r adapters.Replacement, columns []schema.Column) strin
 		source = d.Name(r.From)
 	}
 	return "MERGE INTO " + d.Name(t.name) + " AS t USING " + source + " AS s ON FALSE\n" +
-		"WHEN NOT MATCHED THEN INSERT (" + d.List("", names) + ") VALUES (" + d.List("s.", names) + ")\nWHEN NOT MATCHED BY SOURCE THEN DELETE"
+		"WHEN NOT MATCHED THEN INSERT (" + d.List("", names) + ") VALUES (" + d.List("s.", names) +
+		")\nWHEN NOT MATCHED BY SOURCE THEN DELETE"
 }
 
 // refilled drops the table that the rows came from, and counts them.
@@ -158,7 +160,8 @@ func (t *table) refilled(ctx context.Context, r adapters.Replacement) (int64, er
 	return t.d.Count(ctx, t.c, t.name)
 }
 
-func rebuildWouldLose(table schema.Relation, guards []string) error {
-	return diag.ObjectInTheWay.Errorf("rebuilding %s with other columns, another layout or as a view would drop its %s", table, strings.Join(guards, " and ")).
+func rebuildWouldLose(table schema.Relation, accessPolicies []string) error {
+	return diag.ObjectInTheWay.Errorf("rebuilding %s with other columns, another layout or as a view would drop its %s",
+		table, strings.Join(accessPolicies, " and ")).
 		WithHint("Nothing was changed. Alter the table by hand to fit the model, or remove them, build, and put them back.")
 }

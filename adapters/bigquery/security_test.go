@@ -18,23 +18,25 @@ var (
 	onlyID   = []schema.Column{{Name: "id", Type: "INT64"}}
 )
 
-// eachGuard gives test the replies for orders and its archive, with one kind of guard at a time.
-func eachGuard(t *testing.T, test func(t *testing.T, guard string, replies map[string][]string)) {
-	for guard, onColumn := range map[string]string{
-		rowPolicies: "", "policy tags": `, "policyTags": {"names": ["pii"]}`, "data policies": `, "dataPolicies": [{"name": "hash"}]`,
+// eachAccessPolicy gives test the replies for orders and its archive, with one kind of access policy at a time.
+func eachAccessPolicy(t *testing.T, test func(t *testing.T, policy string, replies map[string][]string)) {
+	for policy, onColumn := range map[string]string{
+		rowPolicies: "", "policy tags": `, "policyTags": {"names": ["pii"]}`,
+		"data policies":   `, "dataPolicies": [{"name": "hash"}]`,
 		"governance tags": `, "dataGovernanceTagsInfo": {"dataGovernanceTags": {"p/kind": "pii"}}`,
 	} {
 		table := `{"type": "TABLE", "schema": {"fields": [{"name": "id", "type": "INTEGER"` + onColumn + `}]}}`
-		replies := map[string][]string{"/tables/orders": {table}, "/tables/" + archived.Name: {table}, "/rowAccessPolicies": {`{}`}, "/data": {`{}`}}
-		if guard == rowPolicies {
+		replies := map[string][]string{"/tables/orders": {table}, "/tables/" + archived.Name: {table},
+			"/rowAccessPolicies": {`{}`}, "/data": {`{}`}}
+		if policy == rowPolicies {
 			replies["/rowAccessPolicies"] = []string{`{"rowAccessPolicies": [{"filterPredicate": "id > 1"}]}`}
 		}
-		t.Run(guard, func(t *testing.T) { test(t, guard, replies) })
+		t.Run(policy, func(t *testing.T) { test(t, policy, replies) })
 	}
 }
 
 func TestNothingIsCopiedThroughAMaskOrAFilter(t *testing.T) {
-	eachGuard(t, func(t *testing.T, guard string, replies map[string][]string) {
+	eachAccessPolicy(t, func(t *testing.T, policy string, replies map[string][]string) {
 		replies["/data"] = []string{denied}
 		_, conn := connect(t, replies)
 		d, c := newDialect(), &cloudtest.Recorder{Conn: conn, Columns: onlyID}
@@ -42,18 +44,18 @@ func TestNothingIsCopiedThroughAMaskOrAFilter(t *testing.T) {
 		_, rebuildErr := d.Replace(t.Context(), c, adapters.Replacement{Relation: orders, Query: "SELECT 1 AS id"})
 		restoreErr := adapters.CheckCopy(t.Context(), c, d, archived)
 		for _, err := range []error{inspectErr, rebuildErr, restoreErr, d.Copy(t.Context(), c, orders, orders.Sibling("kept"))} {
-			adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, guard+" hide a part")
+			adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, policy+" hide a part")
 		}
 		c.Want(t, syntax)
 		refusal, err := d.Refusal(t.Context(), c, orders, change(adapters.Add, "n", "INT64", ""))
-		if must(t, err); refusal == nil || !strings.Contains(refusal.Reason, guard) {
+		if must(t, err); refusal == nil || !strings.Contains(refusal.Reason, policy) {
 			t.Errorf("the plan got %v", refusal)
 		}
 	})
 }
 
-func TestRebuildKeepsGuardsOrFails(t *testing.T) {
-	eachGuard(t, func(t *testing.T, guard string, replies map[string][]string) {
+func TestRebuildKeepsAccessPoliciesOrFails(t *testing.T) {
+	eachAccessPolicy(t, func(t *testing.T, policy string, replies map[string][]string) {
 		_, conn := connect(t, replies)
 		c := &cloudtest.Recorder{Conn: conn, Columns: onlyID, Replies: map[string]adapters.Rows{"SELECT CAST(COUNT": {}}}
 		replace := func(r adapters.Replacement) error {
@@ -62,24 +64,28 @@ func TestRebuildKeepsGuardsOrFails(t *testing.T) {
 			return err
 		}
 		must(t, replace(adapters.Replacement{Archive: orders.Sibling("kept")}))
-		c.Want(t, syntax, "CREATE TABLE `shop`.`kept` CLONE `shop`.`orders`", "MERGE INTO `shop`.`orders` AS t USING (\nSELECT 1 AS id\n) AS s ON FALSE\n"+
-			"WHEN NOT MATCHED THEN INSERT (`id`) VALUES (s.`id`)\nWHEN NOT MATCHED BY SOURCE THEN DELETE")
+		c.Want(t, syntax, "CREATE TABLE `shop`.`kept` CLONE `shop`.`orders`",
+			"MERGE INTO `shop`.`orders` AS t USING (\nSELECT 1 AS id\n) AS s ON FALSE\n"+
+				"WHEN NOT MATCHED THEN INSERT (`id`) VALUES (s.`id`)\nWHEN NOT MATCHED BY SOURCE THEN DELETE")
 
-		asView, clustered := replace(adapters.Replacement{View: true}), replace(adapters.Replacement{Storage: schema.Storage{ClusterBy: []string{"id"}}})
+		asView, clustered := replace(adapters.Replacement{View: true}),
+			replace(adapters.Replacement{Storage: schema.Storage{ClusterBy: []string{"id"}}})
 		c.Columns = []schema.Column{{Name: "id", Type: "STRING"}}
-		moved := newDialect().Move(t.Context(), c, adapters.Table{Relation: orders}, schema.Relation{Schema: "other", Name: "facts"})
+		moved := newDialect().Move(t.Context(), c, adapters.Table{Relation: orders},
+			schema.Relation{Schema: "other", Name: "facts"})
 		for _, err := range []error{asView, clustered, replace(adapters.Replacement{}), moved} {
-			adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "its "+guard)
+			adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "its "+policy)
 		}
 		c.Want(t, syntax)
 	})
 }
 
-func TestGuardedTableIsArchivedOnlyByAClone(t *testing.T) {
-	eachGuard(t, func(t *testing.T, guard string, replies map[string][]string) {
+func TestProtectedTableIsArchivedOnlyByAClone(t *testing.T) {
+	eachAccessPolicy(t, func(t *testing.T, policy string, replies map[string][]string) {
 		a, c := connect(t, replies)
 		a.failures = []*rest.ErrorProto{{Reason: "invalid", Message: "too many clones"}}
-		adaptertest.WantDiagnostic(t, newDialect().Copy(t.Context(), c, orders, orders.Sibling("kept")), diag.ObjectInTheWay, guard, "too many clones")
+		adaptertest.WantDiagnostic(t, newDialect().Copy(t.Context(), c, orders, orders.Sibling("kept")),
+			diag.ObjectInTheWay, policy, "too many clones")
 	})
 }
 

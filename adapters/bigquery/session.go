@@ -22,8 +22,8 @@ type session struct {
 	*pool
 	id   string
 	jobs int
-	// transaction is nil unless one is open. Its statements wait here, and go as one
-	// script: a transaction that spans jobs would outlive a dead worker by a day.
+	// transaction holds the statements of the open transaction, or is nil. The statements are sent as one script: a
+	// transaction that spans jobs would outlive a dead worker by a day.
 	transaction []string
 	// seenWhole holds the tables that are known to hide nothing from this session.
 	seenWhole map[schema.Relation]bool
@@ -113,7 +113,9 @@ func (s *session) Describe(ctx context.Context, query string) ([]schema.Column, 
 }
 
 // Load implements adapters.Conn with a load job, which costs nothing and takes all rows or none.
-func (s *session) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (s *session) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	if s.transaction != nil {
 		return 0, cloud.NotInTransaction("load")
 	}

@@ -42,7 +42,7 @@ func (d *dialect) CreateTable(ctx context.Context, c adapters.Conn, table schema
 		optionList(t.defaults.overridden(expiry{}, layout{}).options()))
 }
 
-// Copy implements adapters.Operations. A clone keeps the table's guards, but would lack
+// Copy implements adapters.Operations. A clone keeps the table's access policies, but would lack
 // the rows that are being streamed in, and is refused for some tables.
 func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Relation) error {
 	place, err := d.place(ctx, c, to)
@@ -64,15 +64,17 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 		}
 		why = err.Error()
 	}
-	guards, err := t.s.guards(ctx, from)
+	accessPolicies, err := t.s.accessPolicies(ctx, from)
 	if err != nil {
 		return err
 	}
-	if len(guards) > 0 {
-		return diag.ObjectInTheWay.Errorf("a plain copy of %s would lack its %s, and it cannot be cloned: %s", from, strings.Join(guards, " and "), why).
+	if len(accessPolicies) > 0 {
+		return diag.ObjectInTheWay.Errorf("a plain copy of %s would lack its %s, and it cannot be cloned: %s", from,
+			strings.Join(accessPolicies, " and "), why).
 			WithHint("Nothing was changed. Clear the way for a clone, or keep a copy yourself and give the model `archive false`.")
 	}
-	return standard.Run(ctx, c, "CREATE TABLE IF NOT EXISTS "+d.Name(to)+optionList(place.defaults.overridden(expiry{}, layout{}).options())+
+	return standard.Run(ctx, c, "CREATE TABLE IF NOT EXISTS "+d.Name(to)+optionList(place.defaults.overridden(expiry{},
+		layout{}).options())+
 		" AS SELECT * FROM "+d.Name(from))
 }
 
@@ -98,7 +100,7 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	if old.TableMetadata == nil {
 		old.TableMetadata, grantsOf = &bigquery.TableMetadata{}, cmp.Or(r.AccessFrom, r.Shows)
 	}
-	original, _, err := d.guarded(ctx, c, cmp.Or(r.AccessFrom, r.CopyOf))
+	original, _, err := d.withAccessPolicies(ctx, c, cmp.Or(r.AccessFrom, r.CopyOf))
 	replace := func() error {
 		if original != nil {
 			rows, err = old.inherit(ctx, r, original)
@@ -121,16 +123,16 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 
 func (t *table) replace(ctx context.Context, r adapters.Replacement) (rows int64, err error) {
 	d, c := t.d, t.c
-	var guards []string
+	var accessPolicies []string
 	if t.Type == bigquery.RegularTable {
-		if guards, err = t.s.guards(ctx, t.name); err != nil {
+		if accessPolicies, err = t.s.accessPolicies(ctx, t.name); err != nil {
 			return 0, err
 		}
 	}
 	var columns []schema.Column
 	switch {
-	case r.View && len(guards) > 0:
-		return 0, rebuildWouldLose(t.name, guards)
+	case r.View && len(accessPolicies) > 0:
+		return 0, rebuildWouldLose(t.name, accessPolicies)
 	case r.View:
 		return d.Dialect.Replace(ctx, c, r)
 	case !r.From.IsZero():
@@ -142,7 +144,7 @@ func (t *table) replace(ctx context.Context, r adapters.Replacement) (rows int64
 			return d.Dialect.Replace(ctx, c, r) // an earlier try has used it up
 		}
 		columns = from.Columns
-	case len(r.Storage.PartitionBy)+len(guards) > 0:
+	case len(r.Storage.PartitionBy)+len(accessPolicies) > 0:
 		if columns, err = c.Describe(ctx, r.Query); err != nil {
 			return 0, err
 		}
@@ -152,20 +154,20 @@ func (t *table) replace(ctx context.Context, r adapters.Replacement) (rows int64
 		return 0, err
 	}
 	same := l.equal(layoutOf(t.TableMetadata))
-	create := func(r adapters.Replacement) string { return t.createAnew(r, l, columns) }
+	create := func(r adapters.Replacement) string { return t.createFromScratch(r, l, columns) }
 	switch {
-	case len(guards) > 0 && same && slices.Equal(columns, columnsOf(t.Schema)):
+	case len(accessPolicies) > 0 && same && slices.Equal(columns, columnsOf(t.Schema)):
 		return t.refill(ctx, r, columns)
-	case len(guards) > 0:
-		return 0, rebuildWouldLose(t.name, guards)
+	case len(accessPolicies) > 0:
+		return 0, rebuildWouldLose(t.name, accessPolicies)
 	case same || t.Type != bigquery.RegularTable:
 		return cloud.Replace(ctx, c, d.Dialect, r, create)
 	}
-	return t.layOutAnew(ctx, r, create)
+	return t.changeLayout(ctx, r, create)
 }
 
-// createAnew makes a table for t's place from a query.
-func (t *table) createAnew(r adapters.Replacement, l layout, columns []schema.Column) string {
+// createFromScratch makes a table for t's place from a query.
+func (t *table) createFromScratch(r adapters.Replacement, l layout, columns []schema.Column) string {
 	var kept expiry
 	same := l.equal(layoutOf(t.TableMetadata))
 	if own, _ := t.defaults.split(t.TableMetadata); same {
@@ -175,13 +177,16 @@ func (t *table) createAnew(r adapters.Replacement, l layout, columns []schema.Co
 	if clauses != "" {
 		r.Query = unordered(r.Query)
 	}
-	return "CREATE OR REPLACE TABLE " + t.d.Name(r.Relation) + clauses + options(t.TableMetadata, same, t.defaults.overridden(kept, l)) + " AS\n" + r.Query
+	return "CREATE OR REPLACE TABLE " + t.d.Name(r.Relation) + clauses + options(t.TableMetadata, same,
+		t.defaults.overridden(kept, l)) + " AS\n" + r.Query
 }
 
-// layOutAnew replaces a table by one with another layout, which CREATE OR REPLACE refuses.
-// The drop and the rename are one job, which goes on if the worker dies. It is run
-// again from its start if a rate limit stops the rename.
-func (t *table) layOutAnew(ctx context.Context, r adapters.Replacement, create func(adapters.Replacement) string) (int64, error) {
+// changeLayout replaces a table by a table with another layout, which CREATE OR REPLACE refuses. The drop and the
+// rename are one job, which goes on if the worker dies. The job is run again from its start if a rate limit stops the
+// rename.
+func (t *table) changeLayout(
+	ctx context.Context, r adapters.Replacement, create func(adapters.Replacement) string,
+) (int64, error) {
 	d, c := t.d, t.c
 	side := adapters.Replacement{Relation: d.Side(r.Relation), Query: r.Query}
 	if !r.From.IsZero() {
@@ -236,7 +241,8 @@ func (t *table) moveWouldLose(to schema.Relation, lost []string) error {
 	if t.name.Sibling(to.Name) != to {
 		return cloud.MoveWouldLose(t.name, to, lost)
 	}
-	return diag.ObjectInTheWay.Errorf("renaming %s could delete it, as its dataset has a default expiry, and a copy would lose its %s", t.name, strings.Join(lost, " and ")).
+	return diag.ObjectInTheWay.Errorf("renaming %s could delete it, as its dataset has a default expiry, "+
+		"and a copy would lose its %s", t.name, strings.Join(lost, " and ")).
 		WithHint("Remove the dataset's default table and partition expiry, and build again.")
 }
 
@@ -258,7 +264,8 @@ func (t *table) moveByCopy(ctx context.Context, from adapters.Table, to schema.R
 		if err != nil {
 			return err
 		}
-		statement = t.createLike(to, defaults, layoutOf(t.TableMetadata), columnsOf(t.Schema), "SELECT * FROM "+t.d.Name(t.name))
+		statement = t.createLike(to, defaults, layoutOf(t.TableMetadata), columnsOf(t.Schema),
+			"SELECT * FROM "+t.d.Name(t.name))
 	}
 	return cloud.Mover{Mark: mark, Copy: statement, MarkOf: func(copied schema.Relation) (string, error) {
 		found, err := t.d.table(ctx, t.c, copied)

@@ -20,13 +20,15 @@ var (
 	bigNumeric = schema.Type{Kind: schema.Decimal, Precision: 76, Scale: 38}
 
 	typeNames = map[string]schema.Type{
-		"INT64": int64Type, "INT": int64Type, "INTEGER": int64Type, "SMALLINT": int64Type, "TINYINT": int64Type, "BYTEINT": int64Type,
+		"INT64": int64Type, "INT": int64Type, "INTEGER": int64Type, "SMALLINT": int64Type, "TINYINT": int64Type,
+		"BYTEINT": int64Type,
 		"NUMERIC": numeric, "DECIMAL": numeric, "BIGNUMERIC": bigNumeric, "BIGDECIMAL": bigNumeric,
 		"FLOAT64":   {Kind: schema.Float, Bits: 64},
 		"TIMESTAMP": {Kind: schema.TimestampTZ, Scale: 6},
 	}
 	// sqlNames are the types that the API calls by another name than SQL does.
-	sqlNames = map[bigquery.FieldType]string{bigquery.IntegerFieldType: "INT64", bigquery.FloatFieldType: "FLOAT64", bigquery.BooleanFieldType: "BOOL"}
+	sqlNames = map[bigquery.FieldType]string{bigquery.IntegerFieldType: "INT64", bigquery.FloatFieldType: "FLOAT64",
+		bigquery.BooleanFieldType: "BOOL"}
 )
 
 func columnsOf(fields bigquery.Schema) []schema.Column {

@@ -16,7 +16,7 @@ import (
 // AccessPolicies implements adapters.AccessControl.
 func (d *dialect) AccessPolicies(ctx context.Context, c adapters.Conn, table schema.Relation) ([]string, error) {
 	p, err := d.protection(ctx, c, table)
-	names := standard.Map(p.own, screen.String)
+	names := standard.Map(p.own, accessPolicy.String)
 	if p.singledOut {
 		names = append(names, "tags or policies of its own")
 	}
@@ -28,8 +28,8 @@ func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived ad
 	switch derived.Kind {
 	case adapters.PrivateCopy:
 		return nil, nil
-	case adapters.Pointer:
-		return d.pointerRefusal(ctx, c, derived)
+	case adapters.AliasView:
+		return d.aliasViewRefusal(ctx, c, derived)
 	case adapters.Moved:
 		return d.schemaRefusal(ctx, c, derived)
 	}
@@ -45,7 +45,7 @@ func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived ad
 
 // carryRefusal says why a relation cannot be protected as its original is.
 func (d *dialect) carryRefusal(p protection, derived adapters.Derived) *adapters.Refusal {
-	if p.singledOut && (derived.Kind == adapters.Heir || derived.View) {
+	if p.singledOut && (derived.Kind == adapters.Inheriting || derived.View) {
 		return &adapters.Refusal{
 			Reason: "a policy may go by the original's tags, or be set on it alone, and would not hold for a new table or view from the start",
 			Remedy: "Create the model's table yourself, with its tags and policies, and copy the rows that it is to start with. The build then takes it over.",
@@ -68,15 +68,15 @@ func (d *dialect) sameSchema(a, b schema.Relation) bool {
 	return d.SameName(d.SchemaName(a), d.SchemaName(b))
 }
 
-// pointerRefusal lets a view pass that only its schema's readers can read, who can read the table too.
-func (d *dialect) pointerRefusal(ctx context.Context, c adapters.Conn, pointer adapters.Derived) (*adapters.Refusal, error) {
+// aliasViewRefusal lets a view pass that only its schema's readers can read, who can read the table too.
+func (d *dialect) aliasViewRefusal(ctx context.Context, c adapters.Conn, alias adapters.Derived) (*adapters.Refusal, error) {
 	if separateViewGrants(c) {
 		return nil, nil
 	}
-	if !d.sameSchema(pointer.Relation, pointer.Shows) {
-		return cloud.OwnersRights("the readers of the schema " + pointer.Relation.Schema), nil
+	if !d.sameSchema(alias.Relation, alias.Shows) {
+		return cloud.OwnersRights("the readers of the schema " + alias.Relation.Schema), nil
 	}
-	for _, r := range slices.Compact([]schema.Relation{pointer.Original, pointer.Relation}) {
+	for _, r := range slices.Compact([]schema.Relation{alias.Original, alias.Relation}) {
 		grants, err := d.grants(ctx, c, r)
 		if at := slices.IndexFunc(grants, grant.reads); at >= 0 {
 			return cloud.OwnersRights(grants[at].principal), nil
@@ -101,7 +101,8 @@ func (d *dialect) schemaRefusal(ctx context.Context, c adapters.Conn, derived ad
 	var lists [2][]string
 	for i, r := range []schema.Relation{derived.Original, derived.Relation} {
 		var err error
-		if lists[i], err = listPolicies(ctx, c, "SHOW EFFECTIVE POLICIES ON SCHEMA "+d.SchemaName(r)); err != nil && adapters.Rejection(ctx, err) == nil {
+		if lists[i], err = listPolicies(ctx, c, "SHOW EFFECTIVE POLICIES ON SCHEMA "+d.SchemaName(r)); err != nil &&
+			adapters.Rejection(ctx, err) == nil {
 			return nil, err
 		}
 	}
@@ -115,9 +116,9 @@ func (d *dialect) schemaRefusal(ctx context.Context, c adapters.Conn, derived ad
 	}, nil
 }
 
-// screening gives the statements that set a table's filter and masks on another.
-func (d *dialect) screening(table schema.Relation, own []screen, renamed map[string]string) []string {
-	return standard.Map(own, func(s screen) string {
+// settingPolicies gives the statements that set a table's filter and masks on another.
+func (d *dialect) settingPolicies(table schema.Relation, own []accessPolicy, renamed map[string]string) []string {
+	return standard.Map(own, func(s accessPolicy) string {
 		call := s.spelled
 		if lead, _, _ := d.Items(s.arguments); strings.Contains(s.arguments, "(") {
 			call += lead + d.Renamed(s.arguments[len(lead):], renamed)
@@ -125,13 +126,16 @@ func (d *dialect) screening(table schema.Relation, own []screen, renamed map[str
 		if s.masked == "" {
 			return "ALTER TABLE " + d.Name(table) + " SET ROW FILTER " + call
 		}
-		return "ALTER TABLE " + d.Name(table) + " ALTER COLUMN " + syntax.Quote(d.NewName(s.masked, renamed)) + " SET MASK " + call
+		return "ALTER TABLE " + d.Name(table) + " ALTER COLUMN " + syntax.Quote(d.NewName(s.masked, renamed)) +
+			" SET MASK " + call
 	})
 }
 
-// replaceDerived is Replace for a private table, an heir or a new pointer. plain makes one
+// replaceDerived is Replace for a private table, an inheriting relation or a new alias view. plain makes one
 // that needs nothing before it has rows.
-func (d *dialect) replaceDerived(ctx context.Context, c adapters.Conn, r adapters.Replacement, l layout, plain func() (int64, error)) (int64, error) {
+func (d *dialect) replaceDerived(
+	ctx context.Context, c adapters.Conn, r adapters.Replacement, l layout, plain func() (int64, error),
+) (int64, error) {
 	original := cmp.Or(r.AccessFrom, r.CopyOf, r.Shows)
 	var p protection
 	var grants []grant
@@ -163,11 +167,11 @@ func (d *dialect) replaceDerived(ctx context.Context, c adapters.Conn, r adapter
 		grants = standard.Filter(grants, grant.isDenial)
 	}
 	if p.hidesRows() {
-		heir, err := cloud.HeirOf(ctx, c, d, r)
+		inheriting, err := cloud.InheritingOf(ctx, c, d, r)
 		if err != nil {
 			return 0, err
 		}
-		if refusal := d.carryRefusal(p, heir); refusal != nil {
+		if refusal := d.carryRefusal(p, inheriting); refusal != nil {
 			return 0, refusal.Exposure(r.Relation, original)
 		}
 	}
@@ -179,9 +183,11 @@ func (d *dialect) replaceDerived(ctx context.Context, c adapters.Conn, r adapter
 		return rows, standard.Run(ctx, c, d.granting(adapters.Table{Relation: r.Relation, View: r.View}, grants)...)
 	}
 	return d.secured(l, func(empty schema.Relation) error {
-		err := standard.Run(ctx, c, append(d.screening(empty, p.own, r.Renamed), d.granting(adapters.Table{Relation: empty}, grants)...)...)
+		err := standard.Run(ctx, c, append(d.settingPolicies(empty, p.own, r.Renamed),
+			d.granting(adapters.Table{Relation: empty}, grants)...)...)
 		if adapters.Rejection(ctx, err) != nil {
-			return diag.EasierToRead.Errorf("%s cannot be given the filter, masks and grants of %s: %v", r.Relation, original, err).
+			return diag.EasierToRead.Errorf("%s cannot be given the filter, masks and grants of %s: %v", r.Relation,
+				original, err).
 				WithHint("Grant EXECUTE on their functions to moult's principal, and keep the types of the columns that they use.")
 		}
 		return err

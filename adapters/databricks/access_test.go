@@ -33,7 +33,8 @@ func alone(policies adapters.Rows, lines ...[]any) *cloudtest.Recorder {
 		rejecting(c, "DESCRIBE TABLE EXTENDED `main`.`shop`.`"+other, "[TABLE_OR_VIEW_NOT_FOUND] no")
 	}
 	c.Replies["SELECT session_user()"] = cloudtest.Reply("user", []any{"moult@shop.example"})
-	c.Replies["SHOW GRANTS"] = cloudtest.Reply("principal action type", []any{"bi team", "SELECT", "TABLE"}, []any{"staff", "SELECT", "SCHEMA"})
+	c.Replies["SHOW GRANTS"] = cloudtest.Reply("principal action type", []any{"bi team", "SELECT", "TABLE"},
+		[]any{"staff", "SELECT", "SCHEMA"})
 	c.Columns = cloudtest.Reply("id amount note").Columns
 	return c
 }
@@ -75,7 +76,8 @@ func TestCopiesOfAProtectedTableAreClosedBeforeTheyHaveRows(t *testing.T) {
 		c.WantUnparsed(t, empty(stage, "SELECT 1"), closing(stage)[0], closing(stage)[1], "INSERT INTO "+stage+"\nSELECT 1")
 
 		replace(t, c, adapters.Replacement{Private: true, CopyOf: orders})
-		c.WantUnparsed(t, empty(side, "SELECT 1"), closing(side)[0], closing(side)[1], "INSERT INTO "+side+"\nSELECT 1", takesPlace)
+		c.WantUnparsed(t, empty(side, "SELECT 1"), closing(side)[0], closing(side)[1], "INSERT INTO "+side+"\nSELECT 1",
+			takesPlace)
 
 		must(t, newDialect().Conceal(t.Context(), c, sales, orders))
 		c.WantUnparsed(t, closing("`main`.`shop`.`sales`")...)
@@ -83,14 +85,16 @@ func TestCopiesOfAProtectedTableAreClosedBeforeTheyHaveRows(t *testing.T) {
 
 	open := alone(adapters.Rows{})
 	replace(t, open, adapters.Replacement{Private: true})
-	open.WantUnparsed(t, empty(side, "SELECT 1"), closing(side)[0], closing(side)[1], "INSERT INTO "+side+"\nSELECT 1", takesPlace)
+	open.WantUnparsed(t, empty(side, "SELECT 1"), closing(side)[0], closing(side)[1], "INSERT INTO "+side+"\nSELECT 1",
+		takesPlace)
 
 	const rows = "SELECT * FROM `main`.`shop`.`orders`"
 	must(t, newDialect().Copy(t.Context(), tagged, orders, sales))
 	tagged.WantUnparsed(t, empty(side, rows), closing(side)[0], closing(side)[1], "INSERT INTO "+side+"\n"+rows, takesPlace)
 	masked := alone(adapters.Rows{}, ownMask...)
 	must(t, newDialect().Copy(t.Context(), masked, orders, sales))
-	masked.WantUnparsed(t, empty(side, rows), "ALTER TABLE "+side+" ALTER COLUMN `note` SET MASK `main`.`gov`.`stars`", "INSERT INTO "+side+"\n"+rows, takesPlace)
+	masked.WantUnparsed(t, empty(side, rows), "ALTER TABLE "+side+" ALTER COLUMN `note` SET MASK `main`.`gov`.`stars`",
+		"INSERT INTO "+side+"\n"+rows, takesPlace)
 }
 
 func TestAClosedTableIsWholeOnlyForWhoClosedIt(t *testing.T) {
@@ -105,47 +109,54 @@ func TestAClosedTableIsWholeOnlyForWhoClosedIt(t *testing.T) {
 	}
 }
 
-func TestAnHeirIsScreenedBeforeItHasRows(t *testing.T) {
+func TestAnInheritingTableHasItsPoliciesBeforeItsRows(t *testing.T) {
 	c := alone(adapters.Rows{}, filterAndMask...)
 	c.Columns = cloudtest.Reply("n remark").Columns
 	replace(t, c, adapters.Replacement{AccessFrom: orders, Renamed: map[string]string{"id": "n", "note": "remark"}})
 	c.WantUnparsed(t, empty(side, "SELECT 1"), "ALTER TABLE "+side+" SET ROW FILTER `main`.`gov`.`by region` ON (`n`)",
-		"ALTER TABLE "+side+" ALTER COLUMN `remark` SET MASK `main`.`gov`.`stars`", "GRANT SELECT ON TABLE "+side+" TO `bi team`",
+		"ALTER TABLE "+side+" ALTER COLUMN `remark` SET MASK `main`.`gov`.`stars`",
+		"GRANT SELECT ON TABLE "+side+" TO `bi team`",
 		"INSERT INTO "+side+"\nSELECT 1", takesPlace)
 }
 
-func TestAPointerHasGrantsOnlyIfTheTargetSaysSo(t *testing.T) {
+func TestAnAliasViewHasGrantsOnlyIfTheTargetSaysSo(t *testing.T) {
 	const create = "CREATE OR REPLACE VIEW `main`.`shop`.`sales` AS\nSELECT 1"
-	c, pointer := alone(adapters.Rows{}), adapters.Derived{Kind: adapters.Pointer, Relation: sales, Original: orders, Shows: orders}
-	adaptertest.WantDiagnostic(t, adapters.CheckAccess(t.Context(), c, newDialect(), pointer), diag.EasierToRead, "bi team", "REVOKE")
+	c, alias := alone(adapters.Rows{}), adapters.Derived{Kind: adapters.AliasView, Relation: sales, Original: orders,
+		Shows: orders}
+	adaptertest.WantDiagnostic(t, adapters.CheckAccess(t.Context(), c, newDialect(), alias), diag.EasierToRead,
+		"bi team", "REVOKE")
 	replace(t, c, adapters.Replacement{View: true, Shows: orders})
 	c.Want(t, syntax, create)
 
 	c.Conn = &session{separateViewGrants: true}
-	must(t, adapters.CheckAccess(t.Context(), c, newDialect(), pointer))
+	must(t, adapters.CheckAccess(t.Context(), c, newDialect(), alias))
 	replace(t, c, adapters.Replacement{View: true, Shows: orders})
 	c.Want(t, syntax, create, "GRANT SELECT ON VIEW `main`.`shop`.`sales` TO `bi team`")
 }
 
 func TestAccessRefusals(t *testing.T) {
-	elsewhere, tagged, bySchema := schema.Relation{Database: "main", Schema: "marts", Name: "sales"}, alone(inherited), alone(inherited)
+	elsewhere, tagged, bySchema := schema.Relation{Database: "main", Schema: "marts", Name: "sales"}, alone(inherited),
+		alone(inherited)
 	tagged.Replies[showTags], bySchema.Replies["SHOW GRANTS"] = cloudtest.Reply("tag_name", []any{tag}), adapters.Rows{}
 	rejecting(bySchema, showPolicies+" ON SCHEMA `main`.`marts`", "[SCHEMA_NOT_FOUND] no")
-	screened := alone(adapters.Rows{}, filterAndMask...)
+	protected := alone(adapters.Rows{}, filterAndMask...)
 	for _, c := range []struct {
 		conn    *cloudtest.Recorder
 		derived adapters.Derived
 		want    string
 	}{
-		{screened, adapters.Derived{Kind: adapters.Heir, Relation: sales, Columns: screened.Columns}, ""},
-		{screened, adapters.Derived{Kind: adapters.Heir, Relation: sales, Columns: screened.Columns[:2]}, "needs the column note"},
-		{screened, adapters.Derived{Kind: adapters.Rebuilt, Relation: orders, Columns: screened.Columns[1:]}, "needs the column id"},
-		{screened, adapters.Derived{Kind: adapters.Heir, Relation: sales, View: true}, "a view cannot"},
-		{tagged, adapters.Derived{Kind: adapters.Heir, Relation: sales}, "tags"},
-		{bySchema, adapters.Derived{Kind: adapters.Heir, Relation: sales}, ""},
+		{protected, adapters.Derived{Kind: adapters.Inheriting, Relation: sales, Columns: protected.Columns}, ""},
+		{protected, adapters.Derived{Kind: adapters.Inheriting, Relation: sales, Columns: protected.Columns[:2]},
+			"needs the column note"},
+		{protected, adapters.Derived{Kind: adapters.Rebuilt, Relation: orders, Columns: protected.Columns[1:]},
+			"needs the column id"},
+		{protected, adapters.Derived{Kind: adapters.Inheriting, Relation: sales, View: true}, "a view cannot"},
+		{tagged, adapters.Derived{Kind: adapters.Inheriting, Relation: sales}, "tags"},
+		{bySchema, adapters.Derived{Kind: adapters.Inheriting, Relation: sales}, ""},
 		{bySchema, adapters.Derived{Kind: adapters.Moved, Relation: elsewhere}, "hide_pii"},
-		{bySchema, adapters.Derived{Kind: adapters.Pointer, Relation: sales, Shows: orders}, ""},
-		{bySchema, adapters.Derived{Kind: adapters.Pointer, Relation: orders, Shows: elsewhere}, "the readers of the schema shop"},
+		{bySchema, adapters.Derived{Kind: adapters.AliasView, Relation: sales, Shows: orders}, ""},
+		{bySchema, adapters.Derived{Kind: adapters.AliasView, Relation: orders, Shows: elsewhere},
+			"the readers of the schema shop"},
 	} {
 		c.derived.Original = orders
 		refusal, err := newDialect().AccessRefusal(t.Context(), c.conn, c.derived)

@@ -35,7 +35,9 @@ func (d *dialect) reader() cloud.Reader {
 }
 
 // Refusal implements adapters.Operations.
-func (d *dialect) Refusal(ctx context.Context, c adapters.Conn, name schema.Relation, change adapters.Change) (*adapters.Refusal, error) {
+func (d *dialect) Refusal(
+	ctx context.Context, c adapters.Conn, name schema.Relation, change adapters.Change,
+) (*adapters.Refusal, error) {
 	return d.reader().Refusal(ctx, c, name, change)
 }
 
@@ -60,7 +62,8 @@ func (t *table) Refusal(ctx context.Context, change adapters.Change) (*adapters.
 			Remedy: "Convert it first: CONVERT TO DELTA " + t.d.Name(t.name) + ";",
 		}, nil
 	case !t.mapsColumns() && (removesName || kind == adapters.Add && strings.ContainsAny(name, mappedOnly)):
-		return t.needs("column mapping", "'"+mappingMode+"' = 'name', 'delta.minReaderVersion' = '2', 'delta.minWriterVersion' = '5'"), nil
+		return t.needs("column mapping",
+			"'"+mappingMode+"' = 'name', 'delta.minReaderVersion' = '2', 'delta.minWriterVersion' = '5'"), nil
 	case kind == adapters.Drop && t.laysOut(name):
 		return &adapters.Refusal{
 			Reason: "the table is partitioned or clustered by it",
@@ -69,7 +72,7 @@ func (t *table) Refusal(ctx context.Context, change adapters.Change) (*adapters.
 	case removesName && t.constrained(name) != nil:
 		return t.constrained(name), nil
 	case kind == adapters.Drop:
-		return t.screened(ctx, name)
+		return t.policyRefusal(ctx, name)
 	case kind == adapters.Rename:
 		return nil, nil
 	}
@@ -89,7 +92,8 @@ func (t *table) Refusal(ctx context.Context, change adapters.Change) (*adapters.
 func (t *table) rewriteRefusal(ctx context.Context, change adapters.Change) (*adapters.Refusal, error) {
 	var otherWay string
 	if t.widens(change) {
-		otherWay = "\nOr let Delta widen it in place: " + t.alter() + " SET TBLPROPERTIES ('delta.enableTypeWidening' = 'true');"
+		otherWay = "\nOr let Delta widen it in place: " + t.alter() +
+			" SET TBLPROPERTIES ('delta.enableTypeWidening' = 'true');"
 	}
 	if t.mapsColumns() && t.properties[changeFeed] == "true" {
 		return &adapters.Refusal{
@@ -97,7 +101,7 @@ func (t *table) rewriteRefusal(ctx context.Context, change adapters.Change) (*ad
 			Remedy: t.d.pauseFeed(t.name) + otherWay,
 		}, nil
 	}
-	if refusal, err := t.screened(ctx, change.Column.Name); refusal != nil || err != nil || t.copyable {
+	if refusal, err := t.policyRefusal(ctx, change.Column.Name); refusal != nil || err != nil || t.copyable {
 		return refusal, err
 	}
 	if lost, err := t.beyondCopy(ctx); len(lost) > 0 || err != nil {
@@ -112,11 +116,11 @@ func (t *table) rewriteRefusal(ctx context.Context, change adapters.Change) (*ad
 	return refusal, err
 }
 
-// screened refuses to remake a column that the table's filter or a mask needs. One that
+// policyRefusal refuses to remake a column that the table's filter or a mask needs. One that
 // is dropped and added again has no mask, and another type may not suit the function.
-func (t *table) screened(ctx context.Context, column string) (*adapters.Refusal, error) {
+func (t *table) policyRefusal(ctx context.Context, column string) (*adapters.Refusal, error) {
 	described, err := t.d.describe(ctx, t.c, t.name)
-	for _, s := range screens(described) {
+	for _, s := range accessPolicies(described) {
 		if s.needs(t.d, column) {
 			return &adapters.Refusal{Reason: s.String() + " needs it", Remedy: s.remedy(t.d, t.name)}, nil
 		}
@@ -147,7 +151,8 @@ func (t *table) constrained(column string) *adapters.Refusal {
 		if name, isCheck := strings.CutPrefix(key, constraintPrefix); isCheck && t.d.Mentions(t.properties[key], column) {
 			return &adapters.Refusal{
 				Reason: fmt.Sprintf("the constraint %s checks it (%s)", name, t.properties[key]),
-				Remedy: "Drop the constraint, build, and add it again:\n" + t.alter() + " DROP CONSTRAINT " + syntax.Quote(name) + ";",
+				Remedy: "Drop the constraint, build, and add it again:\n" + t.alter() + " DROP CONSTRAINT " +
+					syntax.Quote(name) + ";",
 			}
 		}
 	}
@@ -186,7 +191,8 @@ func (t *table) widens(change adapters.Change) bool {
 		// Delta stores each smaller integer as an INT, and counts 20 digits for a BIGINT.
 		return to.Precision-to.Scale >= 20 || from.Bits <= 32 && to.Precision-to.Scale >= 10
 	}
-	return slices.Contains([]schema.Kind{schema.Integer, schema.Float, schema.Decimal, schema.Date}, from.Kind) && schema.Holds(to, from) &&
+	return slices.Contains([]schema.Kind{schema.Integer, schema.Float, schema.Decimal, schema.Date}, from.Kind) &&
+		schema.Holds(to, from) &&
 		(from.Kind != schema.Decimal || to.Kind == schema.Decimal)
 }
 

@@ -29,13 +29,17 @@ func checkAltered(f *adaptertest.Fixture) {
 		value, from, to string
 		altered         bool
 	}{
-		{"3000000000L", "BIGINT", "INT", true}, {"7L", "BIGINT", "INT", false}, {"'seven'", "STRING", "INT", true}, {"NULL", "STRING", "INT", false},
+		{"3000000000L", "BIGINT", "INT", true}, {"7L", "BIGINT", "INT", false}, {"'seven'", "STRING", "INT", true},
+		{"NULL", "STRING", "INT", false},
 		{"2147483647", "INT", "FLOAT", true}, {"2147483648F", "FLOAT", "INT", true}, {"'NaN'", "DOUBLE", "INT", true},
 		{"9223372036854775807L", "BIGINT", "DOUBLE", true}, {"9223372036854775808D", "DOUBLE", "BIGINT", true},
 		{"-9223372036854775808D", "DOUBLE", "BIGINT", false}, {"9223372036854775807L", "BIGINT", "STRING", false},
-		{"1000", "DECIMAL(10,2)", "DECIMAL(4,2)", true}, {"'2026-02-30'", "STRING", "DATE", true}, {"'abcd'", "STRING", "VARCHAR(3)", true},
-		{"array(1, 2147483647)", "ARRAY<INT>", "ARRAY<FLOAT>", true}, {"array(1, NULL)", "ARRAY<BIGINT>", "ARRAY<INT>", false},
-		{"map(1, 3000000000L)", "MAP<INT,BIGINT>", "MAP<INT,INT>", true}, {"map(1, 3L)", "MAP<INT,BIGINT>", "MAP<INT,INT>", false},
+		{"1000", "DECIMAL(10,2)", "DECIMAL(4,2)", true}, {"'2026-02-30'", "STRING", "DATE", true},
+		{"'abcd'", "STRING", "VARCHAR(3)", true},
+		{"array(1, 2147483647)", "ARRAY<INT>", "ARRAY<FLOAT>", true}, {"array(1, NULL)", "ARRAY<BIGINT>", "ARRAY<INT>",
+			false},
+		{"map(1, 3000000000L)", "MAP<INT,BIGINT>", "MAP<INT,INT>", true},
+		{"map(1, 3L)", "MAP<INT,BIGINT>", "MAP<INT,INT>", false},
 		{"map(1, struct(1, 2))", ab, ba, true},
 	} {
 		altered := f.Dialect.Altered("CAST("+c.value+" AS "+c.from+")", c.from, c.to)
@@ -48,7 +52,8 @@ func checkAltered(f *adaptertest.Fixture) {
 func checkStrict(f *adaptertest.Fixture) {
 	d := f.Dialect
 	for _, expr := range []string{
-		d.Convert("3000000000L", "BIGINT", "INT"), d.Convert("'seven'", "STRING", "INT"), d.Convert("array(300)", "ARRAY<INT>", "ARRAY<TINYINT>"),
+		d.Convert("3000000000L", "BIGINT", "INT"), d.Convert("'seven'", "STRING", "INT"),
+		d.Convert("array(300)", "ARRAY<INT>", "ARRAY<TINYINT>"),
 		d.Bucket("1e30BD", d.ParseType("DECIMAL(38,0)"), 10),
 	} {
 		if rows, err := f.Conn.Query(f.Ctx, "SELECT "+expr); err == nil {

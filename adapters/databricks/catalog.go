@@ -29,7 +29,8 @@ ORDER BY t.table_name, c.ordinal_position`)
 	var whole []adapters.Table
 	for _, table := range lease.WithoutTickets(tables) {
 		if len(table.Columns) > 0 && !slices.ContainsFunc(table.Columns, isCut) {
-			table.Columns = standard.Map(table.Columns, func(c schema.Column) schema.Column { return schema.Column{Name: c.Name, Type: spelled(c.Type)} })
+			table.Columns = standard.Map(table.Columns,
+				func(c schema.Column) schema.Column { return schema.Column{Name: c.Name, Type: spelled(c.Type)} })
 			whole = append(whole, table)
 			continue
 		}
@@ -116,7 +117,8 @@ func wholeTypes(ctx context.Context, c adapters.Conn, columns []schema.Column, q
 		for i := range columns {
 			names[i], types[i] = fmt.Sprint("c", i), fmt.Sprintf("typeof(first(c%d))", i)
 		}
-		rows, err := standard.Texts(ctx, c, "SELECT "+strings.Join(types, ", ")+" FROM (\n"+query+"\n) AS q ("+strings.Join(names, ", ")+") WHERE FALSE")
+		rows, err := standard.Texts(ctx, c, "SELECT "+strings.Join(types, ", ")+" FROM (\n"+query+"\n) AS q ("+
+			strings.Join(names, ", ")+") WHERE FALSE")
 		if err != nil {
 			return nil, err
 		}

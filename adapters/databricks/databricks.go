@@ -19,8 +19,9 @@ import (
 var Adapter = adapters.Adapter{
 	Name:    "databricks",
 	Dialect: newDialect(),
-	Keys:    []string{"dsn", "host", "http_path", "token", "client_id", "client_secret", "auth", cloud.ExemptKey, cloud.ViewGrantsKey},
-	Open:    open,
+	Keys: []string{"dsn", "host", "http_path", "token", "client_id", "client_secret", "auth", cloud.ExemptKey,
+		cloud.ViewGrantsKey},
+	Open: open,
 }
 
 // target is where to connect, and as whom.
@@ -44,7 +45,8 @@ func parseSettings(settings adapters.Settings) (target, error) {
 	values := settings.Values
 	dsn, dsnErr := parseAddress(values["dsn"])
 	server, hostErr := parseAddress(cmp.Or(values["host"], values["dsn"], os.Getenv("DATABRICKS_HOST")))
-	if dsnErr != nil || hostErr != nil || strings.Contains(dsn.Path+dsn.Fragment, "@") || secret.PasswordSpills(values["dsn"]) {
+	if dsnErr != nil || hostErr != nil || strings.Contains(dsn.Path+dsn.Fragment, "@") ||
+		secret.PasswordSpills(values["dsn"]) {
 		// The parser's error quotes the dsn, and so the token.
 		return target{}, diag.WarehouseSetting.Errorf("the host or dsn of the databricks target cannot be read").
 			WithHint("Write host as a name such as dbc-1a2b.cloud.databricks.com, or dsn as token:TOKEN@HOST/HTTP_PATH.")

@@ -28,11 +28,14 @@ func warehouse(t *testing.T) adapters.Warehouse {
 // withTimestamps gives new tables the feature without which a DATE is not widened.
 type withTimestamps struct{ *dialect }
 
-func (d withTimestamps) CreateTable(ctx context.Context, c adapters.Conn, table schema.Relation, columns []schema.Column) error {
+func (d withTimestamps) CreateTable(
+	ctx context.Context, c adapters.Conn, table schema.Relation, columns []schema.Column,
+) error {
 	if err := d.dialect.CreateTable(ctx, c, table, columns); err != nil || columns[0].Type != "DATE" {
 		return err
 	}
-	return standard.Run(ctx, c, "ALTER TABLE "+d.Name(table)+" SET TBLPROPERTIES ('delta.feature.timestampNtz' = 'supported')")
+	return standard.Run(ctx, c, "ALTER TABLE "+d.Name(table)+
+		" SET TBLPROPERTIES ('delta.feature.timestampNtz' = 'supported')")
 }
 
 func TestSuite(t *testing.T) {
@@ -83,11 +86,13 @@ func TestCopiesKeepLayoutAndProtocol(t *testing.T) {
 		replace(f.Relation(name))
 		found, err := newDialect().detail(f.Ctx, f.Conn, f.Relation(name))
 		f.Must(err)
-		f.Want(name, []any{found.partitionBy, found.comment, found.properties["team"], found.properties[constraintPrefix+"positive"], found.mapsColumns()},
+		f.Want(name, []any{found.partitionBy, found.comment, found.properties["team"],
+			found.properties[constraintPrefix+"positive"], found.mapsColumns()},
 			[]any{partitionBy, "it's", "sales", "amount > 0", false})
 		f.WantRows("SELECT * FROM {"+name+"}", "1,10")
 	}
-	check("widened", []string{"id"}, func(table schema.Relation) { f.Must(f.Alter(table, f.Retype("amount", "INTEGER", "BIGINT"))) })
+	check("widened", []string{"id"},
+		func(table schema.Relation) { f.Must(f.Alter(table, f.Retype("amount", "INTEGER", "BIGINT"))) })
 	check("rebuilt", nil, func(table schema.Relation) {
 		f.MustReplace(adapters.Replacement{Relation: table, Query: "SELECT * FROM {rebuilt}"})
 	})
@@ -151,7 +156,8 @@ func TestTakeoverStopsARunningWrite(t *testing.T) {
 	f := adaptertest.NewFixture(t, connect(t))
 	orders := f.Orders("orders")
 	claim := func(c adapters.Conn, attempt int) {
-		_, err := f.Dialect.Lock(f.Ctx, c, adapters.Claim{Relation: orders, BuildID: "build", Attempt: attempt, Wait: time.Minute})
+		_, err := f.Dialect.Lock(f.Ctx, c, adapters.Claim{Relation: orders, BuildID: "build", Attempt: attempt,
+			Wait: time.Minute})
 		f.Must(err)
 	}
 	frozen, ended := f.Session(), make(chan error)

@@ -113,5 +113,6 @@ func (d *dialect) Bucket(expr string, t schema.Type, size int64) string {
 	case t.Kind != schema.Integer:
 		expr = strictCast("floor("+expr+")", d.ParseType("BIGINT"))
 	}
-	return fmt.Sprintf("(%[1]s div %[2]d - CASE WHEN %[1]s %% %[2]d < 0 THEN 1 ELSE 0 END)", standard.Cast(expr, "BIGINT"), size)
+	return fmt.Sprintf("(%[1]s div %[2]d - CASE WHEN %[1]s %% %[2]d < 0 THEN 1 ELSE 0 END)",
+		standard.Cast(expr, "BIGINT"), size)
 }

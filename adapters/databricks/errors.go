@@ -44,7 +44,8 @@ func classify(err error, statement string) *adapters.Error {
 	}
 	class := classOf(failure)
 	failure.Transient = state == concurrentWrite || strings.HasPrefix(state, "08") ||
-		strings.HasPrefix(class, "DELTA_CONCURRENT_") || class == "DELTA_METADATA_CHANGED" || class == "DELTA_PROTOCOL_CHANGED" ||
+		strings.HasPrefix(class, "DELTA_CONCURRENT_") || class == "DELTA_METADATA_CHANGED" ||
+		class == "DELTA_PROTOCOL_CHANGED" ||
 		class == "" && (isBusy(err) || standard.IsConnectionLoss(err) || serverFault.MatchString(text))
 	return failure
 }

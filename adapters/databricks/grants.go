@@ -15,7 +15,8 @@ type grant struct {
 	denied               bool
 }
 
-// grants lists those on a relation, none if it is missing. What its schema or catalog gives is left out.
+// grants lists the grants on a relation, none if the relation is missing. Grants on its schema or catalog are left
+// out.
 func (d *dialect) grants(ctx context.Context, c adapters.Conn, r schema.Relation) (grants []grant, err error) {
 	rows, err := standard.Texts(ctx, c, "SHOW GRANTS ON TABLE "+d.Name(r))
 	if failure := adapters.Rejection(ctx, err); failure != nil {
@@ -46,6 +47,7 @@ func (d *dialect) granting(on adapters.Table, grants []grant) []string {
 		if g.denied {
 			verb = "DENY "
 		}
-		return verb + g.privilege + " ON " + standard.Kind(on.View) + " " + d.Name(on.Relation) + " TO " + syntax.Quote(g.principal)
+		return verb + g.privilege + " ON " + standard.Kind(on.View) + " " + d.Name(on.Relation) + " TO " +
+			syntax.Quote(g.principal)
 	})
 }

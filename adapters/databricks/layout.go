@@ -49,9 +49,10 @@ func (l layout) clauses(d *dialect) string {
 		text += " COMMENT " + literal(l.comment)
 	}
 	if len(l.properties) > 0 {
-		text += " TBLPROPERTIES (" + strings.Join(standard.Map(slices.Sorted(maps.Keys(l.properties)), func(key string) string {
-			return literal(key) + " = " + literal(l.properties[key])
-		}), ", ") + ")"
+		text += " TBLPROPERTIES (" + strings.Join(standard.Map(slices.Sorted(maps.Keys(l.properties)),
+			func(key string) string {
+				return literal(key) + " = " + literal(l.properties[key])
+			}), ", ") + ")"
 	}
 	return text
 }
@@ -68,7 +69,8 @@ type detail struct {
 // bookkeeping starts the properties that Delta sets itself and takes from nobody else.
 var bookkeeping = []string{
 	"delta.columnMapping.maxColumnId", "delta.rowTracking.materialized", "delta.inCommitTimestampEnablement",
-	"delta.lastCommitTimestamp", "delta.lastUpdateVersion", "clusteringColumns", "clusterByAuto", "io.unitycatalog.", "ucTableId",
+	"delta.lastCommitTimestamp", "delta.lastUpdateVersion", "clusteringColumns", "clusterByAuto", "io.unitycatalog.",
+	"ucTableId",
 }
 
 func (d *dialect) detail(ctx context.Context, c adapters.Conn, table schema.Relation) (detail, error) {
@@ -90,10 +92,12 @@ func (d *dialect) detail(ctx context.Context, c adapters.Conn, table schema.Rela
 	if !isMap && fields["properties"] != nil {
 		return detail{}, &adapters.Error{Message: fmt.Sprintf("the properties of %s cannot be read", table), Offset: -1}
 	}
-	found := detail{id: adapters.Text(fields["id"]), format: adapters.Text(fields["format"]), features: texts("tableFeatures"), own: map[string]string{}}
+	found := detail{id: adapters.Text(fields["id"]), format: adapters.Text(fields["format"]),
+		features: texts("tableFeatures"), own: map[string]string{}}
 	found.layout = layout{
-		partitionBy: texts("partitionColumns"), clusterBy: standard.Map(texts("clusteringColumns"), quotedPath), autoClusters: fields["clusterByAuto"] == true,
-		comment: adapters.Text(fields["description"]), properties: map[string]string{},
+		partitionBy: texts("partitionColumns"), clusterBy: standard.Map(texts("clusteringColumns"), quotedPath),
+		autoClusters: fields["clusterByAuto"] == true,
+		comment:      adapters.Text(fields["description"]), properties: map[string]string{},
 	}
 	for key, value := range properties {
 		if strings.HasPrefix(key, ownPrefix) {

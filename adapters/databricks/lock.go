@@ -29,6 +29,7 @@ func (t tickets) Fence(ctx context.Context, name schema.Relation, _ string) erro
 		if table == nil || table.View {
 			return err
 		}
-		return standard.Run(ctx, c, "ALTER TABLE "+t.Dialect.Name(name)+" SET TBLPROPERTIES ("+literal(ownPrefix+"fence")+" = "+literal(lease.NewID())+")")
+		return standard.Run(ctx, c, "ALTER TABLE "+t.Dialect.Name(name)+" SET TBLPROPERTIES ("+
+			literal(ownPrefix+"fence")+" = "+literal(lease.NewID())+")")
 	})
 }

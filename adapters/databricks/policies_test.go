@@ -51,20 +51,23 @@ func TestCopyRefusal(t *testing.T) {
 		conn *cloudtest.Recorder
 		want string
 	}{
-		"open":               {governed("", none), ""},
-		"own filter":         {governed("", none, ownFilter...), "`exempt_from: main.gov.by region`"},
-		"own mask":           {governed("", none, ownMask...), "`exempt_from: main.gov.stars`"},
-		"inherited":          {governed("", inherited), "`exempt_from: hide_pii`"},
-		"exempt from some":   {governed("hide_pii", inherited, ownMask...), "read: main.gov.stars"},
-		"the hint has both":  {governed("hide_pii", inherited, ownMask...), "`exempt_from: hide_pii, main.gov.stars`"},
-		"exempt from each":   {rejecting(governed("Hide_PII, main.gov.stars", inherited, ownMask...), timeTravel, noTimeTravel), ""},
-		"exempt from all":    {governed("all", inherited), ""},
-		"wrongly exempt":     {rejecting(governed("all", inherited), timeTravel, noTimeTravel), "despite exempt_from"},
-		"no right to list":   {rejecting(governed("hide_pii", none), showPolicies, denied), "READ METADATA"},
-		"no need to list":    {rejecting(governed("all", none), showPolicies, denied), ""},
-		"old runtime":        {rejecting(governed("", none), showPolicies, "[PARSE_SYNTAX_ERROR] Syntax error"), ""},
-		"old runtime, mask":  {rejecting(governed("", none, ownMask...), showPolicies, "[PARSE_SYNTAX_ERROR] Syntax error"), "main.gov.stars"},
-		"the Hive metastore": {rejecting(governed("", none, []any{"Catalog", "hive_metastore"}), showPolicies, "not supported"), ""},
+		"open":              {governed("", none), ""},
+		"own filter":        {governed("", none, ownFilter...), "`exempt_from: main.gov.by region`"},
+		"own mask":          {governed("", none, ownMask...), "`exempt_from: main.gov.stars`"},
+		"inherited":         {governed("", inherited), "`exempt_from: hide_pii`"},
+		"exempt from some":  {governed("hide_pii", inherited, ownMask...), "read: main.gov.stars"},
+		"the hint has both": {governed("hide_pii", inherited, ownMask...), "`exempt_from: hide_pii, main.gov.stars`"},
+		"exempt from each": {rejecting(governed("Hide_PII, main.gov.stars", inherited, ownMask...), timeTravel,
+			noTimeTravel), ""},
+		"exempt from all":  {governed("all", inherited), ""},
+		"wrongly exempt":   {rejecting(governed("all", inherited), timeTravel, noTimeTravel), "despite exempt_from"},
+		"no right to list": {rejecting(governed("hide_pii", none), showPolicies, denied), "READ METADATA"},
+		"no need to list":  {rejecting(governed("all", none), showPolicies, denied), ""},
+		"old runtime":      {rejecting(governed("", none), showPolicies, "[PARSE_SYNTAX_ERROR] Syntax error"), ""},
+		"old runtime, mask": {rejecting(governed("", none, ownMask...), showPolicies,
+			"[PARSE_SYNTAX_ERROR] Syntax error"), "main.gov.stars"},
+		"the Hive metastore": {rejecting(governed("", none, []any{"Catalog", "hive_metastore"}), showPolicies,
+			"not supported"), ""},
 	} {
 		refusal, err := newDialect().CopyRefusal(t.Context(), c.conn, orders)
 		if err != nil || (refusal == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(refusal), c.want) {
@@ -88,8 +91,10 @@ func TestDeltaRefusal(t *testing.T) {
 		"exempt from the policy":      {governed("hide_pii", inherited), "id", ""},
 		"policy for moult":            {rejecting(governed("all", inherited), timeTravel, noTimeTravel), "id", "EXCEPT"},
 		"policy behind a mask":        {governed("", inherited, ownMask...), "id", "`exempt_from: hide_pii`"},
-		"exempt behind a mask":        {rejecting(governed("hide_pii", inherited, ownMask...), timeTravel, noTimeTravel), "id", ""},
-		"no right to list":            {rejecting(governed("", none), showPolicies, "PERMISSION_DENIED"), "id", "READ METADATA"},
+		"exempt behind a mask": {rejecting(governed("hide_pii", inherited, ownMask...), timeTravel,
+			noTimeTravel), "id", ""},
+		"no right to list": {rejecting(governed("", none), showPolicies, "PERMISSION_DENIED"), "id",
+			"READ METADATA"},
 	} {
 		refusal, err := newDialect().DeltaRefusal(t.Context(), c.conn, orders, []string{c.compared})
 		if err != nil || (refusal == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(refusal), c.want) {
@@ -115,17 +120,20 @@ func TestNoCopyIsMadeUnderAFilterOrMask(t *testing.T) {
 		adaptertest.WantDiagnostic(t, d.Copy(ctx, c, orders, archive), diag.ObjectInTheWay, "cannot copy")
 		_, err := d.Replace(ctx, c, adapters.Replacement{Relation: orders, Query: "SELECT 1", Old: old, Archive: archive})
 		adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "cannot copy")
-		err = d.Alter(ctx, c, adapters.Alteration{Table: orders, Changes: []adapters.Change{change(adapters.Retype, "amount", "INT", "BIGINT")}})
+		err = d.Alter(ctx, c, adapters.Alteration{Table: orders,
+			Changes: []adapters.Change{change(adapters.Retype, "amount", "INT", "BIGINT")}})
 		adaptertest.WantDiagnostic(t, err, diag.ChangeRefused, "takes a copy")
 		err = d.Move(ctx, noRenames{c}, *old, schema.Relation{Database: "other", Schema: "shop", Name: "orders"})
 		adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "row filters or column masks")
 		c.Want(t, syntax)
 
-		changes := []adapters.Change{change(adapters.Rename, "amount", "INT", "revenue"), change(adapters.Add, "tax", "INT", "")}
+		changes := []adapters.Change{change(adapters.Rename, "amount", "INT", "revenue"),
+			change(adapters.Add, "tax", "INT", "")}
 		if err := d.Alter(ctx, c, adapters.Alteration{Table: orders, Changes: changes}); err != nil {
 			t.Error(err)
 		}
-		c.Want(t, syntax, "ALTER TABLE `main`.`shop`.`orders` RENAME COLUMN `amount` TO `revenue`", "ALTER TABLE `main`.`shop`.`orders` ADD COLUMNS (`tax` INT)")
+		c.Want(t, syntax, "ALTER TABLE `main`.`shop`.`orders` RENAME COLUMN `amount` TO `revenue`",
+			"ALTER TABLE `main`.`shop`.`orders` ADD COLUMNS (`tax` INT)")
 	}
 }
 
@@ -147,7 +155,8 @@ func TestOwnFiltersAndMasksAreKept(t *testing.T) {
 	d, c := newDialect(), governed("all", adapters.Rows{}, append(ownFilter, ownMask...)...)
 	c.Replies["DESCRIBE DETAIL"] = cloudtest.Reply("format properties", []any{"delta", map[string]any{mappingMode: "name"}})
 	rebuild := func(r adapters.Replacement, columns ...string) error {
-		r.Relation, r.Old, r.Query, c.Columns = orders, &adapters.Table{Relation: orders}, "SELECT 1", cloudtest.Reply(strings.Join(columns, " ")).Columns
+		r.Relation, r.Old, r.Query, c.Columns = orders, &adapters.Table{Relation: orders}, "SELECT 1",
+			cloudtest.Reply(strings.Join(columns, " ")).Columns
 		_, err := d.Replace(t.Context(), c, r)
 		return err
 	}
@@ -157,7 +166,8 @@ func TestOwnFiltersAndMasksAreKept(t *testing.T) {
 	const mask, filter = "the mask main.gov.stars on note", "the row filter main.gov.by region"
 	adaptertest.WantDiagnostic(t, rebuild(adapters.Replacement{View: true}, "id", "note"), diag.ObjectInTheWay, filter)
 	adaptertest.WantDiagnostic(t, rebuild(adapters.Replacement{}, "id", "remark"), diag.ObjectInTheWay, mask)
-	adaptertest.WantDiagnostic(t, rebuild(adapters.Replacement{Renamed: map[string]string{"note": "remark"}}, "id", "note", "remark"), diag.ObjectInTheWay, mask)
+	adaptertest.WantDiagnostic(t, rebuild(adapters.Replacement{Renamed: map[string]string{"note": "remark"}}, "id",
+		"note", "remark"), diag.ObjectInTheWay, mask)
 	adaptertest.WantDiagnostic(t, rebuild(adapters.Replacement{}, "note"), diag.ObjectInTheWay, filter)
 	adaptertest.WantDiagnostic(t, alter(change(adapters.Drop, "note", "STRING", "")), diag.ChangeRefused, mask)
 	adaptertest.WantDiagnostic(t, alter(change(adapters.Retype, "id", "INT", "BIGINT")), diag.ChangeRefused, filter)

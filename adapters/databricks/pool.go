@@ -58,7 +58,8 @@ func open(ctx context.Context, settings adapters.Settings) (adapters.Pool, error
 	options := []dbsql.ConnOption{
 		dbsql.WithServerHostname(t.scheme + "://" + t.host), dbsql.WithPort(t.port), dbsql.WithHTTPPath(t.path),
 		dbsql.WithInitialNamespace(t.catalog, ""),
-		dbsql.WithUserAgentEntry("moult"), dbsql.WithCloudFetch(false), dbsql.WithTransport(transport), dbsql.WithAccessToken(t.token),
+		dbsql.WithUserAgentEntry("moult"), dbsql.WithCloudFetch(false), dbsql.WithTransport(transport),
+		dbsql.WithAccessToken(t.token),
 	}
 	switch {
 	case t.browser:
@@ -133,7 +134,8 @@ func (p *pool) unreachable(cause error) error {
 	t := p.target
 	reason := cloud.Masked(cause.Error(), t.token, t.clientSecret)
 	denied, _ := errors.AsType[*oauth2.RetrieveError](cause)
-	if _, refused := errors.AsType[cloud.RefusedError](cause); refused || denied != nil && denied.Response.StatusCode < http.StatusInternalServerError {
+	if _, refused := errors.AsType[cloud.RefusedError](cause); refused || denied != nil &&
+		denied.Response.StatusCode < http.StatusInternalServerError {
 		return diag.WarehouseUnreachable.Errorf("Databricks at %s refused the connection: %s", t.host, reason).
 			WithHint("Check http_path, that the token or secret is valid, and that its owner may use that warehouse or cluster.")
 	}
@@ -153,7 +155,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := t.base.RoundTrip(request)
 	cloud.Watch(request, response, err)
-	if err != nil || slices.Contains([]int{http.StatusOK, http.StatusTooManyRequests, http.StatusServiceUnavailable}, response.StatusCode) {
+	if err != nil || slices.Contains([]int{http.StatusOK, http.StatusTooManyRequests, http.StatusServiceUnavailable},
+		response.StatusCode) {
 		return response, err
 	}
 	// Given such a reply, the driver has net/http write a complaint to the terminal.

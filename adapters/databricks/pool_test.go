@@ -32,8 +32,10 @@ func TestSettings(t *testing.T) {
 		}
 	}
 	for _, values := range []keys{
-		{}, {"dsn": "token:s3cret/x@dbc.example/sql"}, {"dsn": "token:s3cret%@dbc.example/sql"}, {"dsn": "http://token:s3cret@dbc.example/sql"},
-		{"dsn": "dbc.example/sql"}, {"dsn": "dbc.example/sql", "client_secret": "s3cret"}, {"dsn": "token:s3cret@dbc.example/sql", "auth": "browser"},
+		{}, {"dsn": "token:s3cret/x@dbc.example/sql"}, {"dsn": "token:s3cret%@dbc.example/sql"},
+		{"dsn": "http://token:s3cret@dbc.example/sql"},
+		{"dsn": "dbc.example/sql"}, {"dsn": "dbc.example/sql", "client_secret": "s3cret"},
+		{"dsn": "token:s3cret@dbc.example/sql", "auth": "browser"},
 	} {
 		_, err := parseSettings(adapters.Settings{Values: values})
 		if adaptertest.WantDiagnostic(t, err, diag.WarehouseSetting); strings.Contains(err.Error(), "s3cret") {

@@ -12,9 +12,9 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// protection is what keeps a table from those who may read its schema, and so any new table there.
+// protection is what keeps a table from users who may read its schema, and so could read any new table there.
 type protection struct {
-	own []screen
+	own []accessPolicy
 	// singledOut means that a policy may go by the table's tags, or is on the table itself.
 	singledOut bool
 	denials    []grant
@@ -36,7 +36,7 @@ func (d *dialect) protection(ctx context.Context, c adapters.Conn, table schema.
 		grants, err := d.grants(ctx, c, table)
 		return protection{denials: standard.Filter(grants, grant.isDenial)}, err
 	}
-	p.own = screens(described)
+	p.own = accessPolicies(described)
 	policies, err := d.policies(ctx, c, table)
 	if failure := adapters.Rejection(ctx, err); failure != nil {
 		p.singledOut, err = !outsideUnityCatalog(described, failure), nil
@@ -51,8 +51,10 @@ func (d *dialect) protection(ctx context.Context, c adapters.Conn, table schema.
 // isSingledOut reports whether a table has tags or policies of its own, or may have.
 func (d *dialect) isSingledOut(ctx context.Context, c adapters.Conn, table schema.Relation) (bool, error) {
 	views := d.SchemaName(schema.Relation{Database: table.Database, Schema: "information_schema"})
-	about := " WHERE schema_name = " + literal(strings.ToLower(table.Schema)) + " AND table_name = " + literal(strings.ToLower(table.Name))
-	tags, err := c.Query(ctx, "SELECT tag_name FROM "+views+".table_tags"+about+" UNION ALL SELECT tag_name FROM "+views+".column_tags"+about)
+	about := " WHERE schema_name = " + literal(strings.ToLower(table.Schema)) + " AND table_name = " +
+		literal(strings.ToLower(table.Name))
+	tags, err := c.Query(ctx, "SELECT tag_name FROM "+views+".table_tags"+about+" UNION ALL SELECT tag_name FROM "+
+		views+".column_tags"+about)
 	var policies []string
 	if err == nil {
 		policies, err = listPolicies(ctx, c, "SHOW POLICIES ON TABLE "+d.Name(table))
@@ -66,7 +68,9 @@ func (d *dialect) isSingledOut(ctx context.Context, c adapters.Conn, table schem
 // ownerFilterPrefix starts the name of a row filter that passes rows to one principal, whose digest follows.
 const ownerFilterPrefix = "_moult_only_"
 
-func (s screen) isOwnerFilter() bool { return strings.Contains("."+s.function, "."+ownerFilterPrefix) }
+func (s accessPolicy) isOwnerFilter() bool {
+	return strings.Contains("."+s.function, "."+ownerFilterPrefix)
+}
 
 func ownerFilter(ctx context.Context, c adapters.Conn) (name, principal string, err error) {
 	rows, err := c.Query(ctx, "SELECT session_user()")
@@ -84,7 +88,8 @@ func (d *dialect) close(ctx context.Context, c adapters.Conn, table schema.Relat
 	name, principal, err := ownerFilter(ctx, c)
 	filter := d.Name(table.Sibling(name))
 	if err == nil {
-		err = d.CreateOnce(ctx, c, "CREATE FUNCTION IF NOT EXISTS "+filter+"() RETURNS BOOLEAN RETURN session_user() = "+literal(principal))
+		err = d.CreateOnce(ctx, c, "CREATE FUNCTION IF NOT EXISTS "+filter+
+			"() RETURNS BOOLEAN RETURN session_user() = "+literal(principal))
 	}
 	if err == nil {
 		err = standard.Run(ctx, c, "ALTER TABLE "+d.Name(table)+" SET ROW FILTER "+filter+" ON ()")
@@ -107,7 +112,9 @@ func (d *dialect) secured(l layout, secure func(empty schema.Relation) error) cl
 }
 
 // Stage implements adapters.Operations.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, copyOf schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(
+	ctx context.Context, c adapters.Conn, name, copyOf schema.Relation, query string,
+) (schema.Relation, int64, error) {
 	original, err := d.protection(ctx, c, copyOf)
 	var rows int64
 	switch {
@@ -143,7 +150,8 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 	}
 	_, err = d.secured(newLayout(), func(empty schema.Relation) error {
 		if len(original.own) > 0 && !original.singledOut {
-			if err := standard.Run(ctx, c, d.screening(empty, original.own, nil)...); adapters.Rejection(ctx, err) == nil {
+			if err := standard.Run(ctx, c, d.settingPolicies(empty, original.own, nil)...); adapters.Rejection(ctx,
+				err) == nil {
 				return err
 			}
 		}
@@ -159,7 +167,7 @@ func (d *dialect) Conceal(ctx context.Context, c adapters.Conn, table, copyOf sc
 		return err
 	}
 	described, err := d.describe(ctx, c, table)
-	if err != nil || slices.ContainsFunc(screens(described), screen.isOwnerFilter) {
+	if err != nil || slices.ContainsFunc(accessPolicies(described), accessPolicy.isOwnerFilter) {
 		return err
 	}
 	return d.close(ctx, c, table, original)

@@ -36,8 +36,8 @@ func (s *session) reset(context.Context, *standard.Conn) error {
 	return nil
 }
 
-// ended closes a session whose statement was cancelled: the driver can cancel one
-// only once it has the first reply, and closing stops it at any time.
+// ended closes a session whose statement was cancelled: the driver can cancel a statement only after the first reply,
+// whereas closing the session stops it at any time.
 func (s *session) ended(ctx context.Context, err error) error {
 	s.broken = s.broken || adapters.Transient(err)
 	if err != nil && ctx.Err() != nil {
@@ -70,7 +70,9 @@ func (s *session) Describe(ctx context.Context, query string) ([]schema.Column, 
 
 // Load implements adapters.Conn. A batch is one JSON string, which Spark reads
 // far faster than a VALUES list of as many cells.
-func (s *session) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (s *session) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	d := newDialect()
 	cells := make([]string, len(columns))
 	for i, column := range columns {
@@ -81,8 +83,10 @@ func (s *session) Load(ctx context.Context, table schema.Relation, columns []sch
 		if err != nil {
 			return err
 		}
-		return standard.Run(ctx, s, "INSERT INTO "+d.Name(table)+" ("+d.List("", schema.Names(columns))+") SELECT "+strings.Join(cells, ", ")+
-			" FROM (SELECT explode(from_json("+literal(string(text))+", 'array<array<string>>', map('mode', 'FAILFAST'))) AS cells)")
+		return standard.Run(ctx, s, "INSERT INTO "+d.Name(table)+" ("+d.List("", schema.Names(columns))+") SELECT "+
+			strings.Join(cells, ", ")+
+			" FROM (SELECT explode(from_json("+literal(string(text))+
+			", 'array<array<string>>', map('mode', 'FAILFAST'))) AS cells)")
 	})
 }
 

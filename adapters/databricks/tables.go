@@ -24,14 +24,15 @@ func (d *dialect) CreateSchema(ctx context.Context, c adapters.Conn, in schema.R
 
 // CreateTable implements adapters.Operations.
 func (d *dialect) CreateTable(ctx context.Context, c adapters.Conn, table schema.Relation, columns []schema.Column) error {
-	return d.CreateOnce(ctx, c, "CREATE TABLE IF NOT EXISTS "+d.Name(table)+" ("+d.Definitions(columns)+")"+newLayout().clauses(d))
+	return d.CreateOnce(ctx, c, "CREATE TABLE IF NOT EXISTS "+d.Name(table)+" ("+d.Definitions(columns)+")"+
+		newLayout().clauses(d))
 }
 
 func (d *dialect) createAs(verb string, table schema.Relation, l layout, query string) string {
 	return verb + " " + d.Name(table) + l.clauses(d) + " AS\n" + query
 }
 
-// CreateOrReplace implements standard.Creator for views. Replacing one would drop its grants.
+// CreateOrReplace implements standard.Creator for views. Replacing a view would drop its grants.
 func (d *dialect) CreateOrReplace(r adapters.Replacement) string {
 	if r.View && r.Old != nil {
 		return "ALTER VIEW " + d.Name(r.Relation) + " AS\n" + r.Query
@@ -52,7 +53,7 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	derived := r.Private || !r.AccessFrom.IsZero() || !r.Shows.IsZero() && r.Old == nil
 	replacesTable := r.Old != nil && !r.Old.View
 	if replacesTable && !derived {
-		if err := d.checkScreensKept(ctx, c, r); err != nil {
+		if err := d.checkPoliciesKept(ctx, c, r); err != nil {
 			return 0, err
 		}
 	}
@@ -67,11 +68,13 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 		}
 	}
 	if len(r.Storage.PartitionBy) > 0 && len(r.Storage.ClusterBy) > 0 {
-		return 0, diag.LayoutUnsupported.Errorf("%s has both partition_by and cluster_by, and a Delta table can have only one", r.Relation).
+		return 0, diag.LayoutUnsupported.Errorf("%s has both partition_by and cluster_by, "+
+			"and a Delta table can have only one", r.Relation).
 			WithHint("Move the partition columns to the front of cluster_by.")
 	}
 	if len(r.Storage.ClusterBy) > maxClusterColumns {
-		return 0, diag.LayoutUnsupported.Errorf("%s has %d columns in cluster_by, and a Delta table can have %d", r.Relation, len(r.Storage.ClusterBy), maxClusterColumns).
+		return 0, diag.LayoutUnsupported.Errorf("%s has %d columns in cluster_by, and a Delta table can have %d",
+			r.Relation, len(r.Storage.ClusterBy), maxClusterColumns).
 			WithHint("Keep those that queries filter by most.")
 	}
 	l := newLayout()
@@ -101,7 +104,8 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	}
 	rows, err := plain()
 	if replacesTable && classOf(err) == "DELTA_BLOCK_COLUMN_MAPPING_AND_CDC_OPERATION" {
-		return 0, diag.ObjectInTheWay.Errorf("%s has a change data feed, so Delta lets no rebuild rename, drop or retype a column", r.Relation).
+		return 0, diag.ObjectInTheWay.Errorf("%s has a change data feed, so Delta lets no rebuild rename, "+
+			"drop or retype a column", r.Relation).
 			WithHint("%s", d.pauseFeed(r.Relation))
 	}
 	return rows, err
@@ -137,14 +141,19 @@ func (d *dialect) Move(ctx context.Context, c adapters.Conn, from adapters.Table
 	return mover.Move(ctx, c, d.Dialect, from, to)
 }
 
-func (d *dialect) viewCopy(ctx context.Context, c adapters.Conn, from, to schema.Relation) (mark, statement string, err error) {
+func (d *dialect) viewCopy(
+	ctx context.Context, c adapters.Conn, from, to schema.Relation,
+) (mark, statement string, err error) {
 	rows, err := d.describe(ctx, c, from)
 	query := tableFact(rows, "View Text")
 	mark = standard.Digest(query)
-	return mark, "CREATE OR REPLACE VIEW " + d.Name(to) + " TBLPROPERTIES (" + literal(movedFrom) + " = " + literal(mark) + ") AS\n" + query, err
+	return mark, "CREATE OR REPLACE VIEW " + d.Name(to) + " TBLPROPERTIES (" + literal(movedFrom) + " = " +
+		literal(mark) + ") AS\n" + query, err
 }
 
-func (d *dialect) tableCopy(ctx context.Context, c adapters.Conn, from, to schema.Relation) (mark, statement string, err error) {
+func (d *dialect) tableCopy(
+	ctx context.Context, c adapters.Conn, from, to schema.Relation,
+) (mark, statement string, err error) {
 	original, err := d.table(ctx, c, from)
 	if err != nil {
 		return "", "", err
@@ -162,7 +171,7 @@ func (d *dialect) tableCopy(ctx context.Context, c adapters.Conn, from, to schem
 	if err != nil && adapters.Rejection(ctx, err) == nil {
 		return "", "", err
 	}
-	if len(policies)+len(screens(described)) > 0 {
+	if len(policies)+len(accessPolicies(described)) > 0 {
 		lost = append(lost, "row filters or column masks")
 	}
 	if len(lost) > 0 {

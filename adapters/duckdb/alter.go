@@ -8,15 +8,14 @@ import (
 	"github.com/moult/moult/adapters/internal/standard"
 )
 
-// Alter implements adapters.Operations. An index stops every change but an added
-// column, so it is dropped and made again. Where a key or a check is in the way,
-// or an index would be (it binds its columns until the commit), the table is
-// written anew.
+// Alter implements adapters.Operations. An index stops every change but an added column, so indexes are dropped and
+// made again. The table is rewritten where a key or a check is in the way, or where a dropped index still is: an
+// index holds its columns until the commit.
 func (d Dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alteration) error {
 	if !slices.ContainsFunc(a.Changes, func(change adapters.Change) bool { return change.Kind != adapters.Add }) {
 		return d.Dialect.Alter(ctx, c, a)
 	}
-	g, err := d.readGuards(ctx, c, a.Table)
+	g, err := d.readAlterBlockers(ctx, c, a.Table)
 	if err != nil {
 		return err
 	}

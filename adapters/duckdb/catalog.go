@@ -33,8 +33,8 @@ func relationsIn(in schema.Relation) string {
 
 const isKey = "constraint_type IN ('PRIMARY KEY', 'UNIQUE')"
 
-// Catalog implements adapters.Operations. A view has the columns that it had when
-// it was last bound; Inspect binds it anew.
+// Catalog implements adapters.Operations. A view is listed with the columns that DuckDB last resolved for it; Inspect
+// resolves them again.
 func (d Dialect) Catalog(ctx context.Context, c adapters.Conn, in schema.Relation) ([]adapters.Table, error) {
 	tables, err := standard.ReadTables(ctx, c, in, `SELECT table_name, kind, column_name, data_type
 FROM `+relationsIn(in)+` LEFT JOIN (FROM duckdb_columns() WHERE `+inSchema(in)+`) USING (table_name)
@@ -97,7 +97,8 @@ func (d Dialect) Inspect(ctx context.Context, c adapters.Conn, r schema.Relation
 
 // InspectByCatalog is Inspect for a database that DuckDB does not store itself.
 func (d Dialect) InspectByCatalog(ctx context.Context, c adapters.Conn, r schema.Relation) (*adapters.Table, error) {
-	kinds, err := standard.Column(ctx, c, "SELECT kind FROM "+relationsIn(r)+" WHERE lower(table_name) = lower("+text(r.Name)+")")
+	kinds, err := standard.Column(ctx, c, "SELECT kind FROM "+relationsIn(r)+" WHERE lower(table_name) = lower("+
+		text(r.Name)+")")
 	if len(kinds) == 0 {
 		return nil, err
 	}
@@ -115,12 +116,15 @@ func isBindError(err error) bool {
 }
 
 // Refusal implements adapters.Operations.
-func (d Dialect) Refusal(ctx context.Context, c adapters.Conn, table schema.Relation, change adapters.Change) (*adapters.Refusal, error) {
+func (d Dialect) Refusal(
+	ctx context.Context, c adapters.Conn, table schema.Relation, change adapters.Change,
+) (*adapters.Refusal, error) {
 	if change.Kind == adapters.Add {
 		return nil, nil
 	}
 	referrers, err := standard.Column(ctx, c, "SELECT DISTINCT table_name FROM duckdb_constraints() WHERE "+inSchema(table)+
-		" AND lower(referenced_table) = lower("+text(table.Name)+") AND lower(table_name) <> lower(referenced_table) ORDER BY 1")
+		" AND lower(referenced_table) = lower("+text(table.Name)+
+		") AND lower(table_name) <> lower(referenced_table) ORDER BY 1")
 	if err != nil || len(referrers) == 0 {
 		return nil, err
 	}

@@ -50,7 +50,8 @@ func (s *session) direct(ctx context.Context, statements string, read func(*mapp
 			var result mapping.Result
 			defer mapping.DestroyResult(&result)
 			if mapping.Query(handle, statements, &result) == mapping.StateError {
-				return &driver.Error{Type: driver.ErrorType(mapping.ResultErrorType(&result)), Msg: mapping.ResultError(&result)}
+				return &driver.Error{Type: driver.ErrorType(mapping.ResultErrorType(&result)),
+					Msg: mapping.ResultError(&result)}
 			}
 			read(&result)
 			return nil

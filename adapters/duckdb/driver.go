@@ -33,7 +33,8 @@ func classify(err error, statement string) *adapters.Error {
 		Position string `json:"position"`
 		Location string `json:"location"`
 	}
-	if start := strings.Index(cause.Msg, `{"exception_`); start >= 0 && json.Unmarshal([]byte(cause.Msg[start:]), &detail) == nil {
+	if start := strings.Index(cause.Msg, `{"exception_`); start >= 0 &&
+		json.Unmarshal([]byte(cause.Msg[start:]), &detail) == nil {
 		failure.Message = detail.Type + " Error: " + strings.TrimSpace(detail.Message)
 		// A place of no length lies in the text of a stored view.
 		inView := strings.HasSuffix(detail.Location, ",0]") && detail.Type != "Parser"
@@ -43,7 +44,8 @@ func classify(err error, statement string) *adapters.Error {
 	} else {
 		failure.Message, _, _ = strings.Cut(cause.Msg, "\n\nLINE ")
 	}
-	failure.Transient = isConflict(failure) || cause.Type == driver.ErrorTypeConnection || cause.Type == driver.ErrorTypeNetwork ||
+	failure.Transient = isConflict(failure) || cause.Type == driver.ErrorTypeConnection ||
+		cause.Type == driver.ErrorTypeNetwork ||
 		passingTrouble.MatchString(failure.Message)
 	return failure
 }
@@ -139,7 +141,8 @@ func intervalText(v driver.Interval) string {
 			sign, micros = "-", -micros
 		}
 		const hour = int64(time.Hour / time.Microsecond)
-		parts = append(parts, fmt.Sprintf("%s%02d:%s", sign, micros/hour, time.UnixMicro(micros%hour).UTC().Format("04:05.999999")))
+		parts = append(parts, fmt.Sprintf("%s%02d:%s", sign, micros/hour, time.UnixMicro(micros%hour).UTC().
+			Format("04:05.999999")))
 	}
 	return strings.Join(parts, " ")
 }

@@ -52,7 +52,8 @@ func openFile(ctx context.Context, settings adapters.Settings) (adapters.Pool, e
 	path := cmp.Or(settings.Values["path"], defaultPath)
 	if scheme := remote.FindString(path); scheme != "" {
 		return nil, diag.WarehouseSetting.Errorf("the path of a duckdb target must be a file, but it starts with %q", scheme).
-			WithHint("Name a file, such as %s. For md: and ducklake: there are the adapters motherduck and ducklake.", defaultPath)
+			WithHint("Name a file, such as %s. For md: and ducklake: there are the adapters motherduck and ducklake.",
+				defaultPath)
 	}
 	path = Absolute(settings.Root, path)
 	database := Database{Name: cmp.Or(settings.Database, ownDatabase(settings.Values)), File: path, Source: path}

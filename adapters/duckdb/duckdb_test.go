@@ -100,11 +100,13 @@ func TestSuite(t *testing.T) {
 }
 
 func TestSuiteWithoutTransactions(t *testing.T) {
-	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.WithoutTransactions(adaptertest.Open(t, Adapter, adapters.Settings{}))})
+	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.WithoutTransactions(adaptertest.Open(t, Adapter,
+		adapters.Settings{}))})
 }
 
 func TestSuiteWithoutTransactionalDDL(t *testing.T) {
-	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.WithoutTransactionalDDL(adaptertest.Open(t, Adapter, adapters.Settings{}))})
+	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.WithoutTransactionalDDL(adaptertest.Open(t, Adapter,
+		adapters.Settings{}))})
 }
 
 func TestExactIgnoresTheDefaultCollation(t *testing.T) {
@@ -118,7 +120,8 @@ func TestLockedFileNamesItsHolder(t *testing.T) {
 	root := t.TempDir()
 	kill := startChild(t, root, "CREATE TABLE t AS SELECT 1 AS a")
 	for _, readOnly := range []bool{false, true} {
-		wantOpenError(t, adapters.Settings{Root: root, ReadOnly: readOnly}, diag.WarehouseLocked, "held by moult build of shop (process ")
+		wantOpenError(t, adapters.Settings{Root: root, ReadOnly: readOnly}, diag.WarehouseLocked,
+			"held by moult build of shop (process ")
 	}
 	kill()
 	fixture(t, adapters.Settings{Root: root}).WantRows("FROM t", "1")
@@ -126,7 +129,8 @@ func TestLockedFileNamesItsHolder(t *testing.T) {
 
 func TestPoolsShareTheFileUntilTheLastCloses(t *testing.T) {
 	root := t.TempDir()
-	first, second := fixture(t, adapters.Settings{Root: root, Holder: "a test"}), fixture(t, adapters.Settings{Root: root, ReadOnly: true})
+	first, second := fixture(t, adapters.Settings{Root: root, Holder: "a test"}),
+		fixture(t, adapters.Settings{Root: root, ReadOnly: true})
 	first.Exec("CREATE TABLE t AS SELECT 1 AS a")
 	first.Must(first.Close())
 	second.WantRows("FROM t", "1")
@@ -167,7 +171,8 @@ func TestBadSettings(t *testing.T) {
 		"install_extensions": {"perhaps", "install_extensions"},
 		"init_sql":           {"SELECT nowhere", "nowhere"},
 	} {
-		wantOpenError(t, adapters.Settings{Root: t.TempDir(), Values: map[string]string{key: c[0]}}, diag.WarehouseSetting, c[1])
+		wantOpenError(t, adapters.Settings{Root: t.TempDir(), Values: map[string]string{key: c[0]}},
+			diag.WarehouseSetting, c[1])
 	}
 }
 
@@ -212,11 +217,13 @@ func TestSchemaNamedLikeTheFile(t *testing.T) {
 
 func TestEngineSettings(t *testing.T) {
 	root := t.TempDir()
-	f := fixture(t, adapters.Settings{Root: root, Values: map[string]string{"threads": "1", "init_sql": "SET GLOBAL default_order = 'DESC'"}})
+	f := fixture(t, adapters.Settings{Root: root, Values: map[string]string{"threads": "1",
+		"init_sql": "SET GLOBAL default_order = 'DESC'"}})
 	f.Must(os.WriteFile(filepath.Join(root, "rates.csv"), []byte("rate\n7\n"), 0o600))
 	f.WantRows("FROM read_csv('rates.csv')", "7")
 	f.WantRows("SELECT list_transform([1], x -> x + 1), list(range ORDER BY range) FROM range(2)", "[2],[1 0]")
-	f.WantRows("SELECT current_setting('autoinstall_known_extensions'), current_setting('threads'), current_setting('TimeZone')", "false,1,UTC")
+	f.WantRows("SELECT current_setting('autoinstall_known_extensions'), current_setting('threads'), "+
+		"current_setting('TimeZone')", "false,1,UTC")
 	f.WantRows("SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = 'warehouse'", "v1.5.0+")
 }
 
@@ -244,18 +251,22 @@ func TestValues(t *testing.T) {
 func TestRewriteKeepsTheDefinition(t *testing.T) {
 	f := fixture(t, adapters.Settings{})
 	f.Exec(`CREATE TABLE t (spare INTEGER, id INTEGER, "the name" VARCHAR COLLATE NOCASE DEFAULT 'n, a' NOT NULL, twice AS (id * 2), PRIMARY KEY (id, "the name"))`,
-		`CREATE INDEX by_name ON t (lower("the name"))`, "COMMENT ON TABLE t IS 'about t'", "COMMENT ON COLUMN t.id IS 'about id'",
+		`CREATE INDEX by_name ON t (lower("the name"))`, "COMMENT ON TABLE t IS 'about t'",
+		"COMMENT ON COLUMN t.id IS 'about id'",
 		"INSERT INTO t (id) VALUES (1)")
-	f.Must(f.Alter(f.Relation("t"), f.Drop("spare", "INTEGER"), f.Rename("id", "INTEGER", "n"), f.Retype("n", "INTEGER", "BIGINT"), f.Rename("the name", "VARCHAR", "lower")))
+	f.Must(f.Alter(f.Relation("t"), f.Drop("spare", "INTEGER"), f.Rename("id", "INTEGER", "n"),
+		f.Retype("n", "INTEGER", "BIGINT"), f.Rename("the name", "VARCHAR", "lower")))
 	f.Exec("INSERT INTO t (n) VALUES (2)")
 	f.WantRows("FROM t WHERE lower = 'N, A'", "1,n, a,2;2,n, a,4")
-	f.WantRows("SELECT comment FROM duckdb_tables() UNION ALL SELECT comment FROM duckdb_columns() WHERE column_name = 'n'", "about id;about t")
+	f.WantRows("SELECT comment FROM duckdb_tables() UNION ALL SELECT comment FROM duckdb_columns() WHERE "+
+		"column_name = 'n'", "about id;about t")
 	f.Want("indexes", f.Find(f.Relation("t")).Indexes, "[[(lower(lower))] [n lower]]")
 }
 
 func TestForeignKeys(t *testing.T) {
 	f := fixture(t, adapters.Settings{})
-	f.Exec("CREATE TABLE parent (id INTEGER PRIMARY KEY, a INTEGER)", "CREATE TABLE child (id INTEGER REFERENCES parent (id), b INTEGER)",
+	f.Exec("CREATE TABLE parent (id INTEGER PRIMARY KEY, a INTEGER)",
+		"CREATE TABLE child (id INTEGER REFERENCES parent (id), b INTEGER)",
 		"INSERT INTO parent VALUES (1, 1)", "INSERT INTO child VALUES (1, 2)")
 	err := f.Alter(f.Relation("parent"), f.Retype("a", "INTEGER", "BIGINT"))
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "foreign key of child")
@@ -266,7 +277,7 @@ func TestForeignKeys(t *testing.T) {
 	}
 }
 
-func TestInspectBindsAViewAnew(t *testing.T) {
+func TestInspectResolvesAViewAgain(t *testing.T) {
 	f := fixture(t, adapters.Settings{})
 	f.Exec("CREATE TABLE t (a INTEGER)", "CREATE VIEW v AS FROM t", "ALTER TABLE t ADD b DATE")
 	for _, want := range []string{"[{a INTEGER} {b DATE}]", "[]"} {
@@ -279,7 +290,8 @@ func TestInspectBindsAViewAnew(t *testing.T) {
 
 func TestOnlyAFreeNameIsLacking(t *testing.T) {
 	f := fixture(t, adapters.Settings{})
-	f.Exec("CREATE TABLE t (a INTEGER)", "CREATE VIEW v AS FROM t", "CREATE TABLE gone (a INTEGER)", "CREATE VIEW broken AS FROM gone",
+	f.Exec("CREATE TABLE t (a INTEGER)", "CREATE VIEW v AS FROM t", "CREATE TABLE gone (a INTEGER)",
+		"CREATE VIEW broken AS FROM gone",
 		"BEGIN", "DROP TABLE gone", `CREATE TABLE "new.one" (a INTEGER)`)
 	for name, want := range map[string]bool{"t": false, "T": false, "v": false, "broken": false, "new.one": false, "gone": true, "never": true} {
 		f.Want(name, fmt.Sprint(f.Conn.(*session).lacks(f.Ctx, f.Relation(name))), fmt.Sprint(want))

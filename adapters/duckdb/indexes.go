@@ -19,14 +19,14 @@ type index struct {
 	list string
 }
 
-// guards is what stands in the way of an ALTER TABLE.
-type guards struct {
+// alterBlockers is the objects that can stop an ALTER TABLE.
+type alterBlockers struct {
 	indexes []index
 	// checks holds the text of each CHECK and FOREIGN KEY.
 	checks []string
 }
 
-func (d Dialect) readGuards(ctx context.Context, c adapters.Conn, table schema.Relation) (g guards, err error) {
+func (d Dialect) readAlterBlockers(ctx context.Context, c adapters.Conn, table schema.Relation) (g alterBlockers, err error) {
 	rows, err := standard.Texts(ctx, c, `SELECT '', constraint_type, constraint_text FROM duckdb_constraints()
 WHERE constraint_type <> 'NOT NULL' AND `+about(table)+`
 UNION ALL SELECT index_name, if(is_unique, 'UNIQUE INDEX', 'INDEX'), sql FROM duckdb_indexes() WHERE `+about(table))
@@ -43,7 +43,7 @@ UNION ALL SELECT index_name, if(is_unique, 'UNIQUE INDEX', 'INDEX'), sql FROM du
 
 func (i index) isKey() bool { return i.name == "" }
 
-func (g guards) hasKeys() bool { return slices.ContainsFunc(g.indexes, index.isKey) }
+func (g alterBlockers) hasKeys() bool { return slices.ContainsFunc(g.indexes, index.isKey) }
 
 // named gives the indexes that are no keys.
 func named(indexes []index) []index { return slices.DeleteFunc(slices.Clone(indexes), index.isKey) }
@@ -79,7 +79,7 @@ func (d Dialect) Index(ctx context.Context, c adapters.Conn, table schema.Relati
 	if len(wanted) == 0 {
 		return nil
 	}
-	g, err := d.readGuards(ctx, c, table)
+	g, err := d.readAlterBlockers(ctx, c, table)
 	if err != nil {
 		return err
 	}
@@ -90,9 +90,11 @@ func (d Dialect) columnsOf(indexes []index) [][]string {
 	return standard.Map(indexes, func(i index) []string { return d.indexColumns(i.list) })
 }
 
-// addIndexes creates indexes on a table: those carried over, whose keys it has already, then those on wanted
-// that are not among them. A name that the schema has given away is replaced.
-func (d Dialect) addIndexes(ctx context.Context, c adapters.Conn, table schema.Relation, carried []index, wanted [][]string) error {
+// addIndexes creates indexes on a table: first the carried ones, whose keys the table has already, then an index on
+// each list in wanted that has none. An index whose name is taken in the schema gets another name.
+func (d Dialect) addIndexes(
+	ctx context.Context, c adapters.Conn, table schema.Relation, carried []index, wanted [][]string,
+) error {
 	missing := d.MissingIndexes(wanted, d.columnsOf(carried))
 	indexes := named(carried)
 	if len(indexes)+len(missing) == 0 {
@@ -110,7 +112,8 @@ func (d Dialect) addIndexes(ctx context.Context, c adapters.Conn, table schema.R
 	}
 	for _, columns := range missing {
 		name := d.IndexName(table.Name, columns, taken)
-		indexes, taken = append(indexes, index{name: name, kind: "INDEX", list: "(" + d.List("", columns) + ")"}), append(taken, name)
+		indexes, taken = append(indexes, index{name: name, kind: "INDEX", list: "(" + d.List("", columns) + ")"}),
+			append(taken, name)
 	}
 	return standard.Run(ctx, c, d.createIndexes(table, indexes)...)
 }

@@ -16,7 +16,9 @@ func temporary(name string) schema.Relation {
 
 // Stage implements adapters.Operations with a temporary table, which costs no
 // write to the file and which no crash leaves behind.
-func (d Dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
+func (d Dialect) Stage(
+	ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string,
+) (schema.Relation, int64, error) {
 	stage := temporary(name.Name)
 	rows, err := d.Fill(ctx, c, stage, "CREATE OR REPLACE TEMPORARY TABLE "+quote(stage.Name)+" AS\n"+query)
 	return stage, rows, err
@@ -39,7 +41,7 @@ func (d Dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replac
 		return 0, standard.Run(ctx, c, d.CreateOrReplace(r))
 	}
 	if r.Old != nil && (len(r.Old.Indexes) > 0 || r.Old.Constrained) {
-		return d.replaceGuarded(ctx, c, r)
+		return d.replaceKeepingIndexes(ctx, c, r)
 	}
 	if rows, err = d.replaceTable(ctx, c, r); err != nil {
 		return 0, err
@@ -68,10 +70,10 @@ func (d Dialect) repeatsDatabase(query string) bool {
 	return false
 }
 
-// replaceGuarded gives the new table the old one's indexes and constraints.
+// replaceKeepingIndexes gives the new table the old one's indexes and constraints.
 // DuckDB adds no constraint to a table that exists, so they cost a copy.
-func (d Dialect) replaceGuarded(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
-	g, err := d.readGuards(ctx, c, r.Relation)
+func (d Dialect) replaceKeepingIndexes(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
+	g, err := d.readAlterBlockers(ctx, c, r.Relation)
 	if err != nil {
 		return 0, err
 	}
@@ -105,7 +107,7 @@ func (d Dialect) replaceTable(ctx context.Context, c adapters.Conn, r adapters.R
 	case r.Old == nil || !r.Old.View && r.Archive.IsZero():
 		return d.Fill(ctx, c, r.Relation, d.CreateOrReplace(r))
 	default:
-		// The query may read what it replaces, so that stays until the query has run.
+		// The query may read the old relation, which therefore stays until the query has run.
 		filled = d.Side(r.Relation)
 		rows, err = d.Fill(ctx, c, filled, d.CreateOrReplace(adapters.Replacement{Relation: filled, Query: r.Query}))
 	}
@@ -131,7 +133,7 @@ func (d Dialect) vacate(ctx context.Context, c adapters.Conn, r adapters.Replace
 		return err
 	}
 	if !archived {
-		g, err := d.readGuards(ctx, c, r.Relation)
+		g, err := d.readAlterBlockers(ctx, c, r.Relation)
 		if err != nil {
 			return err
 		}
@@ -165,7 +167,7 @@ func (d Dialect) Move(ctx context.Context, c adapters.Conn, from adapters.Table,
 	if from.View {
 		return d.moveView(ctx, c, from, to)
 	}
-	g, err := d.readGuards(ctx, c, from.Relation)
+	g, err := d.readAlterBlockers(ctx, c, from.Relation)
 	if err != nil {
 		return err
 	}

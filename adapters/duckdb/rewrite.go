@@ -27,9 +27,11 @@ type definedColumn struct {
 	source string
 }
 
-// Rewrite moves a table's rows into a new table that has the changes made, and
-// runs prepare on it before they come. The caller makes its indexes again.
-func (d Dialect) Rewrite(ctx context.Context, c adapters.Conn, from, to schema.Relation, changes []adapters.Change, prepare ...string) error {
+// Rewrite moves a table's rows into a new table that has the changes made, and runs prepare on the new table while it
+// is empty. The caller makes the indexes again.
+func (d Dialect) Rewrite(
+	ctx context.Context, c adapters.Conn, from, to schema.Relation, changes []adapters.Change, prepare ...string,
+) error {
 	def, err := d.readDefinition(ctx, c, from)
 	if err != nil {
 		return err
@@ -40,7 +42,9 @@ func (d Dialect) Rewrite(ctx context.Context, c adapters.Conn, from, to schema.R
 	return d.write(ctx, c, from, to, def, prepare)
 }
 
-func (d Dialect) write(ctx context.Context, c adapters.Conn, from, to schema.Relation, def definition, prepare []string) error {
+func (d Dialect) write(
+	ctx context.Context, c adapters.Conn, from, to schema.Relation, def definition, prepare []string,
+) error {
 	var items, names, sources, comments []string
 	for _, column := range def.columns {
 		items = append(items, quote(column.Name)+" "+column.Type+column.options)
@@ -61,7 +65,8 @@ func (d Dialect) write(ctx context.Context, c adapters.Conn, from, to schema.Rel
 		"DROP TABLE " + d.Name(from),
 		"CREATE TABLE " + d.Name(to) + " (" + strings.Join(append(items, def.constraints...), ", ") + ")",
 	}, comments, prepare, []string{
-		"INSERT INTO " + d.Name(to) + " (" + d.List("", names) + ") SELECT " + strings.Join(sources, ", ") + " FROM " + d.Name(rows),
+		"INSERT INTO " + d.Name(to) + " (" + d.List("", names) + ") SELECT " + strings.Join(sources, ", ") + " FROM " +
+			d.Name(rows),
 		"DROP TABLE " + d.Name(rows),
 	})...)
 }
@@ -145,7 +150,7 @@ func (d Dialect) edit(def *definition, change adapters.Change, returns bool) {
 	}
 }
 
-// forColumns gives the definition of a table that has been made anew with other columns.
+// forColumns gives the definition of a table that has been made from scratch with other columns.
 func (d Dialect) forColumns(old definition, now []schema.Column, renames map[string]string) definition {
 	for _, column := range slices.Clone(old.columns) {
 		if _, stays := d.Find(now, d.NewName(column.Name, renames)); !stays {

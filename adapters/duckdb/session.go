@@ -79,7 +79,7 @@ func (p *pool) newSession(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
-// Close ends the sessions that are left, as one of them would keep the file locked.
+// Close ends the sessions that are left, as any session would keep the file locked.
 func (p *pool) Close() error {
 	p.mu.Lock()
 	wasClosed, sessions := p.closed, p.sessions
@@ -146,7 +146,9 @@ func readColumns(ctx context.Context, c adapters.Conn, query string) ([]schema.C
 }
 
 // Load appends text, and leaves the casts to DuckDB.
-func (s *session) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (loaded int64, err error) {
+func (s *session) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (loaded int64, err error) {
 	casts := make([]string, len(columns))
 	for i, column := range columns {
 		casts[i] = standard.Cast(fmt.Sprint("col", i+1), column.Type)
@@ -173,7 +175,7 @@ func (s *session) Load(ctx context.Context, table schema.Relation, columns []sch
 	return loaded, err
 }
 
-// appendBytes bounds what the appender holds. By itself it counts only rows, however long.
+// appendBytes bounds the appender's buffer. The appender itself counts only rows, however long.
 const appendBytes = 8 << 20
 
 func appendAll(ctx context.Context, conn sqldriver.Conn, insert string, width int, rows iter.Seq[[]sql.NullString]) error {

@@ -45,12 +45,14 @@ func TestAStandInBindsAsAnEmptyRowDoes(t *testing.T) {
 		{{Name: "twice", Type: "INTEGER"}, {Name: "twice", Type: "DATE"}},
 	} {
 		want, wantErr := other.Describe(t.Context(), "SELECT * FROM ("+Adapter.Dialect.EmptyRow(columns)+") AS p")
-		got, err := other.Describe(t.Context(), "SELECT * FROM ("+adapters.StandIn(t.Context(), maker, Adapter.Dialect, columns)+") AS p")
+		got, err := other.Describe(t.Context(), "SELECT * FROM ("+adapters.StandIn(t.Context(), maker, Adapter.Dialect,
+			columns)+") AS p")
 		if err != nil || wantErr != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf(" got: %v, %v\nwant: %v, %v", got, err, want, wantErr)
 		}
 	}
-	if tables, err := Adapter.Dialect.Catalog(t.Context(), other, schema.Relation{Schema: "main"}); err != nil || len(tables) > 0 {
+	if tables, err := Adapter.Dialect.Catalog(t.Context(), other, schema.Relation{Schema: "main"}); err != nil ||
+		len(tables) > 0 {
 		t.Errorf("the warehouse has gained %v (%v)", tables, err)
 	}
 }

@@ -41,7 +41,8 @@ func (t tickets) Remove(ctx context.Context, ticket schema.Relation) error {
 
 func (t tickets) List(ctx context.Context, in schema.Relation, prefix string) (names []string, err error) {
 	err = t.With(ctx, func(c adapters.Conn) error {
-		names, err = standard.Column(ctx, c, "SELECT view_name FROM duckdb_views() WHERE "+inSchema(in)+" AND starts_with(view_name, "+text(prefix)+")")
+		names, err = standard.Column(ctx, c, "SELECT view_name FROM duckdb_views() WHERE "+inSchema(in)+
+			" AND starts_with(view_name, "+text(prefix)+")")
 		return err
 	})
 	return names, err

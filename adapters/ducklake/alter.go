@@ -11,7 +11,7 @@ import (
 )
 
 // Alter implements adapters.Operations. DuckLake changes only its catalog where that
-// is sound. Otherwise the table is written anew.
+// is sound. Otherwise the table is rewritten.
 func (d *dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alteration) error {
 	a.Changes = standard.Map(a.Changes, func(change adapters.Change) adapters.Change {
 		change.Column.Type = storable(change.Column.Type)
@@ -21,7 +21,8 @@ func (d *dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alterat
 		return change
 	})
 	retypes := standard.Filter(a.Changes, func(change adapters.Change) bool { return change.Kind == adapters.Retype })
-	if len(retypes) == 0 && !slices.ContainsFunc(a.Changes, func(change adapters.Change) bool { return change.Kind == adapters.Drop }) {
+	if len(retypes) == 0 && !slices.ContainsFunc(a.Changes,
+		func(change adapters.Change) bool { return change.Kind == adapters.Drop }) {
 		return d.plain().Alter(ctx, c, a)
 	}
 	l, err := readLayout(ctx, c, a.Table)
@@ -39,7 +40,8 @@ func (d *dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alterat
 func (d *dialect) layoutAfter(l layout, changes []adapters.Change) (_ layout, disturbed bool) {
 	for i, change := range changes {
 		uses := func(item string) bool { return d.Mentions(item, change.Column.Name) }
-		disturbed = disturbed || change.Kind != adapters.Rename && slices.ContainsFunc(slices.Concat(l.partitions, l.order), uses)
+		disturbed = disturbed || change.Kind != adapters.Rename &&
+			slices.ContainsFunc(slices.Concat(l.partitions, l.order), uses)
 		switch {
 		case change.Kind == adapters.Rename:
 			follow := func(item string) string { return d.Renamed(item, map[string]string{change.Column.Name: change.To}) }
@@ -84,7 +86,9 @@ func promotes(from, to schema.Type) bool {
 }
 
 // rewrite is Rewrite, if the new files would hold every value.
-func (d *dialect) rewrite(ctx context.Context, c adapters.Conn, from, to schema.Relation, changes []adapters.Change, l layout) error {
+func (d *dialect) rewrite(
+	ctx context.Context, c adapters.Conn, from, to schema.Relation, changes []adapters.Change, l layout,
+) error {
 	columns, err := c.Describe(ctx, "FROM "+d.Name(from))
 	if err != nil {
 		return err
@@ -93,7 +97,8 @@ func (d *dialect) rewrite(ctx context.Context, c adapters.Conn, from, to schema.
 	var values []string
 	for _, column := range columns {
 		if value, typ, stays := d.follow(column, changes); stays {
-			kept, values = append(kept, schema.Column{Name: column.Name, Type: typ}), append(values, value+" AS "+quote(column.Name))
+			kept, values = append(kept, schema.Column{Name: column.Name, Type: typ}),
+				append(values, value+" AS "+quote(column.Name))
 		}
 	}
 	misfit, err := findMisfit(ctx, c, "(SELECT "+strings.Join(values, ", ")+" FROM "+d.Name(from)+")", kept)
@@ -103,7 +108,8 @@ func (d *dialect) rewrite(ctx context.Context, c adapters.Conn, from, to schema.
 	if misfit != nil {
 		return misfit.inStoredRows(from)
 	}
-	return withoutInlining(ctx, c, to, func() error { return d.Rewrite(ctx, c, from, to, changes, l.statements(d.Name(to))...) })
+	return withoutInlining(ctx, c, to,
+		func() error { return d.Rewrite(ctx, c, from, to, changes, l.statements(d.Name(to))...) })
 }
 
 // follow gives the value and the type that a stored column has after changes.

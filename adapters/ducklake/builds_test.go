@@ -23,7 +23,8 @@ func TestBuilds(t *testing.T) {
 
 // keepsHistory takes rows that the source has lost through a rename, a widening, a failed audit and an archive.
 func keepsHistory(p *cloudtest.Project) {
-	const header = cloudtest.Incremental + `, partition_by on_day, on_schema_change sync_all_columns, audits [expression (sql "id < 9")]`
+	const header = cloudtest.Incremental +
+		`, partition_by on_day, on_schema_change sync_all_columns, audits [expression (sql "id < 9")]`
 	build := func(day int, columns string) error {
 		p.Source([3]int{day, day, 10 * day})
 		p.Model("orders", header, "id, on_day"+columns)

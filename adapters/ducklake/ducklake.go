@@ -82,7 +82,7 @@ var (
 	password    = regexp.MustCompile(`password\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^\s&]+))|://[^:/]*:(.*)@`)
 )
 
-// database also gives the catalog's file, if it is one.
+// database also gives the catalog's file, if the catalog is a file.
 func database(settings adapters.Settings) (lake duckdb.Database, local string, err error) {
 	lake = duckdb.Database{
 		Name: cmp.Or(settings.Database, defaultName), Extension: "ducklake", Fence: fence,

@@ -73,7 +73,8 @@ func TestLive(t *testing.T) {
 func TestLayoutOutlivesChanges(t *testing.T) {
 	f := fixture(t, inFiles(target(t, "")))
 	table := f.Relation("t")
-	f.MustReplace(adapters.Replacement{Relation: table, Query: "SELECT range % 2 AS shop, range AS id, DATE '2026-01-01' AS day FROM range(4)",
+	f.MustReplace(adapters.Replacement{Relation: table,
+		Query:   "SELECT range % 2 AS shop, range AS id, DATE '2026-01-01' AS day FROM range(4)",
 		Storage: schema.Storage{PartitionBy: []string{"shop"}, ClusterBy: []string{"id"}}})
 	f.WantRows("SELECT count(*) FROM ducklake_list_files('ducklake', 't')", "2")
 	f.Exec("ALTER TABLE t SET PARTITIONED BY (shop, year(day), bucket(4, id))")
@@ -100,7 +101,8 @@ func TestLayoutsTakeAwkwardNamesAndValues(t *testing.T) {
 		renamed := name + " 2"
 		f.MustReplace(adapters.Replacement{Relation: table, Query: "SELECT 1 AS id, " + values + " AS " + quote(name),
 			Storage: schema.Storage{PartitionBy: []string{name}, ClusterBy: []string{name}}})
-		f.Must(f.Alter(table, adapters.Change{Kind: adapters.Rename, Column: schema.Column{Name: name, Type: "VARCHAR"}, To: renamed}))
+		f.Must(f.Alter(table, adapters.Change{Kind: adapters.Rename, Column: schema.Column{Name: name, Type: "VARCHAR"},
+			To: renamed}))
 		f.WantRows("SELECT "+quote(renamed)+" FROM t", want)
 		f.Must(f.Alter(table, f.Retype("id", "INTEGER", "VARCHAR")))
 		f.WantRows("SELECT "+quote(renamed)+" FROM t", want)
@@ -112,8 +114,10 @@ func TestLayoutsTakeAwkwardNamesAndValues(t *testing.T) {
 
 func TestLargeSumsAreNotRounded(t *testing.T) {
 	f := fixture(t, inFiles(target(t, "")))
-	f.MustReplace(adapters.Replacement{Relation: f.Relation("t"), Query: "SELECT sum(9007199254740993) AS total, [total] AS list"})
-	f.Must(f.Alter(f.Relation("t"), adapters.Change{Kind: adapters.Add, Column: schema.Column{Name: "more", Type: "HUGEINT"}}))
+	f.MustReplace(adapters.Replacement{Relation: f.Relation("t"),
+		Query: "SELECT sum(9007199254740993) AS total, [total] AS list"})
+	f.Must(f.Alter(f.Relation("t"),
+		adapters.Change{Kind: adapters.Add, Column: schema.Column{Name: "more", Type: "HUGEINT"}}))
 	f.Exec("UPDATE t SET more = total")
 	f.WantRows("FROM t", "9007199254740993,[9007199254740993],9007199254740993")
 }
@@ -132,7 +136,8 @@ func TestFiltersFindRowsFromBeforeAWidening(t *testing.T) {
 			table := f.Relation("t")
 			f.MustReplace(adapters.Replacement{Relation: table, Query: "SELECT CAST(1 AS " + types[0] + ") AS v"})
 			f.Exec("BEGIN")
-			f.Must(f.Dialect.Alter(f.Ctx, f.Conn, adapters.Alteration{Table: table, Changes: []adapters.Change{f.Retype("v", types[0], types[1])}}))
+			f.Must(f.Dialect.Alter(f.Ctx, f.Conn,
+				adapters.Alteration{Table: table, Changes: []adapters.Change{f.Retype("v", types[0], types[1])}}))
 			f.Exec("INSERT INTO t VALUES (2)", "COMMIT", "INSERT INTO t VALUES (3)")
 			f.WantRows("SELECT v::INTEGER FROM t WHERE v < 3", "1;2")
 		}
@@ -142,7 +147,8 @@ func TestFiltersFindRowsFromBeforeAWidening(t *testing.T) {
 func TestASoundExtensionWidensInPlace(t *testing.T) {
 	settings := inFiles(target(t, ""))
 	f := fixture(t, settings)
-	apart := slices.DeleteFunc(slices.Clone(widening), func(statement string) bool { return statement == "BEGIN" || statement == "COMMIT" })
+	apart := slices.DeleteFunc(slices.Clone(widening),
+		func(statement string) bool { return statement == "BEGIN" || statement == "COMMIT" })
 	f.Want("the trial passes a widening that commits by itself", keepsBounds(settings, apart), true)
 
 	f.Pool.(*pool).widensSoundly = func() bool { return true }
@@ -165,7 +171,8 @@ func TestTwoWorkersShareACatalog(t *testing.T) {
 	for _, write := range []string{"INSERT INTO orders VALUES (4, 40)", "CREATE OR REPLACE TABLE orders AS SELECT 4 AS id"} {
 		frozen, later := first.Session(), second.Session()
 		lock := func(c adapters.Conn, build string, attempt int) error {
-			_, err := first.Dialect.Lock(first.Ctx, c, adapters.Claim{Relation: orders, BuildID: build, Attempt: attempt, Wait: 100 * time.Millisecond})
+			_, err := first.Dialect.Lock(first.Ctx, c, adapters.Claim{Relation: orders, BuildID: build,
+				Attempt: attempt, Wait: 100 * time.Millisecond})
 			return err
 		}
 		first.Must(lock(frozen, "build", 1))

@@ -8,9 +8,9 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// fence makes two changes that leave a table as it is. DuckLake lets two inserts commit
-// side by side, but no write to a table that has been altered since it began. One that
-// replaces the table passes that, and fails only if the name has been given meanwhile.
+// fence makes two changes that cancel out. DuckLake lets two inserts commit side by side, but no write to a table
+// that has been altered since the write began. A write that replaces the table passes that check, and fails only if
+// the name has been taken meanwhile.
 func fence(ctx context.Context, c adapters.Conn, table schema.Relation) error {
 	rows, err := c.Query(ctx, "SELECT table_name, comment FROM duckdb_tables() WHERE database_name = current_database() AND lower(schema_name) = lower("+
 		text(table.Schema)+") AND lower(table_name) = lower("+text(table.Name)+")")

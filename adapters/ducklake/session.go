@@ -58,8 +58,10 @@ func refuseStoredLimit(ctx context.Context, c adapters.Conn, table schema.Relati
 	if table.Database != "" {
 		lake = text(table.Database)
 	}
-	limit, err := c.Query(ctx, "SELECT value FROM ducklake_options("+lake+") WHERE option_name = 'data_inlining_row_limit' AND "+
-		"(scope = 'GLOBAL' OR lower(scope_entry) IN (lower("+text(table.Schema)+"), lower("+text(table.Schema+"."+table.Name)+"))) "+
+	limit, err := c.Query(ctx, "SELECT value FROM ducklake_options("+lake+
+		") WHERE option_name = 'data_inlining_row_limit' AND "+
+		"(scope = 'GLOBAL' OR lower(scope_entry) IN (lower("+text(table.Schema)+"), lower("+
+		text(table.Schema+"."+table.Name)+"))) "+
 		"ORDER BY length(scope_entry) DESC NULLS LAST LIMIT 1")
 	switch {
 	case adapters.Rejection(ctx, err) != nil:
@@ -67,12 +69,16 @@ func refuseStoredLimit(ctx context.Context, c adapters.Conn, table schema.Relati
 	case limit.First() == nil || limit.First() == "0":
 		return err
 	}
-	return diag.WarehouseSetting.Errorf("the lake's data_inlining_row_limit would keep rows of %s in the catalog, where the extension may damage them", table).
-		WithHint("Turn it off for this schema:\nCALL ducklake_set_option(%s, 'data_inlining_row_limit', 0, schema => %s);", lake, text(table.Schema))
+	return diag.WarehouseSetting.Errorf("the lake's data_inlining_row_limit would keep rows of %s in the catalog, "+
+		"where the extension may damage them", table).
+		WithHint("Turn it off for this schema:\nCALL ducklake_set_option(%s, 'data_inlining_row_limit', "+
+			"0, schema => %s);", lake, text(table.Schema))
 }
 
 // Load implements adapters.Conn.
-func (s *session) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (loaded int64, err error) {
+func (s *session) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (loaded int64, err error) {
 	err = withoutInlining(ctx, s, table, func() error {
 		loaded, err = s.load(ctx, table, columns, rows)
 		return err
@@ -81,7 +87,9 @@ func (s *session) Load(ctx context.Context, table schema.Relation, columns []sch
 }
 
 // load takes values that the lake might change through a stage, where they can be checked.
-func (s *session) load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (s *session) load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	if !slices.ContainsFunc(storableColumns(columns), isLimited) {
 		return s.Conn.Load(ctx, table, columns, rows)
 	}

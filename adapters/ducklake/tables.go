@@ -50,7 +50,7 @@ func (d *dialect) replaceTable(ctx context.Context, c adapters.Conn, r adapters.
 		r.Query = "FROM " + d.Name(r.From)
 	}
 	wanted := layout{partitions: standard.Map(r.Storage.PartitionBy, quote), order: standard.Map(r.Storage.ClusterBy, quote)}
-	// A query that does not bind fails below, where the error has its place.
+	// An invalid query fails below, where the error has its position.
 	columns, err := c.Describe(ctx, r.Query)
 	if adapters.Transient(err) {
 		return 0, err
@@ -61,9 +61,11 @@ func (d *dialect) replaceTable(ctx context.Context, c adapters.Conn, r adapters.
 	return d.replaceByStage(ctx, c, r, storableColumns(columns), wanted)
 }
 
-// replaceByStage makes the table empty and then fills it, as a layout holds only for
-// rows that come after it. The query may read the old table, so it runs first.
-func (d *dialect) replaceByStage(ctx context.Context, c adapters.Conn, r adapters.Replacement, columns []schema.Column, l layout) (int64, error) {
+// replaceByStage creates an empty table and then fills it, as a layout applies only to rows that are written later.
+// The query may read the old table, so the query runs first.
+func (d *dialect) replaceByStage(
+	ctx context.Context, c adapters.Conn, r adapters.Replacement, columns []schema.Column, l layout,
+) (int64, error) {
 	stage, rows, err := d.Stage(ctx, c, waiting, r.Relation, r.Query)
 	if err != nil {
 		return 0, err

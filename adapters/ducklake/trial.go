@@ -13,9 +13,9 @@ import (
 // trialTimeout is far more than a trial takes.
 const trialTimeout = time.Minute
 
-// widening is what a build sends when it widens a column, and then what the next one does.
-// Some versions of the extension forget the column's least and greatest value at the
-// commit, and start again from the next rows, so that filters miss all earlier ones.
+// widening is the statements of a build that widens a column, and then of the next build. Some versions of the
+// extension forget the column's least and greatest value at the commit, and start again from the next rows, so that
+// filters miss all earlier rows.
 var widening = []string{
 	"BEGIN", "ALTER TABLE trial.t ALTER v TYPE BIGINT", "INSERT INTO trial.t VALUES (2)", "COMMIT",
 	"INSERT INTO trial.t VALUES (3)",
@@ -31,7 +31,8 @@ func keepsBounds(settings adapters.Settings, statements []string) bool {
 		return false
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
-	settings.Values = map[string]string{"extension_directory": settings.Values["extension_directory"], "install_extensions": "false", "threads": "1"}
+	settings.Values = map[string]string{"extension_directory": settings.Values["extension_directory"],
+		"install_extensions": "false", "threads": "1"}
 	engine, err := duckdb.OpenEmpty(ctx, settings, "empty")
 	if err != nil {
 		return false

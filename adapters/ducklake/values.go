@@ -70,7 +70,8 @@ func (l limit) within(value string, t schema.Type, depth int) string {
 		}
 	case strings.HasPrefix(name, "MAP("):
 		if _, types, _ := spelling.Items(t.Text); len(types) == 2 {
-			parts = []string{anyItem("map_keys("+value+")", asWritten.ParseType(types[0])), anyItem("map_values("+value+")", asWritten.ParseType(types[1]))}
+			parts = []string{anyItem("map_keys("+value+")", asWritten.ParseType(types[0])),
+				anyItem("map_values("+value+")", asWritten.ParseType(types[1]))}
 		}
 	case slices.Contains(l.types, name):
 		return fmt.Sprintf(l.exceeded, value)
@@ -101,7 +102,8 @@ func findMisfit(ctx context.Context, c adapters.Conn, from string, columns []sch
 			if condition == "" {
 				continue
 			}
-			rows, err := c.Query(ctx, "SELECT left(CAST("+quote(column.Name)+" AS VARCHAR), 200) FROM "+from+" WHERE "+condition+" LIMIT 1")
+			rows, err := c.Query(ctx, "SELECT left(CAST("+quote(column.Name)+" AS VARCHAR), 200) FROM "+from+" WHERE "+
+				condition+" LIMIT 1")
 			if err != nil {
 				return nil, err
 			}
@@ -124,6 +126,7 @@ func checkValues(ctx context.Context, c adapters.Conn, from string, columns []sc
 }
 
 func (m *misfit) inStoredRows(table schema.Relation) error {
-	return diag.LossyCast.Errorf("writing the rows of %s anew would change the value %s of its column %s: DuckLake's files hold %s", table, m.value, m.column, m.holds).
+	return diag.LossyCast.Errorf("writing the rows of %s anew would change the value %s of its column %s: "+
+		"DuckLake's files hold %s", table, m.value, m.column, m.holds).
 		WithHint("Nothing was changed. Copy such values into a column of text, and update or delete them in this one.")
 }

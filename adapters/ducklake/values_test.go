@@ -25,11 +25,14 @@ func TestLimitsAreThoseOfParquet(t *testing.T) {
 		"to_hours(1200)": false, "to_microseconds(1001)": false,
 		"INTERVAL '-1 second'": false, "INTERVAL '1 month -1 day'": false, "INTERVAL '-1 month'": false,
 		"TIMETZ '10:00:00.000001+00'": true, "TIMETZ '10:00:00+02'": false, "TIMETZ '10:00:00-00:30'": false,
-		"9007199254740992::HUGEINT": true, "9007199254740993::HUGEINT": false, "9007199254740993::UHUGEINT": false, "NULL::HUGEINT": true, "-3::HUGEINT": true,
+		"9007199254740992::HUGEINT": true, "9007199254740993::HUGEINT": false, "9007199254740993::UHUGEINT": false,
+		"NULL::HUGEINT": true, "-3::HUGEINT": true,
 		"[[NULL, to_seconds(1)], NULL]": true, "[[NULL, to_microseconds(1)], NULL]": false,
-		`{"it's, (a)": [{b: to_seconds(1)}], c: to_days(1)}`: true, `{"it's, (a)": [{b: to_microseconds(1)}], c: to_days(1)}`: false,
-		"MAP {1.5: to_seconds(1)}": true, "MAP {1.5: to_microseconds(1)}": false, "[MAP {TIMETZ '10:00:00+02': 1}]": false,
-		"{interval: 'INTERVAL'}": true, "TIMESTAMP_NS '2026-01-01 00:00:00.123456789'": true, "18446744073709551615::UBIGINT": true,
+		`{"it's, (a)": [{b: to_seconds(1)}], c: to_days(1)}`:      true,
+		`{"it's, (a)": [{b: to_microseconds(1)}], c: to_days(1)}`: false,
+		"MAP {1.5: to_seconds(1)}":                                true, "MAP {1.5: to_microseconds(1)}": false, "[MAP {TIMETZ '10:00:00+02': 1}]": false,
+		"{interval: 'INTERVAL'}": true, "TIMESTAMP_NS '2026-01-01 00:00:00.123456789'": true,
+		"18446744073709551615::UBIGINT": true,
 	} {
 		f.Must(standard.Run(f.Ctx, f.Conn, "CREATE OR REPLACE TABLE t AS SELECT "+value+" AS v"))
 		columns := f.Find(f.Relation("t")).Columns
@@ -38,7 +41,8 @@ func TestLimitsAreThoseOfParquet(t *testing.T) {
 		f.Want(value+" passes", misfit == nil, fits)
 
 		survives := standard.Run(f.Ctx, f.Conn, "COPY t TO "+file) == nil &&
-			f.Rows("SELECT "+standard.Cast("v", columns[0].Type)+"::VARCHAR FROM read_parquet("+file+")") == f.Rows("SELECT v::VARCHAR FROM t")
+			f.Rows("SELECT "+standard.Cast("v", columns[0].Type)+"::VARCHAR FROM read_parquet("+file+
+				")") == f.Rows("SELECT v::VARCHAR FROM t")
 		f.Want(value+" survives", survives, fits)
 	}
 }
@@ -66,7 +70,8 @@ func TestNoWriteChangesAValue(t *testing.T) {
 	for _, settings := range []adapters.Settings{inFiles(target(t, "")), target(t, "")} {
 		f := fixture(t, settings)
 		table := f.Relation("t")
-		f.MustReplace(adapters.Replacement{Relation: table, Query: "SELECT 1 AS id, to_seconds(1) AS wait, '" + fine + "' AS spelled"})
+		f.MustReplace(adapters.Replacement{Relation: table, Query: "SELECT 1 AS id, to_seconds(1) AS wait, '" + fine +
+			"' AS spelled"})
 		f.Exec("CREATE TEMPORARY TABLE delta AS SELECT 1 AS id, INTERVAL '" + fine + "' AS wait")
 		merge := func(m adapters.Merge) error {
 			m.Target, m.Source = table, schema.Relation{Name: "delta"}
@@ -79,8 +84,10 @@ func TestNoWriteChangesAValue(t *testing.T) {
 		_, replaceErr := f.Replace(adapters.Replacement{Relation: table, Query: "FROM delta"})
 		for _, err := range []error{
 			replaceErr, load(fine),
-			merge(adapters.Merge{Insert: []string{"id", "wait"}}), merge(adapters.Merge{Match: "t.id = s.id", Update: []string{"wait"}}),
-			f.Alter(table, f.Rename("spelled", "VARCHAR", "more"), adapters.Change{Kind: adapters.Retype, Column: f.Column("more", "VARCHAR"), To: "INTERVAL"}),
+			merge(adapters.Merge{Insert: []string{"id", "wait"}}), merge(adapters.Merge{Match: "t.id = s.id",
+				Update: []string{"wait"}}),
+			f.Alter(table, f.Rename("spelled", "VARCHAR", "more"),
+				adapters.Change{Kind: adapters.Retype, Column: f.Column("more", "VARCHAR"), To: "INTERVAL"}),
 		} {
 			adaptertest.WantDiagnostic(t, err, diag.LossyCast, fine, "whole milliseconds")
 		}
@@ -96,7 +103,8 @@ func TestFewRowsAreKeptAsTheyAre(t *testing.T) {
 	table := f.Relation("t")
 	f.Must(standard.Run(f.Ctx, f.Conn, "CREATE TEMPORARY TABLE delta AS "+query))
 	f.MustReplace(adapters.Replacement{Relation: table, Query: "FROM delta"})
-	f.Must(f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: table, Source: schema.Relation{Name: "delta"}, Insert: []string{"note", "nested"}}))
+	f.Must(f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: table, Source: schema.Relation{Name: "delta"},
+		Insert: []string{"note", "nested"}}))
 	f.Must(f.Alter(table, f.Add("n", "INTEGER")))
 	f.Must(f.Alter(table, f.Retype("n", "INTEGER", "VARCHAR")))
 	f.MustReplace(adapters.Replacement{Relation: table, Query: "SELECT '' AS note LIMIT 0", Archive: f.Relation("kept")})
@@ -128,8 +136,10 @@ func TestInlinedValuesAreNotChangedByACopy(t *testing.T) {
 	f.Exec("INSERT INTO t SELECT NULL FROM range(100)")
 	adaptertest.WantDiagnostic(t, archive("large"), diag.LossyCast, "main.t", "00:00:00.000001")
 	far := f.NewSchema().Sibling("far")
-	adaptertest.WantDiagnostic(t, f.DDL(f.Conn, func() error { return f.Dialect.Move(f.Ctx, f.Conn, *f.Find(table), far) }), diag.LossyCast)
-	f.Must(f.Alter(table, adapters.Change{Kind: adapters.Retype, Column: schema.Column{Name: "wait", Type: "INTERVAL"}, To: "VARCHAR"}))
+	adaptertest.WantDiagnostic(t, f.DDL(f.Conn,
+		func() error { return f.Dialect.Move(f.Ctx, f.Conn, *f.Find(table), far) }), diag.LossyCast)
+	f.Must(f.Alter(table, adapters.Change{Kind: adapters.Retype, Column: schema.Column{Name: "wait", Type: "INTERVAL"},
+		To: "VARCHAR"}))
 	f.WantRows("SELECT max(wait) FROM t", "00:00:00.000001")
 	f.Want("relations", f.Listing(), "small t")
 }

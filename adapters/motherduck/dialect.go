@@ -23,7 +23,9 @@ func (d *dialect) Inspect(ctx context.Context, c adapters.Conn, r schema.Relatio
 
 // Stage implements adapters.Operations with an ordinary table. A temporary one
 // lives in the client, so each row would travel there and back.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, of schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(
+	ctx context.Context, c adapters.Conn, name, of schema.Relation, query string,
+) (schema.Relation, int64, error) {
 	return d.Dialect.Dialect.Stage(ctx, c, name, of, query)
 }
 

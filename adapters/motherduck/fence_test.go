@@ -47,7 +47,8 @@ func TestARetryWaitsForACommitThatIsUnderWay(t *testing.T) {
 	f, first, retry := twoWorkers(t)
 	var claims []bool
 	// The second claim finds no lease, as the first has taken it away.
-	first.Session = freezing{first.Session, func() { claims = []bool{adapters.Transient(retry()), adapters.Transient(retry())} }}
+	first.Session = freezing{first.Session,
+		func() { claims = []bool{adapters.Transient(retry()), adapters.Transient(retry())} }}
 	f.Must(f.DML(first, func() error { return standard.Run(f.Ctx, first, "INSERT INTO orders VALUES (4, 40)") }))
 	f.Want("claims that had to wait", claims, []bool{true, true})
 	f.Must(retry())

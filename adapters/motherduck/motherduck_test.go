@@ -38,7 +38,8 @@ func TestSuiteOnDuckDB(t *testing.T) {
 
 func TestBuildsOnDuckDB(t *testing.T) {
 	cloudtest.Builds{
-		Adapter: Adapter, Warehouse: adaptertest.Open(t, local(filepath.Join(t.TempDir(), "shop.duckdb")), target("shop", "unused")),
+		Adapter: Adapter, Warehouse: adaptertest.Open(t, local(filepath.Join(t.TempDir(), "shop.duckdb")),
+			target("shop", "unused")),
 		Names: adaptertest.AwkwardNames, Narrow: "INTEGER", Wide: "BIGINT",
 		Skip: map[string]string{"Recovery": "a rename commits with its record"},
 	}.Run(t)
@@ -48,7 +49,8 @@ func TestBuildsOnDuckDB(t *testing.T) {
 func TestLive(t *testing.T) {
 	settings := adaptertest.Live(t, Adapter, "dsn")
 	settings.Database = strings.TrimPrefix(settings.Values["dsn"], "md:")
-	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.Open(t, Adapter, settings), Indexes: true, Lists: true, Structs: true})
+	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.Open(t, Adapter, settings), Indexes: true, Lists: true,
+		Structs: true})
 }
 
 func TestConnection(t *testing.T) {

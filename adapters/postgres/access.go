@@ -35,8 +35,10 @@ type privilege struct {
 //go:embed access.sql
 var accessQuery string
 
-// readAccess gives what is set on a relation, nil if it is missing, and its comment.
-func (d *dialect) readAccess(ctx context.Context, c adapters.Conn, r schema.Relation) (found *access, comment string, err error) {
+// readAccess gives a relation's access and its comment. The access is nil if the relation is missing.
+func (d *dialect) readAccess(
+	ctx context.Context, c adapters.Conn, r schema.Relation,
+) (found *access, comment string, err error) {
 	rows, err := standard.Texts(ctx, c, strings.Replace(accessQuery, ":relation", d.oid(r), 1))
 	if len(rows) == 0 {
 		return nil, "", err
@@ -85,7 +87,9 @@ WHERE c.defaclobjtype = 'r' AND pg_get_userbyid(c.defaclrole) = current_user AND
 }
 
 // setAccess gives a relation this access and no other. renamed maps the columns that it names to the relation's.
-func (d *dialect) setAccess(ctx context.Context, c adapters.Conn, r schema.Relation, a access, renamed map[string]string) error {
+func (d *dialect) setAccess(
+	ctx context.Context, c adapters.Conn, r schema.Relation, a access, renamed map[string]string,
+) error {
 	had, _, err := d.readAccess(ctx, c, r)
 	if had == nil && err == nil {
 		// For `plan --sql` it has been created only on paper.
@@ -113,7 +117,8 @@ func (d *dialect) changeAccess(ctx context.Context, c adapters.Conn, r schema.Re
 	if had.RowSecurity != a.RowSecurity || had.Forced != a.Forced {
 		enable, force := map[bool]string{true: "ENABLE", false: "DISABLE"}, map[bool]string{true: "FORCE", false: "NO FORCE"}
 		statements = append(statements,
-			fmt.Sprintf("ALTER TABLE %s %s ROW LEVEL SECURITY, %s ROW LEVEL SECURITY", d.Name(r), enable[a.RowSecurity], force[a.Forced]))
+			fmt.Sprintf("ALTER TABLE %s %s ROW LEVEL SECURITY, %s ROW LEVEL SECURITY", d.Name(r), enable[a.RowSecurity],
+				force[a.Forced]))
 	}
 	if err := standard.Run(ctx, c, statements...); err != nil {
 		return err
@@ -127,16 +132,18 @@ func (d *dialect) changeAccess(ctx context.Context, c adapters.Conn, r schema.Re
 }
 
 // grantsFor has grants follow their columns, and leaves out those whose column a relation lacks.
-func (d *dialect) grantsFor(ctx context.Context, c adapters.Conn, r schema.Relation, grants []privilege, renamed map[string]string) ([]privilege, error) {
+func (d *dialect) grantsFor(
+	ctx context.Context, c adapters.Conn, r schema.Relation, grants []privilege, renamed map[string]string,
+) ([]privilege, error) {
 	if !slices.ContainsFunc(grants, func(g privilege) bool { return g.Column != "" }) {
 		return grants, nil
 	}
 	table, err := d.shape(ctx, c, r)
-	heir := adapters.Derived{Renamed: renamed}
+	inheriting := adapters.Derived{Renamed: renamed}
 	if table != nil {
-		heir.Columns = table.Columns
+		inheriting.Columns = table.Columns
 	}
-	grants = standard.Filter(grants, func(g privilege) bool { return g.Column == "" || !d.Lacks(heir, g.Column) })
+	grants = standard.Filter(grants, func(g privilege) bool { return g.Column == "" || !d.Lacks(inheriting, g.Column) })
 	for i := range grants {
 		grants[i].Column = d.NewName(grants[i].Column, renamed)
 	}
@@ -199,10 +206,10 @@ func (d *dialect) AccessPolicies(ctx context.Context, c adapters.Conn, table sch
 
 // AccessRefusal implements adapters.AccessControl.
 func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived adapters.Derived) (*adapters.Refusal, error) {
-	if derived.Kind == adapters.Pointer {
+	if derived.Kind == adapters.AliasView {
 		return d.lockedOut(ctx, c, derived)
 	}
-	if derived.Kind != adapters.Heir && derived.Kind != adapters.Rebuilt {
+	if derived.Kind != adapters.Inheriting && derived.Kind != adapters.Rebuilt {
 		return nil, nil
 	}
 	a, err := d.accessOf(ctx, c, derived.Original)

@@ -18,7 +18,8 @@ import (
 func readerOf(f *adaptertest.Fixture, admin *adaptertest.Fixture) (role string, c adapters.Conn) {
 	role, c = newRole(admin), admin.Session()
 	in := f.Dialect.Name(f.In)
-	f.Exec("GRANT USAGE ON SCHEMA "+in+" TO "+role, "ALTER DEFAULT PRIVILEGES IN SCHEMA "+in+" GRANT SELECT ON TABLES TO "+role)
+	f.Exec("GRANT USAGE ON SCHEMA "+in+" TO "+role,
+		"ALTER DEFAULT PRIVILEGES IN SCHEMA "+in+" GRANT SELECT ON TABLES TO "+role)
 	_, err := c.Exec(f.Ctx, "SET SESSION AUTHORIZATION "+role)
 	f.Must(err)
 	// The pool would hand the session on as it is.
@@ -64,7 +65,8 @@ func newShop(t *testing.T) shop {
 }
 
 func (s shop) filter(table, condition string) {
-	s.Exec("ALTER TABLE {"+table+"} ENABLE ROW LEVEL SECURITY", "CREATE POLICY few ON {"+table+"} TO "+s.role+" USING ("+condition+")")
+	s.Exec("ALTER TABLE {"+table+"} ENABLE ROW LEVEL SECURITY", "CREATE POLICY few ON {"+table+"} TO "+s.role+
+		" USING ("+condition+")")
 }
 
 func (s shop) remove(model string) {
@@ -152,10 +154,12 @@ func TestAVersionHasTheAccessOfTheOneBefore(t *testing.T) {
 func TestAVersionHasTheGrantsOnColumns(t *testing.T) {
 	s := newShop(t)
 	s.Exec("REVOKE ALL ON {orders} FROM "+s.role, "GRANT SELECT (id, on_day) ON {orders} TO "+s.role)
-	s.Model("orders_v2", "version 2, materialized incremental, unique_key id, columns (day (migrate_from on_day))", "id, on_day AS day, amount, 1 AS more")
+	s.Model("orders_v2", "version 2, materialized incremental, unique_key id, columns (day (migrate_from on_day))",
+		"id, on_day AS day, amount, 1 AS more")
 	theirs := newRole(s.admin)
 	s.Exec("CREATE VIEW {report} AS SELECT id FROM {orders}", "GRANT SELECT ON {report} TO "+theirs)
-	adaptertest.WantDiagnostic(t, s.Reported(s.Plan(), diag.ReadersLockedOut, diag.Warning), diag.ReadersLockedOut, s.role, theirs)
+	adaptertest.WantDiagnostic(t, s.Reported(s.Plan(), diag.ReadersLockedOut, diag.Warning), diag.ReadersLockedOut,
+		s.role, theirs)
 	s.Build()
 	s.WantRows("SELECT attname FROM pg_attribute WHERE attrelid = '{orders_v2}'::regclass AND attnum > 0 AND has_column_privilege('"+
 		s.role+"', attrelid, attnum, 'SELECT')", "day;id")
@@ -243,7 +247,8 @@ func TestATableThatWasGoneIsRestoredWithItsAccess(t *testing.T) {
 
 func TestPartitionsDoNotOutliveTheirTableInItsArchive(t *testing.T) {
 	f := newFixture(t)
-	f.Exec("CREATE TABLE orders (id integer) PARTITION BY RANGE (id)", "CREATE TABLE rest PARTITION OF orders DEFAULT", "INSERT INTO orders VALUES (7)")
+	f.Exec("CREATE TABLE orders (id integer) PARTITION BY RANGE (id)", "CREATE TABLE rest PARTITION OF orders DEFAULT",
+		"INSERT INTO orders VALUES (7)")
 	f.MustReplace(adapters.Replacement{Relation: f.Relation("orders"), Query: "SELECT 1 AS id", Archive: f.Relation("kept")})
 	f.Want("relations", f.Listing(), "kept orders")
 	f.WantRows("SELECT id FROM kept", "7")
@@ -253,7 +258,8 @@ func TestAPublishedTableStaysPublished(t *testing.T) {
 	f := newFixture(t)
 	orders := f.Orders("orders")
 	f.Exec("CREATE PUBLICATION feed FOR TABLE orders")
-	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT id + 1 AS id, amount FROM orders", Archive: f.Relation("kept")})
+	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT id + 1 AS id, amount FROM orders",
+		Archive: f.Relation("kept")})
 	f.WantRows("SELECT tablename, (SELECT min(id) FROM orders) FROM pg_publication_tables", "orders,2")
 	_, err := f.Replace(adapters.Replacement{Relation: orders, Query: "SELECT 1 AS id"})
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "publication feed")
@@ -266,7 +272,8 @@ func TestRetarget(t *testing.T) {
 		`(day IN ( SELECT d.day FROM day d WHERE (d.text = old.text))) OR (text)`: `("on day" IN ( SELECT d.day FROM day d WHERE (d.text = "s"."new"."note"))) OR ("note")`,
 		`(may(old.*) AND old.text() AND old.other)`:                               `(may("s"."new".*) AND old.text() AND old.other)`,
 	} {
-		if got := newDialect().retarget(printed, []string{"day", "text"}, "old", schema.Relation{Schema: "s", Name: "new"}, renamed); got != want {
+		if got := newDialect().retarget(printed, []string{"day", "text"}, "old",
+			schema.Relation{Schema: "s", Name: "new"}, renamed); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -43,7 +43,8 @@ func (d *dialect) holdForAlter(ctx context.Context, c adapters.Conn, a adapters.
 		return err
 	}
 	var remade []object
-	if slices.ContainsFunc(a.Changes, func(c adapters.Change) bool { return c.Kind == adapters.Drop || c.Kind == adapters.Retype }) {
+	if slices.ContainsFunc(a.Changes,
+		func(c adapters.Change) bool { return c.Kind == adapters.Drop || c.Kind == adapters.Retype }) {
 		columns := standard.Map(a.Changes, func(c adapters.Change) string { return c.Column.Name })
 		if remade, err = d.dependents(ctx, c, a.Table, columns); err != nil {
 			return err
@@ -101,7 +102,7 @@ func (d *dialect) alter(ctx context.Context, c adapters.Conn, a adapters.Alterat
 	})
 }
 
-// alterStatements joins retypes that follow each other, as each statement writes the table anew.
+// alterStatements joins retypes that follow each other, as each statement rewrites the table.
 func (d *dialect) alterStatements(table schema.Relation, changes []adapters.Change) (statements []string) {
 	var joined []string
 	for _, change := range changes {
@@ -110,7 +111,8 @@ func (d *dialect) alterStatements(table schema.Relation, changes []adapters.Chan
 			continue
 		}
 		name := quote(change.Column.Name)
-		action := strings.Join([]string{"ALTER COLUMN", name, "TYPE", change.To, "USING", d.Convert(name, change.Column.Type, change.To)}, " ")
+		action := strings.Join([]string{"ALTER COLUMN", name, "TYPE", change.To, "USING",
+			d.Convert(name, change.Column.Type, change.To)}, " ")
 		if len(joined) == 0 || slices.Contains(joined, name) {
 			statements, joined = append(statements, "ALTER TABLE "+d.Name(table)+" "+action), nil
 		} else {

@@ -12,13 +12,12 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// attachment is something that goes when its relation is dropped, and has to be
-// put back on the one that takes its name.
+// attachment is something that is dropped with its relation, and has to be put back on the relation's replacement.
 type attachment struct {
 	kind, name string
 	// remove is empty for what is never in the way.
 	create, remove string
-	// columns are those of the relation that it uses.
+	// columns are the relation's columns that the attachment uses.
 	columns []string
 }
 
@@ -42,9 +41,11 @@ var attachmentsQuery string
 
 // attachments lists a relation's, in the order in which they can be created.
 func (d *dialect) attachments(ctx context.Context, c adapters.Conn, r schema.Relation) ([]attachment, error) {
-	rows, err := c.Query(ctx, strings.NewReplacer(":relation", d.oid(r), ":target", text(d.Name(r))).Replace(attachmentsQuery))
+	rows, err := c.Query(ctx, strings.NewReplacer(":relation", d.oid(r), ":target",
+		text(d.Name(r))).Replace(attachmentsQuery))
 	return standard.Map(rows.Values, func(row []any) attachment {
-		return attachment{adapters.Text(row[0]), adapters.Text(row[1]), adapters.Text(row[2]), adapters.Text(row[3]), texts(row[4])}
+		return attachment{adapters.Text(row[0]), adapters.Text(row[1]), adapters.Text(row[2]), adapters.Text(row[3]),
+			texts(row[4])}
 	}), err
 }
 
@@ -54,10 +55,11 @@ func (a attachment) uses(columns []string) bool {
 	return slices.ContainsFunc(a.columns, func(name string) bool { return slices.Contains(columns, name) })
 }
 
-// fits reports whether an attachment still has its columns. Those that guard rows
-// or belong to another table are never given up: putting them back fails instead.
+// fits reports whether an attachment still has its columns. An attachment that protects rows or belongs to another
+// table is never given up: putting it back fails instead.
 func (a attachment) fits(columns []string) bool {
-	return a.is(policy, trigger, incomingKey) || !slices.ContainsFunc(a.columns, func(name string) bool { return !slices.Contains(columns, name) })
+	return a.is(policy, trigger, incomingKey) ||
+		!slices.ContainsFunc(a.columns, func(name string) bool { return !slices.Contains(columns, name) })
 }
 
 func detach(ctx context.Context, c adapters.Conn, r schema.Relation, attachments []attachment) error {

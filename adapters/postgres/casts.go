@@ -44,7 +44,8 @@ func (d *dialect) TryConvert(expr, from, to string) string {
 	case standard.IsTime(target):
 		// The pattern lets 30 February through.
 		month, day := "CAST(left(btrim("+asText+"), 8) || '01' AS date)", "CAST(substr(btrim("+asText+"), 9, 2) AS integer)"
-		return only(spells(timeText), only(fmt.Sprintf("EXTRACT(DAY FROM %s + %s - 1) = %[2]s", month, day), standard.Cast(asText, to)))
+		return only(spells(timeText), only(fmt.Sprintf("EXTRACT(DAY FROM %s + %s - 1) = %[2]s", month, day),
+			standard.Cast(asText, to)))
 	}
 	return d.Convert(expr, from, to)
 }

@@ -43,10 +43,12 @@ func furnished(t *testing.T) (*adaptertest.Fixture, schema.Relation) {
 		"COMMENT ON TABLE orders IS 'it''s ours'", "COMMENT ON COLUMN orders.amount IS 'cents'",
 		"CREATE TRIGGER quiet BEFORE UPDATE OF amount ON orders FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()",
 		"ALTER TABLE orders DISABLE TRIGGER quiet",
-		"CREATE POLICY small ON orders FOR SELECT TO "+reader+" USING (amount < 15)", "ALTER TABLE orders ENABLE ROW LEVEL SECURITY",
+		"CREATE POLICY small ON orders FOR SELECT TO "+reader+" USING (amount < 15)",
+		"ALTER TABLE orders ENABLE ROW LEVEL SECURITY",
 		"GRANT SELECT, UPDATE (amount) ON orders TO "+reader+" WITH GRANT OPTION", "GRANT SELECT (id) ON orders TO PUBLIC",
 		`CREATE VIEW "Near ""by""" (n, cents) WITH (security_barrier) AS SELECT id, amount FROM orders WITH LOCAL CHECK OPTION`,
-		`CREATE MATERIALIZED VIEW totals AS SELECT sum(cents) AS total FROM "Near ""by"""`, "CREATE UNIQUE INDEX one ON totals (total)",
+		`CREATE MATERIALIZED VIEW totals AS SELECT sum(cents) AS total FROM "Near ""by"""`,
+		"CREATE UNIQUE INDEX one ON totals (total)",
 		"CREATE MATERIALIZED VIEW later AS SELECT amount FROM orders WITH NO DATA",
 		"CREATE VIEW a_far AS SELECT total, id FROM totals, orders", "COMMENT ON VIEW a_far IS 'far'",
 		"GRANT SELECT ON totals, a_far TO "+reader, "GRANT SELECT ON totals TO "+owner, "ALTER VIEW a_far OWNER TO "+owner,
@@ -63,14 +65,17 @@ func TestEverythingOutlivesAChange(t *testing.T) {
 			f.Want("swapped", f.Rows("SELECT 'orders'::regclass::oid") != before, true)
 		},
 		"archive": func(f *adaptertest.Fixture, orders schema.Relation) {
-			f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT shop, amount::bigint, id FROM orders", Archive: f.Relation("kept")})
+			f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT shop, amount::bigint, id FROM orders",
+				Archive: f.Relation("kept")})
 			f.WantRows("SELECT * FROM kept", "1,10,7;2,20,7")
 			f.Exec("DROP TABLE kept")
 		},
 		"rename and back": func(f *adaptertest.Fixture, orders schema.Relation) {
 			swapped := map[string]string{"id": "amount", "amount": "id"}
 			for range 2 {
-				f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT id AS amount, amount AS id, shop FROM orders", Renamed: swapped, Archive: f.Relation("kept")})
+				f.MustReplace(adapters.Replacement{Relation: orders,
+					Query: "SELECT id AS amount, amount AS id, shop FROM orders", Renamed: swapped,
+					Archive: f.Relation("kept")})
 				f.WantRows("SELECT total FROM totals", "30")
 			}
 			f.WantRows("SELECT id, amount FROM kept", "1,10;2,20")
@@ -81,7 +86,8 @@ func TestEverythingOutlivesAChange(t *testing.T) {
 		},
 		"view": func(f *adaptertest.Fixture, _ schema.Relation) {
 			for _, cents := range []string{"amount", "amount::bigint"} {
-				f.MustReplace(adapters.Replacement{Relation: f.In.Sibling(`Near "by"`), View: true, Query: "SELECT id AS n, " + cents + " AS cents FROM orders"})
+				f.MustReplace(adapters.Replacement{Relation: f.In.Sibling(`Near "by"`), View: true,
+					Query: "SELECT id AS n, " + cents + " AS cents FROM orders"})
 			}
 		},
 	} {
@@ -109,9 +115,12 @@ func TestWhatCannotBeKeptIsNamed(t *testing.T) {
 		words string
 	}{
 		{replace(adapters.Replacement{Query: "SELECT id, shop FROM orders"}), diag.ObjectInTheWay, "policy small"},
-		{replace(adapters.Replacement{Query: "SELECT * FROM orders WHERE id = 2"}), diag.ObjectInTheWay, "lines_of_fkey on lines"},
-		{replace(adapters.Replacement{Query: "SELECT id, -amount AS amount, shop FROM orders"}), diag.ObjectInTheWay, "orders_amount_check"},
-		{replace(adapters.Replacement{Query: "SELECT 1 AS id, 1 AS amount", View: true}), diag.ObjectInTheWay, "lines_of_fkey"},
+		{replace(adapters.Replacement{Query: "SELECT * FROM orders WHERE id = 2"}), diag.ObjectInTheWay,
+			"lines_of_fkey on lines"},
+		{replace(adapters.Replacement{Query: "SELECT id, -amount AS amount, shop FROM orders"}), diag.ObjectInTheWay,
+			"orders_amount_check"},
+		{replace(adapters.Replacement{Query: "SELECT 1 AS id, 1 AS amount", View: true}), diag.ObjectInTheWay,
+			"lines_of_fkey"},
 		{f.Alter(orders, f.Drop("id", "INTEGER")), diag.ObjectInTheWay, "lines_of_fkey"},
 		{f.Dialect.Drop(f.Ctx, f.Conn, *f.Find(orders)), diag.ViewInTheWay, "materialized view public.totals"},
 	} {
@@ -124,11 +133,13 @@ func TestWhatCannotBeKeptIsNamed(t *testing.T) {
 func TestViewsThatNoLongerFit(t *testing.T) {
 	f := newFixture(t)
 	orders := f.Orders("orders")
-	f.Exec("CREATE VIEW ours AS SELECT * FROM orders", "CREATE VIEW theirs AS SELECT id FROM ours", "GRANT SELECT ON ours TO PUBLIC")
+	f.Exec("CREATE VIEW ours AS SELECT * FROM orders", "CREATE VIEW theirs AS SELECT id FROM ours",
+		"GRANT SELECT ON ours TO PUBLIC")
 	drop := func(query string) error {
 		views := func(view schema.Relation) (string, bool) { return query, query != "" && view == f.Relation("ours") }
 		return f.DDL(f.Conn, func() error {
-			return f.Dialect.Alter(f.Ctx, f.Conn, adapters.Alteration{Table: orders, Changes: []adapters.Change{f.Drop("amount", "INTEGER")}, Views: views})
+			return f.Dialect.Alter(f.Ctx, f.Conn, adapters.Alteration{Table: orders,
+				Changes: []adapters.Change{f.Drop("amount", "INTEGER")}, Views: views})
 		})
 	}
 	adaptertest.WantDiagnostic(t, drop(""), diag.ViewInTheWay, "view public.ours", "amount")
@@ -143,7 +154,8 @@ func TestViewsThatNoLongerFit(t *testing.T) {
 	f.Exec("ALTER TABLE orders ADD amount integer", "CREATE OR REPLACE VIEW ours AS SELECT * FROM orders")
 	const joined = "SELECT id FROM orders, built_later"
 	f.Must(drop(joined))
-	if _, err := f.Conn.Query(f.Ctx, "SELECT * FROM theirs"); err == nil || !strings.Contains(err.Error(), "has not finished building public.ours") {
+	if _, err := f.Conn.Query(f.Ctx, "SELECT * FROM theirs"); err == nil ||
+		!strings.Contains(err.Error(), "has not finished building public.ours") {
 		t.Errorf("reading a view that waits for its parent gave %v", err)
 	}
 	f.Exec("CREATE TABLE built_later AS SELECT 1 AS one")
@@ -163,7 +175,8 @@ func TestRebuildUnderWhatMayNotBeDropped(t *testing.T) {
 		orders := f.Orders("orders")
 		admin.Exec(strings.Split(obstacle, ";")...)
 
-		f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT 'new' AS word, amount + 1 AS amount, id FROM orders", Archive: f.Relation("kept")})
+		f.MustReplace(adapters.Replacement{Relation: orders,
+			Query: "SELECT 'new' AS word, amount + 1 AS amount, id FROM orders", Archive: f.Relation("kept")})
 		admin.WantRows("SELECT * FROM theirs", "32")
 		f.WantRows("SELECT word, kept.amount FROM orders JOIN kept USING (id)", "new,10;new,20;new,NULL")
 		_, replaceErr := f.Replace(adapters.Replacement{Relation: orders, Query: "SELECT 1 AS id"})
@@ -213,7 +226,8 @@ func TestViewAtTheNameThatATableHasLeft(t *testing.T) {
 		f.Exec("GRANT SELECT (id) ON orders TO "+reader, "CREATE POLICY first ON orders USING (id = 1)",
 			"ALTER TABLE orders ENABLE ROW LEVEL SECURITY", "CREATE VIEW theirs AS SELECT id FROM orders")
 		f.Must(f.Dialect.Move(f.Ctx, f.Conn, *f.Find(orders), moved))
-		f.MustReplace(adapters.Replacement{Relation: orders, View: true, Query: "SELECT id FROM moved", Shows: moved, KeepsReaders: keepsReaders})
+		f.MustReplace(adapters.Replacement{Relation: orders, View: true, Query: "SELECT id FROM moved", Shows: moved,
+			KeepsReaders: keepsReaders})
 		f.WantRows("SELECT table_name FROM information_schema.view_table_usage WHERE view_name = 'theirs'", read)
 		f.Exec("SET ROLE " + reader)
 		f.WantRows("SELECT id FROM orders", "1")

@@ -9,7 +9,8 @@ import (
 )
 
 func TestAPasswordIsReadWholeOrRefused(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"@", "/", "?", "#", ":", ",", "=", "&", "[", "]", "word", "5432", "127.0.0.1", "?user=", "?host=", "://"})
+	pieces := rapid.SampledFrom([]string{"@", "/", "?", "#", ":", ",", "=", "&", "[", "]", "word", "5432", "127.0.0.1",
+		"?user=", "?host=", "://"})
 	rapid.Check(t, func(t *rapid.T) {
 		password := "a" + strings.Join(rapid.SliceOfN(pieces, 1, 7).Draw(t, "password"), "")
 		tail := rapid.SampledFrom([]string{"", "/shop", ":6000/shop?sslmode=disable"}).Draw(t, "tail")

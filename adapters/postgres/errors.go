@@ -109,7 +109,8 @@ func cause(err error) error {
 func blocked(err error) error {
 	// 0A000 is how the server refuses to change the type of a column that something uses.
 	if code := sqlState(err); code == stillDependedOn || code == "0A000" && strings.Contains(err.Error(), "cannot alter") {
-		return diag.ObjectInTheWay.Errorf("%v", err).WithHint("Nothing was changed. Remove that object, build, and create it again.")
+		return diag.ObjectInTheWay.Errorf("%v", err).
+			WithHint("Nothing was changed. Remove that object, build, and create it again.")
 	}
 	return err
 }

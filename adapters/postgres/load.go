@@ -13,7 +13,9 @@ import (
 )
 
 // Load streams the rows through COPY.
-func (s *session) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (s *session) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	spelling := standard.Dialect{Grammar: grammar}
 	statement := "COPY " + spelling.Name(table) + " (" + spelling.List("", schema.Names(columns)) + ") FROM STDIN"
 	if err := s.canSend(statement); err != nil {

@@ -18,13 +18,13 @@ func lockKey(parts ...string) int64 {
 	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
 }
 
-// Lock implements adapters.Operations with an advisory lock of the session. A
-// second, shared one has the build and the attempt as its key, so that a later
-// attempt finds in pg_locks whom it may end.
+// Lock implements adapters.Operations with an advisory lock of the session. A second, shared lock has the build and
+// the attempt as its key, so that a later attempt finds in pg_locks which sessions it may end.
 func (d *dialect) Lock(ctx context.Context, c adapters.Conn, claim adapters.Claim) (func(), error) {
 	r := claim.Relation
 	key, build := lockKey("write", r.Schema, r.Name), lockKey("build", claim.BuildID, r.Schema, r.Name)>>32
-	take := fmt.Sprintf("SELECT CASE WHEN pg_try_advisory_lock(%d) THEN pg_try_advisory_lock_shared(%d, %d) END", key, build, claim.Attempt)
+	take := fmt.Sprintf("SELECT CASE WHEN pg_try_advisory_lock(%d) THEN pg_try_advisory_lock_shared(%d, %d) END", key,
+		build, claim.Attempt)
 	endEarlier := fmt.Sprintf(`WITH locks AS MATERIALIZED (
   SELECT pid, objsubid AS form, classid::bigint AS high, objid::bigint AS low FROM pg_locks
   WHERE locktype = 'advisory' AND granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
@@ -47,6 +47,7 @@ WHERE holder.form = 1 AND holder.high = %d AND holder.low = %d AND attempt.form 
 		// If this fails, closing the session frees the lock.
 		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 		defer cancel()
-		_, _ = c.Query(ctx, fmt.Sprintf("SELECT pg_advisory_unlock(%d), pg_advisory_unlock_shared(%d, %d)", key, build, claim.Attempt))
+		_, _ = c.Query(ctx, fmt.Sprintf("SELECT pg_advisory_unlock(%d), pg_advisory_unlock_shared(%d, %d)", key, build,
+			claim.Attempt))
 	}, nil
 }

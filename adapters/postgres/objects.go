@@ -13,7 +13,7 @@ const materializedView = "MATERIALIZED VIEW"
 // kindOf is an expression for what DROP calls the relation c.
 const kindOf = `CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END`
 
-// object is a relation as it takes to drop it, and for a view to make it again.
+// object holds what is needed to drop a relation, and for a view to create it again.
 type object struct {
 	relation schema.Relation
 	kind     string
@@ -30,7 +30,8 @@ const objectColumns = `n.nspname, c.relname, ` + kindOf + `, ' WITH (' || array_
 func readObject(row []any, database string) object {
 	return object{
 		relation: schema.Relation{Database: database, Schema: adapters.Text(row[0]), Name: adapters.Text(row[1])},
-		kind:     adapters.Text(row[2]), options: adapters.Text(row[3]), populated: row[4] == true, ownedBy: adapters.Text(row[5]),
+		kind:     adapters.Text(row[2]), options: adapters.Text(row[3]), populated: row[4] == true,
+		ownedBy: adapters.Text(row[5]),
 	}
 }
 
@@ -38,7 +39,8 @@ func (o object) String() string { return strings.ToLower(o.kind) + " " + o.relat
 
 // find reads a relation; it is nil if missing.
 func (d *dialect) find(ctx context.Context, c adapters.Conn, r schema.Relation) (*object, error) {
-	rows, err := c.Query(ctx, "SELECT "+objectColumns+" FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace WHERE c.oid = "+d.oid(r))
+	rows, err := c.Query(ctx, "SELECT "+objectColumns+
+		" FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace WHERE c.oid = "+d.oid(r))
 	if len(rows.Values) == 0 {
 		return nil, err
 	}

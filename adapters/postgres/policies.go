@@ -12,7 +12,8 @@ import (
 // that writes. moult would leave them out of a copy, a check or a merge, and never know.
 // The setting row_security = off would refuse the sources that have policies too.
 func (d *dialect) requireAllRows(ctx context.Context, c adapters.Conn, table schema.Relation) error {
-	active, err := c.Query(ctx, "SELECT row_security_active("+d.oid(table)+") AND current_setting('transaction_read_only') = 'off', current_user")
+	active, err := c.Query(ctx, "SELECT row_security_active("+d.oid(table)+
+		") AND current_setting('transaction_read_only') = 'off', current_user")
 	if active.First() != true {
 		return err
 	}
@@ -29,7 +30,7 @@ WHERE polrelid = `+d.oid(table)+`
 			"CREATE POLICY moult ON %s TO %s USING (true);", d.Name(table), user)
 }
 
-// Inspect implements adapters.Operations. A step asks it before it reads a table of moult's own.
+// Inspect implements adapters.Operations. A step calls Inspect before it reads a table of moult's own.
 func (d *dialect) Inspect(ctx context.Context, c adapters.Conn, r schema.Relation) (*adapters.Table, error) {
 	table, err := d.shape(ctx, c, r)
 	if table == nil || table.View {

@@ -29,16 +29,20 @@ func TestHiddenRowsAreNeverLeftOut(t *testing.T) {
 		setup []string
 		hides bool
 	}{
-		"the owner":          {[]string{"ALTER TABLE orders ENABLE ROW LEVEL SECURITY", first}, false},
-		"not the owner":      {[]string{"ALTER TABLE orders ENABLE ROW LEVEL SECURITY, OWNER TO " + other, "GRANT ALL ON orders TO " + user, first}, true},
-		"forced":             {[]string{force, first}, true},
-		"no policy":          {[]string{force}, true},
-		"open to all":        {[]string{force, first, all}, false},
-		"open to another":    {[]string{force, "CREATE POLICY every ON orders TO " + other + " USING (true)"}, true},
-		"open only to read":  {[]string{force, "CREATE POLICY every ON orders FOR SELECT USING (true)"}, true},
-		"restricted":         {[]string{force, all, "CREATE POLICY few ON orders AS RESTRICTIVE FOR DELETE USING (id = 1)"}, true},
-		"another restricted": {[]string{force, all, "CREATE POLICY few ON orders AS RESTRICTIVE TO " + other + " USING (id = 1)"}, false},
-		"new rows checked":   {[]string{force, all, "CREATE POLICY few ON orders AS RESTRICTIVE FOR INSERT WITH CHECK (id > 0)"}, false},
+		"the owner": {[]string{"ALTER TABLE orders ENABLE ROW LEVEL SECURITY", first}, false},
+		"not the owner": {[]string{"ALTER TABLE orders ENABLE ROW LEVEL SECURITY, OWNER TO " + other,
+			"GRANT ALL ON orders TO " + user, first}, true},
+		"forced":            {[]string{force, first}, true},
+		"no policy":         {[]string{force}, true},
+		"open to all":       {[]string{force, first, all}, false},
+		"open to another":   {[]string{force, "CREATE POLICY every ON orders TO " + other + " USING (true)"}, true},
+		"open only to read": {[]string{force, "CREATE POLICY every ON orders FOR SELECT USING (true)"}, true},
+		"restricted": {[]string{force, all,
+			"CREATE POLICY few ON orders AS RESTRICTIVE FOR DELETE USING (id = 1)"}, true},
+		"another restricted": {[]string{force, all, "CREATE POLICY few ON orders AS RESTRICTIVE TO " + other +
+			" USING (id = 1)"}, false},
+		"new rows checked": {[]string{force, all,
+			"CREATE POLICY few ON orders AS RESTRICTIVE FOR INSERT WITH CHECK (id > 0)"}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			admin.Exec("DROP TABLE IF EXISTS orders, kept, delta")
@@ -46,8 +50,10 @@ func TestHiddenRowsAreNeverLeftOut(t *testing.T) {
 			admin.Exec(c.setup...)
 			_, inspectErr := f.Dialect.Inspect(f.Ctx, f.Conn, orders)
 			for _, err := range []error{
-				inspectErr, adapters.CheckCopy(f.Ctx, f.Conn, f.Dialect, orders), f.Dialect.Copy(f.Ctx, f.Conn, orders, f.Relation("kept")),
-				f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: orders, Source: delta, Match: "t.id = s.id", DeleteMatched: true}),
+				inspectErr, adapters.CheckCopy(f.Ctx, f.Conn, f.Dialect, orders),
+				f.Dialect.Copy(f.Ctx, f.Conn, orders, f.Relation("kept")),
+				f.Dialect.Merge(f.Ctx, f.Conn, adapters.Merge{Target: orders, Source: delta, Match: "t.id = s.id",
+					DeleteMatched: true}),
 			} {
 				if c.hides {
 					adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "row-level security", "public.orders", user)
@@ -66,7 +72,8 @@ func TestARebuildKeepsPoliciesAndArchivesHiddenRows(t *testing.T) {
 	admin, f, _ := withUser(t)
 	orders := f.Orders("orders")
 	f.Exec(force, "CREATE POLICY first ON orders USING (id = 1)")
-	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT generate_series(1, 5) AS id", Archive: f.Relation("kept")})
+	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT generate_series(1, 5) AS id",
+		Archive: f.Relation("kept")})
 	f.WantRows("SELECT id FROM orders", "1")
 	admin.WantRows("SELECT count(*) FROM orders", "5")
 	f.WantRows("SELECT id FROM kept", "1;2;3")
@@ -74,7 +81,8 @@ func TestARebuildKeepsPoliciesAndArchivesHiddenRows(t *testing.T) {
 
 	f.Exec("ALTER TABLE orders DISABLE ROW LEVEL SECURITY")
 	f.MustReplace(adapters.Replacement{Relation: orders, Query: "SELECT 1 AS id"})
-	f.WantRows("SELECT polname, relrowsecurity, relforcerowsecurity FROM pg_class AS c JOIN pg_policy ON polrelid = c.oid WHERE relname = 'orders'", "first,false,true")
+	f.WantRows("SELECT polname, relrowsecurity, relforcerowsecurity FROM pg_class AS c JOIN pg_policy ON polrelid = "+
+		"c.oid WHERE relname = 'orders'", "first,false,true")
 }
 
 func TestAMaterializedViewKeepsItsOwnersRows(t *testing.T) {
@@ -91,13 +99,15 @@ func TestBuildsUnderPolicies(t *testing.T) {
 	p := cloudtest.NewProject(t, Adapter, f.Warehouse)
 	admin.In = p.In
 	admin.Exec("CREATE TABLE {raw} AS SELECT id, DATE '2026-01-01' + id AS on_day, 10 * id AS amount FROM generate_series(1, 3) AS id",
-		"GRANT SELECT ON {raw} TO "+user, "ALTER TABLE {raw} ENABLE ROW LEVEL SECURITY", "CREATE POLICY few ON {raw} USING (id <> 3)")
+		"GRANT SELECT ON {raw} TO "+user, "ALTER TABLE {raw} ENABLE ROW LEVEL SECURITY",
+		"CREATE POLICY few ON {raw} USING (id <> 3)")
 	const header = cloudtest.Incremental + ", on_schema_change sync_all_columns"
 	p.Model("orders", header, "id, on_day, amount")
 	p.Build()
 	p.WantRows("SELECT id FROM {orders}", "1;2")
 
-	admin.Exec(strings.Replace(force, "orders", "{orders}", 1), "CREATE POLICY second ON {orders} USING (id = 2)", "DELETE FROM {raw} WHERE id = 1")
+	admin.Exec(strings.Replace(force, "orders", "{orders}", 1), "CREATE POLICY second ON {orders} USING (id = 2)",
+		"DELETE FROM {raw} WHERE id = 1")
 	p.Model("orders", header, "id, on_day")
 	err := p.Try(p.Plan())
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "row-level security")

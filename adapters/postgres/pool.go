@@ -56,7 +56,7 @@ func (p *pool) prepare(ctx context.Context, conn *pgconn.PgConn) error {
 	if err != nil && ctx.Err() == nil && !adapters.Transient(err) {
 		return diag.WarehouseSetting.Errorf("PostgreSQL does not take the target's settings: %v", err)
 	}
-	// This stops the statement of a worker that was killed. A server on Windows refuses it.
+	// The setting stops the statement of a worker that was killed. A server on Windows refuses the setting.
 	_ = conn.Exec(ctx, "SET client_connection_check_interval = '1s'").Close()
 	return err
 }
@@ -78,7 +78,7 @@ func (p *pool) take() *pgconn.PgConn {
 	return conn
 }
 
-// giveBack keeps a session if it can be cleaned, and else ends it.
+// giveBack returns a session to the pool, or ends a session that cannot be reset.
 func (p *pool) giveBack(conn *pgconn.PgConn) {
 	reset := "SELECT pg_advisory_unlock_all(); DISCARD TEMP"
 	if conn.TxStatus() != 'I' {

@@ -51,8 +51,9 @@ func sessionSetup(settings adapters.Settings) string {
 		"SET tcp_keepalives_idle = 60", "SET tcp_keepalives_interval = 10", "SET tcp_keepalives_count = 6",
 	}
 	if settings.Schema != "" {
-		statements = append(statements, "SELECT set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), "+
-			text(quote(settings.Schema))+"), false)")
+		statements = append(statements,
+			"SELECT set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), "+
+				text(quote(settings.Schema))+"), false)")
 	}
 	if settings.ReadOnly {
 		statements = append(statements, "SET default_transaction_read_only = on")

@@ -51,7 +51,8 @@ func suite(w adapters.Warehouse) adaptertest.Suite {
 
 func TestExactIgnoresCollations(t *testing.T) {
 	f := newFixture(t)
-	f.Exec("CREATE EXTENSION citext", "CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+	f.Exec("CREATE EXTENSION citext",
+		"CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
 		"CREATE TYPE person AS (name citext)")
 	for _, c := range []adaptertest.Lookalikes{
 		{Type: "citext", Values: []string{"'bob'", "'Bob'"}, OneKey: true},
@@ -68,8 +69,9 @@ func TestTryConvertNeverFails(t *testing.T) {
 	f.Exec(`CREATE TABLE odd AS SELECT unnest(ARRAY['', ' 7 ', '-32769', '1e39', '1e-999', '99.995', '٧', '0000-01-01', '2026-04-31',
 '2026-01-31T23:59:59+16', '2026-01-31T08:00:00Z', 'NaN', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', 'Off']) AS v`)
 	for typ, want := range map[string]string{
-		"smallint": "1", "real": "3", "double precision": "4", "numeric(4,2)": "2", "date": "1", "timestamp with time zone": "1",
-		"uuid": "1", "boolean": "1", "character varying(3)": "5",
+		"smallint": "1", "real": "3", "double precision": "4", "numeric(4,2)": "2", "date": "1",
+		"timestamp with time zone": "1",
+		"uuid":                     "1", "boolean": "1", "character varying(3)": "5",
 	} {
 		converted, err := f.Conn.Query(f.Ctx, "SELECT count("+f.Dialect.TryConvert("v", "text", typ)+") FROM odd")
 		f.Must(err)
@@ -103,7 +105,8 @@ func TestWaysToConnect(t *testing.T) {
 		target("dsn", "host=127.0.0.1 user=awkward password=wrong port="+port, "password", password),
 	} {
 		settings.Database = "postgres"
-		fixture(t, settings).WantRows("SELECT current_user, current_database(), current_setting('TimeZone')", "awkward,postgres,UTC")
+		fixture(t, settings).WantRows("SELECT current_user, current_database(), current_setting('TimeZone')",
+			"awkward,postgres,UTC")
 	}
 }
 
@@ -118,19 +121,22 @@ func TestFailuresToConnectHoldNoPassword(t *testing.T) {
 		words    string
 	}{
 		{target(), diag.WarehouseSetting, "names no server"},
-		{target("dsn", "postgres://moult:secret@"+at+"/postgres"), diag.WarehouseUnreachable, "password authentication failed"},
+		{target("dsn", "postgres://moult:secret@"+at+"/postgres"), diag.WarehouseUnreachable,
+			"password authentication failed"},
 		{target("dsn", server.DSN("nowhere")), diag.WarehouseUnreachable, `"nowhere" does not exist`},
 		{target("dsn", server.DSN("postgres"), "sslmode", "require"), diag.WarehouseUnreachable, "TLS"},
 		{target("dsn", server.DSN("postgres"), "lock_timeout", "soon"), diag.WarehouseSetting, "lock_timeout"},
 		{target("dsn", "postgres://moult:secret%zz@"+at), diag.WarehouseSetting, "cannot be read"},
 		{target("dsn", "postgres://localhost:1/secret@"+at), diag.WarehouseSetting, "cannot be read"},
 		{target("dsn", "postgres://localhost:1?secret=x@"+at), diag.WarehouseSetting, "cannot be read"},
-		{target("dsn", "postgresql+psycopg://moult:secret@"+at+"/postgres?sslmode=disable"), diag.WarehouseSetting, "cannot be read"},
+		{target("dsn", "postgresql+psycopg://moult:secret@"+at+"/postgres?sslmode=disable"), diag.WarehouseSetting,
+			"cannot be read"},
 		{target("dsn", "host=127.0.0.1 password='secret"), diag.WarehouseSetting, "cannot be read"},
 	} {
 		_, err := Adapter.Open(context.Background(), c.settings)
 		adaptertest.WantDiagnostic(t, err, c.code, c.words)
-		if message := fmt.Sprintf("%+v", err); strings.Contains(message, "secret") || strings.Contains(message, postgrestest.Password) {
+		if message := fmt.Sprintf("%+v", err); strings.Contains(message, "secret") ||
+			strings.Contains(message, postgrestest.Password) {
 			t.Errorf("the password is in %q", message)
 		}
 	}
@@ -170,7 +176,8 @@ func TestLockTimeout(t *testing.T) {
 	f := fixture(t, target("dsn", newDatabase(t), "lock_timeout", "50ms"))
 	orders, reader := f.Orders("orders"), f.Session()
 	f.Must(standard.Run(f.Ctx, reader, "BEGIN", "SELECT * FROM orders"))
-	if err := f.Alter(orders, f.Rename("amount", "INTEGER", "revenue")); !adapters.Transient(err) || !strings.Contains(err.Error(), "lock_timeout") {
+	if err := f.Alter(orders, f.Rename("amount", "INTEGER", "revenue")); !adapters.Transient(err) ||
+		!strings.Contains(err.Error(), "lock_timeout") {
 		t.Errorf("got %v, want a transient error that names lock_timeout", err)
 	}
 	f.Must(reader.Close())
@@ -204,7 +211,8 @@ func TestNamesAreNeverCut(t *testing.T) {
 	_, replaceErr := f.Replace(adapters.Replacement{Relation: f.Relation(long), Query: "SELECT 1"})
 	for _, err := range []error{
 		replaceErr, f.Alter(orders, f.Rename("amount", "INTEGER", long)), f.Alter(orders, f.Add(long, "DATE")),
-		f.Dialect.Move(f.Ctx, f.Conn, *f.Find(orders), f.Relation(long)), f.Dialect.CreateSchema(f.Ctx, f.Conn, schema.Relation{Schema: long}),
+		f.Dialect.Move(f.Ctx, f.Conn, *f.Find(orders), f.Relation(long)),
+		f.Dialect.CreateSchema(f.Ctx, f.Conn, schema.Relation{Schema: long}),
 	} {
 		adaptertest.WantDiagnostic(t, err, diag.NameTooLongToStore, "64 bytes")
 	}
@@ -215,7 +223,8 @@ func TestValues(t *testing.T) {
 	for expr, want := range map[string]string{
 		"'NaN'::numeric": "NaN", "'infinity'::date": "infinity", "0.1::real": "0.1", `'\x0102'::bytea`: "[1 2]",
 		"ARRAY[[1, NULL], [3, 4]]": "[[1 <nil>] [3 4]]", `ARRAY['a,"b', 'NULL', '']`: `[a,"b NULL ]`, "ARRAY[]::date[]": "[]",
-		`'[1,  2]'::json`: "[1,  2]", "interval '14 months'": "1 year 2 mons", "'2026-03-08 01:00:00.5-05'::timestamptz": "2026-03-08 06:00:00.5",
+		`'[1,  2]'::json`: "[1,  2]", "interval '14 months'": "1 year 2 mons",
+		"'2026-03-08 01:00:00.5-05'::timestamptz": "2026-03-08 06:00:00.5",
 	} {
 		f.WantRows("SELECT "+expr, want)
 	}
@@ -246,12 +255,15 @@ func TestKeysAreJoinedByIndexOrHash(t *testing.T) {
 		{[][]string{{"id"}}, "1", "Index"}, {nil, "1", "Hash"}, {nil, "NULL", "Hash"},
 	} {
 		f.Exec("DROP TABLE IF EXISTS big")
-		f.MustReplace(adapters.Replacement{Relation: f.Relation("big"), Query: "SELECT generate_series(1, 100000) AS id", Storage: schema.Storage{Indexes: c.indexes}})
+		f.MustReplace(adapters.Replacement{Relation: f.Relation("big"),
+			Query: "SELECT generate_series(1, 100000) AS id", Storage: schema.Storage{Indexes: c.indexes}})
 		session := f.Session()
-		stage, _, err := f.Dialect.Stage(f.Ctx, session, f.Relation("stage"), f.Relation("orders"), "SELECT generate_series(2, 30) AS id UNION ALL SELECT "+c.delta)
+		stage, _, err := f.Dialect.Stage(f.Ctx, session, f.Relation("stage"), f.Relation("orders"),
+			"SELECT generate_series(2, 30) AS id UNION ALL SELECT "+c.delta)
 		f.Must(err)
 		match, matchErr := adapters.KeyMatch(f.Ctx, session, f.Dialect, stage, []schema.Column{f.Column("id", "INTEGER")})
-		plan, err := standard.Column(f.Ctx, session, "EXPLAIN DELETE FROM big AS t WHERE EXISTS (SELECT 1 FROM stage AS s WHERE "+match+")")
+		plan, err := standard.Column(f.Ctx, session,
+			"EXPLAIN DELETE FROM big AS t WHERE EXISTS (SELECT 1 FROM stage AS s WHERE "+match+")")
 		f.Must(errors.Join(matchErr, err))
 		if !strings.Contains(fmt.Sprint(plan), c.want) {
 			t.Errorf("%+v:\n%s", c, strings.Join(plan, "\n"))

@@ -26,7 +26,8 @@ func (d *dialect) makePrivate(ctx context.Context, c adapters.Conn, table schema
 	return standard.Run(ctx, c, "COMMENT ON TABLE "+d.Name(table)+" IS "+text(privateMark+string(stored)))
 }
 
-// reopen gives a table, if it is private, the access of one that is created in a relation's place.
+// reopen gives a private table the access of a table that is created in a relation's place. Other tables stay as they
+// are.
 func (d *dialect) reopen(ctx context.Context, c adapters.Conn, table, place schema.Relation) error {
 	_, comment, err := d.readAccess(ctx, c, table)
 	if err != nil || !strings.HasPrefix(comment, privateMark) {
@@ -67,12 +68,12 @@ func (d *dialect) inheritance(ctx context.Context, c adapters.Conn, r adapters.R
 	if r.AccessFrom.IsZero() || r.AccessFrom == r.From {
 		return nil, nil
 	}
-	// This fails if it is missing, and waits for a build that is swapping it.
+	// The lock fails if the table is missing, and waits for a build that is swapping the table.
 	if err := standard.Run(ctx, c, "LOCK TABLE "+d.Name(r.AccessFrom)+" IN ACCESS SHARE MODE"); err != nil {
 		return nil, err
 	}
-	heir := adapters.Derived{Kind: adapters.Heir, Relation: r.Relation, Original: r.AccessFrom, View: r.View}
-	if err := adapters.CheckAccess(ctx, c, d, heir); err != nil {
+	inheriting := adapters.Derived{Kind: adapters.Inheriting, Relation: r.Relation, Original: r.AccessFrom, View: r.View}
+	if err := adapters.CheckAccess(ctx, c, d, inheriting); err != nil {
 		return nil, err
 	}
 	a, err := d.accessOf(ctx, c, r.AccessFrom)

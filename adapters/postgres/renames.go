@@ -10,9 +10,11 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// renames gives the statements that make r.Renamed in a table with the old
-// columns, and those that undo it. A name that is in the way is set aside.
-func (d *dialect) renames(ctx context.Context, c adapters.Conn, r adapters.Replacement) (forth, back func(schema.Relation) []string, err error) {
+// renames gives the statements that apply r.Renamed to a table with the old columns, and the statements that undo
+// them. A column whose name is in the way gets a temporary name.
+func (d *dialect) renames(
+	ctx context.Context, c adapters.Conn, r adapters.Replacement,
+) (forth, back func(schema.Relation) []string, err error) {
 	var columns []schema.Column
 	if len(r.Renamed) > 0 {
 		if columns, err = c.Describe(ctx, "SELECT * FROM "+d.Name(r.Relation)); err != nil {
@@ -38,7 +40,8 @@ func (d *dialect) renames(ctx context.Context, c adapters.Conn, r adapters.Repla
 	spell := func(steps []schema.Rename) func(schema.Relation) []string {
 		return func(table schema.Relation) []string {
 			return standard.Map(steps, func(step schema.Rename) string {
-				return d.AlterStatement(table, adapters.Change{Kind: adapters.Rename, Column: schema.Column{Name: step.From}, To: step.To})
+				return d.AlterStatement(table,
+					adapters.Change{Kind: adapters.Rename, Column: schema.Column{Name: step.From}, To: step.To})
 			})
 		}
 	}

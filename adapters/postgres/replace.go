@@ -52,7 +52,7 @@ func (d *dialect) install(ctx context.Context, c adapters.Conn, r adapters.Repla
 	var viewOptions string
 	switch {
 	case !r.Shows.IsZero():
-		viewOptions = pointerOptions
+		viewOptions = aliasViewOptions
 	case inherited != nil:
 		viewOptions = inherited.viewOptions()
 	case old != nil && old.kind == "VIEW":
@@ -62,7 +62,7 @@ func (d *dialect) install(ctx context.Context, c adapters.Conn, r adapters.Repla
 	case old != nil:
 		err = d.supplant(ctx, c, r, *old, viewOptions)
 	case !r.Shows.IsZero():
-		err = d.newPointer(ctx, c, r)
+		err = d.newAliasView(ctx, c, r)
 	default:
 		err = d.putInPlace(ctx, c, r, viewOptions)
 	}
@@ -88,7 +88,9 @@ func (d *dialect) putInPlace(ctx context.Context, c adapters.Conn, r adapters.Re
 	return d.move(ctx, c, r.From, r.Relation)
 }
 
-func (d *dialect) supplant(ctx context.Context, c adapters.Conn, r adapters.Replacement, old object, viewOptions string) error {
+func (d *dialect) supplant(
+	ctx context.Context, c adapters.Conn, r adapters.Replacement, old object, viewOptions string,
+) error {
 	views, err := d.dependents(ctx, c, r.Relation, nil)
 	if err != nil {
 		return err
@@ -129,7 +131,7 @@ func (d *dialect) supplant(ctx context.Context, c adapters.Conn, r adapters.Repl
 	swap := func() error { return d.swap(ctx, c, r, old, viewOptions, len(reserved) > 0) }
 	switch {
 	case r.View && old.kind == "VIEW":
-		// The server replaces a view that keeps its columns without a word to its readers.
+		// The server replaces a view whose columns stay the same, and leaves the view's readers alone.
 		const otherColumns = "42P16"
 		if err = attempt(ctx, c, func() error { return d.putInPlace(ctx, c, r, viewOptions) }); sqlState(err) == otherColumns {
 			err = swap()
@@ -155,15 +157,17 @@ func (d *dialect) holdForSwap(ctx context.Context, c adapters.Conn, r adapters.R
 	if len(r.Renamed) == 0 && !slices.ContainsFunc(views, object.mayPoint) {
 		return nil
 	}
-	// Another build may have changed them while this one waited to reserve them.
+	// Another build may have changed the views while this build waited to reserve them.
 	if views, err = d.dependents(ctx, c, r.Relation, nil); err != nil {
 		return err
 	}
 	return d.holdViews(ctx, c, views, views)
 }
 
-// swap drops or archives the old relation, and gives the new one all that it had.
-func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacement, old object, viewOptions string, isRead bool) (err error) {
+// swap drops or archives the old relation, and gives the new relation all that the old relation had.
+func (d *dialect) swap(
+	ctx context.Context, c adapters.Conn, r adapters.Replacement, old object, viewOptions string, isRead bool,
+) (err error) {
 	var views []object
 	if isRead {
 		if views, err = d.dependents(ctx, c, r.Relation, nil); err != nil {
@@ -175,7 +179,8 @@ func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacem
 		return err
 	}
 	if at := slices.IndexFunc(attachments, func(a attachment) bool { return a.is(publication) }); at >= 0 {
-		return diag.ObjectInTheWay.Errorf("%s is in the publication %s, whose subscribers would not follow a new table", r.Relation, attachments[at].name).
+		return diag.ObjectInTheWay.Errorf("%s is in the publication %s, whose subscribers would not follow a new table",
+			r.Relation, attachments[at].name).
 			WithHint("Nothing was changed. Take it out of the publication, build, and add it again.")
 	}
 	return d.withoutViews(ctx, c, r.Relation, views, r.Views, func() error {
@@ -201,15 +206,18 @@ func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacem
 	})
 }
 
-// vacate frees a relation's name and those of its indexes.
-func (d *dialect) vacate(ctx context.Context, c adapters.Conn, old object, archive schema.Relation, attachments []attachment) error {
+// vacate frees the names of a relation and of its indexes.
+func (d *dialect) vacate(
+	ctx context.Context, c adapters.Conn, old object, archive schema.Relation, attachments []attachment,
+) error {
 	if !archive.IsZero() && old.kind == "TABLE" {
 		bound, err := d.isBoundElsewhere(ctx, c, old.relation)
 		if err != nil {
 			return err
 		}
 		if !bound {
-			lifted := standard.Filter(attachments, func(a attachment) bool { return a.is(index, key, foreignKey, incomingKey, trigger) })
+			lifted := standard.Filter(attachments,
+				func(a attachment) bool { return a.is(index, key, foreignKey, incomingKey, trigger) })
 			if err := detach(ctx, c, old.relation, lifted); err != nil {
 				return err
 			}
@@ -221,15 +229,16 @@ func (d *dialect) vacate(ctx context.Context, c adapters.Conn, old object, archi
 			return err
 		}
 	}
-	if err := detach(ctx, c, old.relation, standard.Filter(attachments, func(a attachment) bool { return a.is(incomingKey) })); err != nil {
+	if err := detach(ctx, c, old.relation,
+		standard.Filter(attachments, func(a attachment) bool { return a.is(incomingKey) })); err != nil {
 		return err
 	}
 	return d.drop(ctx, c, old)
 }
 
-// isBoundElsewhere reports whether a function or another table's policy reads a
-// table. It would follow the table into its archive, where a DROP names it instead.
-// So would partitions, which can be read by their own names.
+// isBoundElsewhere reports whether a function or another table's policy reads a table. Such an object would follow
+// the table into its archive, whereas a DROP fails and names the object. Partitions would follow too, and can be read
+// by their own names.
 func (d *dialect) isBoundElsewhere(ctx context.Context, c adapters.Conn, table schema.Relation) (bool, error) {
 	rows, err := c.Query(ctx, `SELECT 1 FROM pg_depend AS d
 WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = `+d.oid(table)+` AND d.deptype = 'n'
@@ -250,7 +259,8 @@ func (d *dialect) refill(ctx context.Context, c adapters.Conn, r adapters.Replac
 	if err != nil {
 		return err
 	}
-	if old == nil || now == nil || slices.ContainsFunc(old.Columns, func(c schema.Column) bool { return !slices.Contains(now.Columns, c) }) {
+	if old == nil || now == nil ||
+		slices.ContainsFunc(old.Columns, func(c schema.Column) bool { return !slices.Contains(now.Columns, c) }) {
 		return obstacle
 	}
 	if !r.Archive.IsZero() {

@@ -16,7 +16,7 @@ type rowPolicy struct {
 	Roles      []string `json:"roles"`
 	Using      string   `json:"using,omitempty"`
 	Check      string   `json:"check,omitempty"`
-	// Columns are those of its table that it uses.
+	// Columns are the table's columns that the policy uses.
 	Columns []string `json:"columns,omitempty"`
 }
 
@@ -38,7 +38,9 @@ func (d *dialect) creating(p rowPolicy, was string, on schema.Relation, renamed 
 
 // retarget rewrites a condition on some columns of one table for another. The server
 // prints those bare, but in a subquery after the table's name, which no alias there has.
-func (d *dialect) retarget(condition string, columns []string, was string, on schema.Relation, renamed map[string]string) string {
+func (d *dialect) retarget(
+	condition string, columns []string, was string, on schema.Relation, renamed map[string]string,
+) string {
 	tokens, _ := parse.Lex(condition, grammar)
 	key := func(i int) string {
 		if i < 0 || i >= len(tokens) {
@@ -47,7 +49,8 @@ func (d *dialect) retarget(condition string, columns []string, was string, on sc
 		return tokens[i].Key
 	}
 	isColumn := func(i int) bool {
-		return i < len(tokens) && tokens[i].IsName() && slices.Contains(columns, tokens[i].Value(condition, grammar)) && key(i+1) != "("
+		return i < len(tokens) && tokens[i].IsName() && slices.Contains(columns, tokens[i].Value(condition, grammar)) &&
+			key(i+1) != "("
 	}
 	var out strings.Builder
 	copied, depth, subquery := 0, 0, -1
@@ -66,7 +69,8 @@ func (d *dialect) retarget(condition string, columns []string, was string, on sc
 			if depth--; depth < subquery {
 				subquery = -1
 			}
-		case !token.IsName() || slices.Contains([]string{".", "::", "COLLATE"}, key(i-1)) || key(i-2) == "EXTRACT" && key(i+1) == "FROM":
+		case !token.IsName() || slices.Contains([]string{".", "::", "COLLATE"}, key(i-1)) || key(i-2) == "EXTRACT" &&
+			key(i+1) == "FROM":
 		case key(i+1) != ".":
 			if subquery < 0 && isColumn(i) {
 				replace(i, i, column(i))

@@ -97,7 +97,8 @@ func (s *session) columns(ctx context.Context, fields []pgconn.FieldDescription)
 		id := typeID{field.DataTypeOID, field.TypeModifier}
 		name, known := s.pool.typeNames.Load(id)
 		if !known {
-			result := s.conn.ExecParams(ctx, fmt.Sprintf("SELECT format_type(%d, %d)", id.oid, id.modifier), nil, nil, nil, nil).Read()
+			result := s.conn.ExecParams(ctx, fmt.Sprintf("SELECT format_type(%d, %d)", id.oid, id.modifier), nil, nil,
+				nil, nil).Read()
 			if result.Err != nil {
 				return nil, failure(ctx, result.Err, "")
 			}

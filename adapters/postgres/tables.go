@@ -16,7 +16,8 @@ const temporarySchema = "pg_temp"
 func (d *dialect) fit(names ...string) error {
 	for _, name := range names {
 		if len(name) > d.Can.MaxNameBytes {
-			return diag.NameTooLongToStore.Errorf("the name %s has %d bytes, and PostgreSQL keeps only %d", name, len(name), d.Can.MaxNameBytes).
+			return diag.NameTooLongToStore.Errorf("the name %s has %d bytes, and PostgreSQL keeps only %d", name,
+				len(name), d.Can.MaxNameBytes).
 				WithHint("Choose a shorter name.")
 		}
 	}
@@ -46,7 +47,9 @@ func (d *dialect) CreateTable(ctx context.Context, c adapters.Conn, table schema
 
 // Stage implements adapters.Operations with a temporary table. Nothing else would
 // analyze it, and without statistics a join with it reads the whole target.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(
+	ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string,
+) (schema.Relation, int64, error) {
 	stage := schema.Relation{Schema: temporarySchema, Name: d.Fit(name.Name)}
 	rows, err := c.Exec(ctx, "CREATE TEMPORARY TABLE "+quote(stage.Name)+" AS\n"+query)
 	if err == nil && rows > 0 {
@@ -109,7 +112,8 @@ func (d *dialect) Drop(ctx context.Context, c adapters.Conn, relation adapters.T
 		return err
 	}
 	if len(views) > 0 {
-		return diag.ViewInTheWay.Errorf("the %s cannot be dropped, as it is read by the %s", found, strings.Join(standard.Map(views, object.String), " and the ")).
+		return diag.ViewInTheWay.Errorf("the %s cannot be dropped, as it is read by the %s", found,
+			strings.Join(standard.Map(views, object.String), " and the ")).
 			WithHint("Change or drop what reads it first.")
 	}
 	return d.drop(ctx, c, *found)

@@ -13,8 +13,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// dependents lists the views that read a relation, or only these of its columns,
-// and the views that read those. Each comes after all that it reads. It takes no lock.
+// dependents lists the views that read a relation, or only the given columns of it, and the views over those views.
+// Each view comes after all the views that it reads. No lock is taken.
 func (d *dialect) dependents(ctx context.Context, c adapters.Conn, r schema.Relation, columns []string) ([]object, error) {
 	usesColumn := "TRUE"
 	if columns != nil {
@@ -51,15 +51,18 @@ func reserve(ctx context.Context, c adapters.Conn, views []object) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.Query(ctx, "SELECT count(pg_advisory_xact_lock(key)) FROM unnest('{"+strings.Join(keys, ",")+"}'::bigint[]) AS key"); err != nil {
+	if _, err := c.Query(ctx, "SELECT count(pg_advisory_xact_lock(key)) FROM unnest('{"+strings.Join(keys, ",")+
+		"}'::bigint[]) AS key"); err != nil {
 		return err
 	}
 	_, err = c.Query(ctx, "SELECT set_config('lock_timeout', "+text(adapters.Text(timeout.First()))+", true)")
 	return err
 }
 
-// reserveDependents is dependents, as they are once no other build can change them.
-func (d *dialect) reserveDependents(ctx context.Context, c adapters.Conn, r schema.Relation, columns []string) ([]object, error) {
+// reserveDependents reserves the dependent views, and lists them as they are once no other build can change them.
+func (d *dialect) reserveDependents(
+	ctx context.Context, c adapters.Conn, r schema.Relation, columns []string,
+) ([]object, error) {
 	views, err := d.dependents(ctx, c, r, columns)
 	if err != nil || len(views) == 0 {
 		return nil, err
@@ -78,8 +81,10 @@ type savedView struct {
 	attachments []attachment
 }
 
-// withoutViews drops views, makes a change to the relation under them, and creates them again.
-func (d *dialect) withoutViews(ctx context.Context, c adapters.Conn, under schema.Relation, views []object, newer adapters.Views, change func() error) error {
+// withoutViews drops views, changes the relation under them, and creates the views again.
+func (d *dialect) withoutViews(
+	ctx context.Context, c adapters.Conn, under schema.Relation, views []object, newer adapters.Views, change func() error,
+) error {
 	saved := make([]savedView, len(views))
 	for i, view := range views {
 		var err error
@@ -123,7 +128,7 @@ func (d *dialect) save(ctx context.Context, c adapters.Conn, view object) (saved
 	return saved, err
 }
 
-// recreate makes a view from its old query if that fits, and else from its new one.
+// recreate makes a view from its old query if that query still fits, and else from its new query.
 func (d *dialect) recreate(ctx context.Context, c adapters.Conn, view savedView, newer adapters.Views) (err error) {
 	create := "CREATE " + view.kind + " " + d.Name(view.relation)
 	old := create + " (" + d.List("", schema.Names(view.columns)) + ")" + view.options + " AS\n" + view.query
@@ -159,10 +164,11 @@ func (d *dialect) recreate(ctx context.Context, c adapters.Conn, view savedView,
 	return standard.Run(ctx, c, "REFRESH MATERIALIZED VIEW "+d.Name(view.relation))
 }
 
-// waiting is the query of a view whose new one needs a parent that is built later.
-// It holds the view's columns, grants and readers until then, and fails when read.
+// waiting is a placeholder query for a view whose new query needs a parent that is built later. The placeholder keeps
+// the view's columns, grants and readers until then, and fails when read.
 func (d *dialect) waiting(view savedView) string {
-	nulls := standard.Map(view.columns, func(c schema.Column) string { return standard.Cast("NULL", c.Type) + " AS " + quote(c.Name) })
+	nulls := standard.Map(view.columns,
+		func(c schema.Column) string { return standard.Cast("NULL", c.Type) + " AS " + quote(c.Name) })
 	reason := text(fmt.Sprintf("moult has not finished building %s: run moult build", view.relation))
 	// concat is not folded while planning, which would fail the views that read this one.
 	return "SELECT " + strings.Join(nulls, ", ") + " WHERE CAST(concat(" + reason + ") AS boolean)"

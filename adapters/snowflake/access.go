@@ -13,29 +13,29 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-func (d *dialect) guards(ctx context.Context, c adapters.Conn, r schema.Relation) (guards, error) {
+func (d *dialect) ownPolicies(ctx context.Context, c adapters.Conn, r schema.Relation) (ownPolicies, error) {
 	if r.IsZero() {
-		return guards{}, nil
+		return ownPolicies{}, nil
 	}
 	definition, err := d.definition(ctx, c, r)
-	return guardsIn(definition), err
+	return ownPoliciesIn(definition), err
 }
 
 // AccessPolicies implements adapters.AccessControl.
 func (d *dialect) AccessPolicies(ctx context.Context, c adapters.Conn, table schema.Relation) ([]string, error) {
-	g, err := d.guards(ctx, c, table)
+	g, err := d.ownPolicies(ctx, c, table)
 	return standard.Map(g.clauses, clause.String), err
 }
 
 // AccessRefusal implements adapters.AccessControl.
 func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived adapters.Derived) (*adapters.Refusal, error) {
 	switch derived.Kind {
-	case adapters.Pointer:
-		return d.pointerRefusal(ctx, c, derived)
+	case adapters.AliasView:
+		return d.aliasViewRefusal(ctx, c, derived)
 	case adapters.Moved:
 		return d.schemaRefusal(ctx, c, derived)
 	}
-	g, err := d.guards(ctx, c, derived.Original)
+	g, err := d.ownPolicies(ctx, c, derived.Original)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived ad
 }
 
 // carryRefusal says why a table's policies and tags cannot be set on another relation.
-func (d *dialect) carryRefusal(g guards, derived adapters.Derived) *adapters.Refusal {
+func (d *dialect) carryRefusal(g ownPolicies, derived adapters.Derived) *adapters.Refusal {
 	for _, clause := range g.clauses {
 		switch {
 		case derived.View:
@@ -65,7 +65,8 @@ func (d *dialect) carryRefusal(g guards, derived adapters.Derived) *adapters.Ref
 		}
 		for _, column := range clause.uses(d) {
 			// A private copy of some columns has nothing to mask in the others.
-			if d.Lacks(derived, column) && (derived.Kind == adapters.Heir || clause.column == "" || !d.Lacks(derived, clause.column)) {
+			if d.Lacks(derived, column) && (derived.Kind == adapters.Inheriting || clause.column == "" ||
+				!d.Lacks(derived, clause.column)) {
 				return standard.NeedsColumn(clause.String(), column)
 			}
 		}
@@ -73,11 +74,11 @@ func (d *dialect) carryRefusal(g guards, derived adapters.Derived) *adapters.Ref
 	return nil
 }
 
-func (d *dialect) pointerRefusal(ctx context.Context, c adapters.Conn, pointer adapters.Derived) (*adapters.Refusal, error) {
+func (d *dialect) aliasViewRefusal(ctx context.Context, c adapters.Conn, alias adapters.Derived) (*adapters.Refusal, error) {
 	if separateViewGrants(c) {
 		return nil, nil
 	}
-	for _, r := range slices.Compact([]schema.Relation{pointer.Original, pointer.Relation}) {
+	for _, r := range slices.Compact([]schema.Relation{alias.Original, alias.Relation}) {
 		grants, err := d.grants(ctx, c, r)
 		if at := slices.IndexFunc(grants, grant.reads); at >= 0 {
 			return cloud.OwnersRights(grants[at].grantee), nil
@@ -109,31 +110,32 @@ func (d *dialect) schemaRefusal(ctx context.Context, c adapters.Conn, derived ad
 	}
 	for _, tag := range had {
 		if !slices.ContainsFunc(has, func(other map[string]string) bool {
-			return screenOf(other) == screenOf(tag) && other["TAG_VALUE"] == tag["TAG_VALUE"]
+			return accessPolicyOf(other) == accessPolicyOf(tag) && other["TAG_VALUE"] == tag["TAG_VALUE"]
 		}) {
 			return &adapters.Refusal{
-				Reason: "its schema would not pass on the tag " + screenOf(tag).name + ", which may carry a policy",
-				Remedy: "Create the schema " + derived.Relation.Schema + " if it is missing, and give it that tag with the same value.",
+				Reason: "its schema would not pass on the tag " + accessPolicyOf(tag).name + ", which may carry a policy",
+				Remedy: "Create the schema " + derived.Relation.Schema +
+					" if it is missing, and give it that tag with the same value.",
 			}, nil
 		}
 	}
 	return nil, nil
 }
 
-// secured makes a private table, an heir or a new pointer, with the access that it has to have.
+// secured makes a private table, an inheriting relation or a new alias view, with the access that it has to have.
 func (d *dialect) secured(ctx context.Context, c adapters.Conn, r adapters.Replacement) (int64, error) {
 	original := cmp.Or(r.AccessFrom, r.CopyOf, r.Shows)
-	var g guards
+	var g ownPolicies
 	var grants []grant
 	var err error
 	if r.Shows.IsZero() {
-		if g, err = d.guards(ctx, c, original); err != nil {
+		if g, err = d.ownPolicies(ctx, c, original); err != nil {
 			return 0, err
 		}
 	}
-	derived := adapters.Derived{Kind: adapters.Heir, Relation: r.Relation, Original: original}
+	derived := adapters.Derived{Kind: adapters.Inheriting, Relation: r.Relation, Original: original}
 	if len(g.clauses) > 0 {
-		if derived, err = cloud.HeirOf(ctx, c, d, r); err != nil {
+		if derived, err = cloud.InheritingOf(ctx, c, d, r); err != nil {
 			return 0, err
 		}
 		if r.Private {
@@ -156,9 +158,11 @@ func (d *dialect) secured(ctx context.Context, c adapters.Conn, r adapters.Repla
 		grants = nil
 	}
 	return cloud.Secured{
-		Create: func(r adapters.Replacement) string { return d.createOrReplace(r, guards{secure: g.secure && r.View}) },
+		Create: func(r adapters.Replacement) string {
+			return d.createOrReplace(r, ownPolicies{secure: g.secure && r.View})
+		},
 		Secure: func(empty adapters.Table) error {
-			if err := d.carry(ctx, c, g, guards{}, empty.Relation, derived); err != nil {
+			if err := d.carry(ctx, c, g, ownPolicies{}, empty.Relation, derived); err != nil {
 				return err
 			}
 			return d.setGrants(ctx, c, empty, wanted, grants)
@@ -166,8 +170,10 @@ func (d *dialect) secured(ctx context.Context, c adapters.Conn, r adapters.Repla
 	}.Replace(ctx, c, d.Dialect, r)
 }
 
-// carry sets those of an original's policies and tags on a table that it lacks.
-func (d *dialect) carry(ctx context.Context, c adapters.Conn, original, has guards, table schema.Relation, derived adapters.Derived) error {
+// carry sets on a table each of an original's policies and tags that the table lacks.
+func (d *dialect) carry(
+	ctx context.Context, c adapters.Conn, original, has ownPolicies, table schema.Relation, derived adapters.Derived,
+) error {
 	for _, clause := range original.clauses {
 		if slices.Contains(has.clauses, clause) || clause.column != "" && d.Lacks(derived, clause.column) {
 			continue
@@ -181,11 +187,11 @@ func (d *dialect) carry(ctx context.Context, c adapters.Conn, original, has guar
 
 // Conceal implements adapters.AccessControl.
 func (d *dialect) Conceal(ctx context.Context, c adapters.Conn, table, copyOf schema.Relation) error {
-	original, err := d.guards(ctx, c, copyOf)
+	original, err := d.ownPolicies(ctx, c, copyOf)
 	if len(original.clauses) == 0 {
 		return err
 	}
-	has, err := d.guards(ctx, c, table)
+	has, err := d.ownPolicies(ctx, c, table)
 	if err != nil {
 		return err
 	}
@@ -208,5 +214,6 @@ func notSet(ctx context.Context, r schema.Relation, action string, err error) er
 	if !strings.HasPrefix(action, "set ") {
 		hint = "In a schema with managed access, build with the role that owns the schema or has MANAGE GRANTS."
 	}
-	return diag.EasierToRead.Errorf("%s cannot be given its original's access, as moult cannot %s: %v", r, action, err).WithHint("%s", hint)
+	return diag.EasierToRead.Errorf("%s cannot be given its original's access, as moult cannot %s: %v", r, action, err).
+		WithHint("%s", hint)
 }

@@ -33,7 +33,9 @@ func (d *dialect) reader() cloud.Reader {
 }
 
 // Refusal implements adapters.Operations.
-func (d *dialect) Refusal(ctx context.Context, c adapters.Conn, name schema.Relation, change adapters.Change) (*adapters.Refusal, error) {
+func (d *dialect) Refusal(
+	ctx context.Context, c adapters.Conn, name schema.Relation, change adapters.Change,
+) (*adapters.Refusal, error) {
 	return d.reader().Refusal(ctx, c, name, change)
 }
 
@@ -58,10 +60,11 @@ func (t *table) keyAfter(from, to string) (key string, clusters bool) {
 	return key, clusters
 }
 
-// notCopied is what CREATE OR REPLACE ... AS SELECT leaves behind, besides guards.
+// notCopied is what CREATE OR REPLACE ... AS SELECT leaves behind, besides access policies.
 var notCopied = map[string]string{
 	"PRIMARY KEY": "keys", "FOREIGN KEY": "keys", "UNIQUE": "keys", "CHECK (": "constraints", "COLLATE": "collations",
-	"DEFAULT": "column defaults", "AUTOINCREMENT": "column defaults", "IDENTITY": "column defaults", "AS (": "virtual columns",
+	"DEFAULT": "column defaults", "AUTOINCREMENT": "column defaults", "IDENTITY": "column defaults",
+	"AS (": "virtual columns",
 }
 
 // Refusal implements cloud.Table.
@@ -70,10 +73,12 @@ func (t *table) Refusal(ctx context.Context, change adapters.Change) (*adapters.
 	const inKey = "it is in the table's clustering key"
 	switch {
 	case clusters && change.Kind == adapters.Rename:
-		return &adapters.Refusal{Reason: inKey, Remedy: "Run these, then build again:\n" + t.alter() + " DROP CLUSTERING KEY;\n" +
+		return &adapters.Refusal{Reason: inKey, Remedy: "Run these, then build again:\n" + t.alter() +
+			" DROP CLUSTERING KEY;\n" +
 			t.d.AlterStatement(t.name, change) + ";\n" + t.alter() + " CLUSTER BY " + key + ";"}, nil
 	case clusters && change.Kind == adapters.Drop:
-		return &adapters.Refusal{Reason: inKey, Remedy: "Keep the column in the model, or run this first:\n" + t.alter() + " DROP CLUSTERING KEY;"}, nil
+		return &adapters.Refusal{Reason: inKey, Remedy: "Keep the column in the model, or run this first:\n" +
+			t.alter() + " DROP CLUSTERING KEY;"}, nil
 	case change.Kind != adapters.Retype || t.InPlace(change):
 		return nil, nil
 	}
@@ -81,7 +86,7 @@ func (t *table) Refusal(ctx context.Context, change adapters.Change) (*adapters.
 	if err != nil {
 		return nil, err
 	}
-	lost, g := cloud.Clauses(definition, syntax, notCopied), guardsIn(definition)
+	lost, g := cloud.Clauses(definition, syntax, notCopied), ownPoliciesIn(definition)
 	if g.policies {
 		lost = append(lost, "policies")
 	}
@@ -133,7 +138,8 @@ func (t *table) Rewrite(columns []schema.Column, query string) string {
 		}
 		return definition
 	})
-	statement := "CREATE OR REPLACE " + tableKind(t.shown) + " " + t.d.Name(t.name) + " (" + strings.Join(definitions, ", ") + ")"
+	statement := "CREATE OR REPLACE " + tableKind(t.shown) + " " + t.d.Name(t.name) + " (" +
+		strings.Join(definitions, ", ") + ")"
 	if t.key() != "" {
 		statement += " CLUSTER BY " + t.key()
 	}

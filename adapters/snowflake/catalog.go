@@ -25,7 +25,8 @@ ORDER BY t.table_name, c.ordinal_position`)
 		return nil, err
 	}
 	for _, row := range rows {
-		row[3] = columnType{Type: row[3], Precision: cloud.Number(row[4]), Scale: cloud.Number(row[5]), Length: cloud.Number(row[6])}.spelled()
+		row[3] = columnType{Type: row[3], Precision: cloud.Number(row[4]), Scale: cloud.Number(row[5]),
+			Length: cloud.Number(row[6])}.spelled()
 	}
 	tables := lease.WithoutTickets(standard.Gather(in, rows))
 	for i, table := range tables {
@@ -72,7 +73,8 @@ var likeWildcards = strings.NewReplacer(`\`, "_", "%", "_")
 
 // show gives the line of a SHOW for a relation, or nil if there is none.
 func (d *dialect) show(ctx context.Context, c adapters.Conn, what string, r schema.Relation) (map[string]string, error) {
-	lines, err := records(ctx, c, "SHOW "+what+" LIKE "+syntax.QuoteString(likeWildcards.Replace(r.Name))+" IN SCHEMA "+d.SchemaName(r))
+	lines, err := records(ctx, c, "SHOW "+what+" LIKE "+syntax.QuoteString(likeWildcards.Replace(r.Name))+" IN SCHEMA "+
+		d.SchemaName(r))
 	if isMissing(err) {
 		return nil, nil
 	}

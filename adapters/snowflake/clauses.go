@@ -83,7 +83,7 @@ func (c clause) reads(d *dialect) []string {
 }
 
 // setting is the action of an ALTER TABLE that sets a clause, in the place of the table's own of that kind.
-func (c clause) setting(d *dialect, renamed map[string]string, has guards) (action string) {
+func (c clause) setting(d *dialect, renamed map[string]string, has ownPolicies) (action string) {
 	if c.column != "" {
 		action = "ALTER COLUMN " + syntax.Quote(d.NewName(c.column, renamed)) + " "
 	}
@@ -92,7 +92,8 @@ func (c clause) setting(d *dialect, renamed map[string]string, has guards) (acti
 	}
 	policy := c.kind + " POLICY " + c.name
 	if c.lead != "" {
-		policy += " " + c.lead + " (" + d.List("", standard.Map(c.reads(d), func(name string) string { return d.NewName(name, renamed) })) + ")"
+		policy += " " + c.lead + " (" + d.List("",
+			standard.Map(c.reads(d), func(name string) string { return d.NewName(name, renamed) })) + ")"
 	}
 	if c.kind != "ROW ACCESS" && c.kind != "PRIVACY" {
 		return action + "SET " + policy + " FORCE"

@@ -10,7 +10,9 @@ import (
 )
 
 // refusedUnderATag has a step fail and leave a query's rows as they were, and then work without the tag.
-func refusedUnderATag(p *cloudtest.Project, replies map[string]adapters.Rows, step func() error, query, before, after string) {
+func refusedUnderATag(
+	p *cloudtest.Project, replies map[string]adapters.Rows, step func() error, query, before, after string,
+) {
 	p.T.Helper()
 	replies["TAG_REFERENCES_ALL_COLUMNS"] = piiTag
 	adaptertest.WantDiagnostic(p.T, step(), diag.ObjectInTheWay, "GOV.TAGS.PII")

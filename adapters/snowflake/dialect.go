@@ -25,7 +25,8 @@ func newDialect() *dialect {
 			Floats:       standard.Parsed(typeNames, "FLOAT"),
 			Timestamps:   standard.Parsed(typeNames, "TIMESTAMP_NTZ(9)"),
 			TimestampTZs: standard.Parsed(typeNames, "TIMESTAMP_TZ(9)"),
-			Boolean:      "BOOLEAN", Date: "DATE", Decimal: "NUMBER(%d,%d)", AnyDecimal: integer, Text: "VARCHAR", SizedText: "VARCHAR(%d)",
+			Boolean:      "BOOLEAN", Date: "DATE", Decimal: "NUMBER(%d,%d)", AnyDecimal: integer, Text: "VARCHAR",
+			SizedText: "VARCHAR(%d)",
 		},
 	}
 	return d
@@ -63,7 +64,8 @@ func plainCast(text, typ string) string {
 // Convert implements adapters.Expressions. A plain cast would drop a time's offset
 // and keep the hour on its clock.
 func (d *dialect) Convert(expr, from, to string) string {
-	if kind := d.ParseType(to).Kind; d.ParseType(from).Kind == schema.TimestampTZ && (kind == schema.Timestamp || kind == schema.Date) {
+	if kind := d.ParseType(to).Kind; d.ParseType(from).Kind == schema.TimestampTZ &&
+		(kind == schema.Timestamp || kind == schema.Date) {
 		expr = "CONVERT_TIMEZONE('UTC', " + expr + ")"
 	}
 	return d.Dialect.Convert(expr, from, to)
@@ -77,7 +79,8 @@ func (d *dialect) TryConvert(expr, from, to string) string {
 	case target.Length > 0:
 		return "TRY_" + standard.Cast(standard.Cast(expr, "VARCHAR"), to)
 	case standard.IsNumber(source) && target.Kind == schema.Decimal && !schema.Holds(target, source):
-		return fmt.Sprintf("CASE WHEN ABS(ROUND(%s, %d)) <= %s THEN %s END", expr, target.Scale, standard.Greatest(target), standard.Cast(expr, to))
+		return fmt.Sprintf("CASE WHEN ABS(ROUND(%s, %d)) <= %s THEN %s END", expr, target.Scale,
+			standard.Greatest(target), standard.Cast(expr, to))
 	}
 	return d.Convert(expr, from, to)
 }
@@ -113,7 +116,8 @@ func (d *dialect) SameKey(a, b, typ string) string {
 	default:
 		return d.Same(a, b, typ)
 	}
-	return fmt.Sprintf("(COALESCE(%[1]s, %[3]s) = COALESCE(%[2]s, %[3]s) AND (%[1]s IS NULL) = (%[2]s IS NULL))", a, b, forNull)
+	return fmt.Sprintf("(COALESCE(%[1]s, %[3]s) = COALESCE(%[2]s, %[3]s) AND (%[1]s IS NULL) = (%[2]s IS NULL))", a, b,
+		forNull)
 }
 
 // Bucket implements adapters.Expressions.

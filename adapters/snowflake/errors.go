@@ -25,7 +25,8 @@ const (
 
 var transientNumbers = []int{
 	internalError, tooManyWaiters, sessionGone, sessionExpired, tokenExpired,
-	gosnowflake.ErrCodeServiceUnavailable, gosnowflake.ErrFailedToPostQuery, gosnowflake.ErrFailedToRenewSession, gosnowflake.ErrFailedToGetChunk,
+	gosnowflake.ErrCodeServiceUnavailable, gosnowflake.ErrFailedToPostQuery, gosnowflake.ErrFailedToRenewSession,
+	gosnowflake.ErrFailedToGetChunk,
 }
 
 var (

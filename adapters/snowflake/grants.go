@@ -16,7 +16,7 @@ type grant struct {
 	grantable          bool
 }
 
-// grants lists those on a table or view, none if it is missing.
+// grants lists the grants on a table or view. A missing relation has none.
 func (d *dialect) grants(ctx context.Context, c adapters.Conn, r schema.Relation) (grants []grant, err error) {
 	lines, err := records(ctx, c, "SHOW GRANTS ON TABLE "+d.Name(r))
 	if isMissing(err) {

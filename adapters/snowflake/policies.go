@@ -12,8 +12,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// screen is a policy or a tag that may keep rows or values from a role.
-type screen struct {
+// accessPolicy is a policy or a tag that may keep rows or values from a role.
+type accessPolicy struct {
 	// name is the tag's, for a policy that a tag carries.
 	name  string
 	isTag bool
@@ -21,22 +21,25 @@ type screen struct {
 	column string
 }
 
-func screenOf(line map[string]string) screen {
+func accessPolicyOf(line map[string]string) accessPolicy {
 	column := line["REF_COLUMN_NAME"] + line["COLUMN_NAME"]
 	if line["TAG_NAME"] != "" {
-		return screen{line["TAG_DATABASE"] + "." + line["TAG_SCHEMA"] + "." + line["TAG_NAME"], true, column}
+		return accessPolicy{line["TAG_DATABASE"] + "." + line["TAG_SCHEMA"] + "." + line["TAG_NAME"], true, column}
 	}
-	return screen{line["POLICY_DB"] + "." + line["POLICY_SCHEMA"] + "." + line["POLICY_NAME"], false, column}
+	return accessPolicy{line["POLICY_DB"] + "." + line["POLICY_SCHEMA"] + "." + line["POLICY_NAME"], false, column}
 }
 
 // references calls a function of the information schema that the table is in.
-func (d *dialect) references(ctx context.Context, c adapters.Conn, table schema.Relation, function, arguments string) ([]map[string]string, error) {
+func (d *dialect) references(
+	ctx context.Context, c adapters.Conn, table schema.Relation, function, arguments string,
+) ([]map[string]string, error) {
 	return records(ctx, c, "SELECT * FROM TABLE("+d.informationSchema(table)+"."+function+"("+arguments+"))")
 }
 
 // listedPolicies proves nothing by an empty list: a role without APPLY on a policy gets an error or no row.
 func (d *dialect) listedPolicies(ctx context.Context, c adapters.Conn, table schema.Relation) ([]map[string]string, error) {
-	lines, err := d.references(ctx, c, table, "POLICY_REFERENCES", "REF_ENTITY_NAME => "+syntax.QuoteString(d.Name(table))+", REF_ENTITY_DOMAIN => 'TABLE'")
+	lines, err := d.references(ctx, c, table, "POLICY_REFERENCES",
+		"REF_ENTITY_NAME => "+syntax.QuoteString(d.Name(table))+", REF_ENTITY_DOMAIN => 'TABLE'")
 	if adapters.Rejection(ctx, err) != nil {
 		return nil, nil
 	}
@@ -69,11 +72,12 @@ func (d *dialect) checkStage(ctx context.Context, c adapters.Conn, stage schema.
 	if isMissing(err) {
 		return nil // for `plan --sql`, the schema may be there only on paper
 	}
-	refusal := unlessExempt(c, "they would be read back as", standard.Map(tags, screenOf), false)
+	refusal := unlessExempt(c, "they would be read back as", standard.Map(tags, accessPolicyOf), false)
 	if refusal == nil {
 		return err
 	}
-	return diag.ObjectInTheWay.Errorf("cannot stage rows in %s: %s", stage.Schema, refusal.Reason).WithHint("%s", refusal.Remedy)
+	return diag.ObjectInTheWay.Errorf("cannot stage rows in %s: %s", stage.Schema, refusal.Reason).
+		WithHint("%s", refusal.Remedy)
 }
 
 // CopyRefusal implements adapters.AccessControl. Snowflake does not tell whether a policy spares a role.
@@ -93,18 +97,20 @@ func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema
 	if err != nil {
 		return nil, err
 	}
-	g, screens := guardsIn(definition), standard.Map(slices.Concat(policies, tags), screenOf)
-	listsOwn := slices.ContainsFunc(screens, func(s screen) bool { return !s.isTag })
-	return unlessExempt(c, "a copy would hold", screens, g.policies && !listsOwn || g.tags && len(tags) == 0), nil
+	g, accessPolicies := ownPoliciesIn(definition), standard.Map(slices.Concat(policies, tags), accessPolicyOf)
+	listsOwn := slices.ContainsFunc(accessPolicies, func(s accessPolicy) bool { return !s.isTag })
+	return unlessExempt(c, "a copy would hold", accessPolicies, g.policies && !listsOwn || g.tags && len(tags) == 0), nil
 }
 
 // DeltaRefusal implements adapters.AccessControl. Every tag that a compared column has
 // or inherits counts, as a role without APPLY cannot see whether it carries a policy.
-func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schema.Relation, compared []string) (*adapters.Refusal, error) {
+func (d *dialect) DeltaRefusal(
+	ctx context.Context, c adapters.Conn, table schema.Relation, compared []string,
+) (*adapters.Refusal, error) {
 	if exemptions(c).Cover(cloud.ExemptFromAll) {
 		return nil, nil
 	}
-	g, err := d.guards(ctx, c, table)
+	g, err := d.ownPolicies(ctx, c, table)
 	if err != nil || !g.policies && !g.tags {
 		return nil, err // checkStage answers for the tags of its schema
 	}
@@ -114,7 +120,8 @@ func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schem
 		return nil, err
 	}
 	lines = standard.Filter(lines, func(line map[string]string) bool {
-		return line["POLICY_KIND"] == "ROW_ACCESS_POLICY" || line["POLICY_KIND"] == "MASKING_POLICY" && isCompared(line["REF_COLUMN_NAME"])
+		return line["POLICY_KIND"] == "ROW_ACCESS_POLICY" || line["POLICY_KIND"] == "MASKING_POLICY" &&
+			isCompared(line["REF_COLUMN_NAME"])
 	})
 	tagged := standard.Filter(g.tagged, isCompared)
 	tags, err := d.listedTags(ctx, c, table)
@@ -125,9 +132,9 @@ func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schem
 	lines = append(lines, tags...)
 	tableTagged := slices.ContainsFunc(g.clauses, func(c clause) bool { return c.kind == "TAG" && c.column == "" })
 
-	screens := standard.Map(lines, screenOf)
+	accessPolicies := standard.Map(lines, accessPolicyOf)
 	hasPolicy, hasTag := map[string]bool{}, map[string]bool{}
-	for _, s := range screens {
+	for _, s := range accessPolicies {
 		if s.isTag {
 			hasTag[s.column] = true
 		} else {
@@ -137,12 +144,13 @@ func (d *dialect) DeltaRefusal(ctx context.Context, c adapters.Conn, table schem
 	unnamed := g.filtered && !hasPolicy[""] || tableTagged && len(hasTag) == 0 ||
 		slices.ContainsFunc(g.masked, func(column string) bool { return isCompared(column) && !hasPolicy[column] }) ||
 		slices.ContainsFunc(tagged, func(column string) bool { return !hasTag[column] })
-	return unlessExempt(c, "it would be compared with", screens, unnamed), nil
+	return unlessExempt(c, "it would be compared with", accessPolicies, unnamed), nil
 }
 
-// unlessExempt refuses for screens that the target does not list, or for one that only the DDL shows.
-func unlessExempt(c adapters.Conn, effect string, screens []screen, unnamed bool) *adapters.Refusal {
-	names := slices.Compact(slices.Sorted(slices.Values(standard.Map(screens, func(s screen) string { return s.name }))))
+// unlessExempt refuses for access policies that the target does not list, or for one that only the DDL shows.
+func unlessExempt(c adapters.Conn, effect string, accessPolicies []accessPolicy, unnamed bool) *adapters.Refusal {
+	names := slices.Compact(slices.Sorted(slices.Values(standard.Map(accessPolicies,
+		func(s accessPolicy) string { return s.name }))))
 	if !unnamed && !slices.ContainsFunc(names, func(name string) bool { return !exemptions(c).Cover(name) }) {
 		return nil
 	}
@@ -153,6 +161,7 @@ func unlessExempt(c adapters.Conn, effect string, screens []screen, unnamed bool
 	}
 	return &adapters.Refusal{
 		Reason: effect + " only what " + what,
-		Remedy: "Build with a role that is shown every row and value, and say so in the target: `" + cloud.ExemptKey + ": " + list + "`.",
+		Remedy: "Build with a role that is shown every row and value, and say so in the target: `" + cloud.ExemptKey +
+			": " + list + "`.",
 	}
 }

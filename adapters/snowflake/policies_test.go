@@ -48,7 +48,8 @@ func TestACopyNeedsTheRealRows(t *testing.T) {
 	for want, replies := range map[string]map[string]adapters.Rows{
 		"GOV.TAGS.PII": {askTags: piiTag},
 		"GOV.RULES.REGION": {
-			askPolicies: cloudtest.Reply("POLICY_DB POLICY_SCHEMA POLICY_NAME POLICY_KIND", []any{"GOV", "RULES", "REGION", "ROW_ACCESS_POLICY"}),
+			askPolicies: cloudtest.Reply("POLICY_DB POLICY_SCHEMA POLICY_NAME POLICY_KIND",
+				[]any{"GOV", "RULES", "REGION", "ROW_ACCESS_POLICY"}),
 		},
 	} {
 		c := clustered(plainTable)
@@ -65,13 +66,15 @@ func TestACopyNeedsTheRealRows(t *testing.T) {
 		for listed, refused := range map[string]bool{"all": false, "other, " + strings.ToLower(want): false, "GOV.TAGS.OTHER": true} {
 			c.Conn = &session{exempt: cloud.Exemptions(listed)}
 			c.Replies[askPolicies] = replies[askPolicies] // this session cannot answer
-			if refusal, err := newDialect().Refusal(t.Context(), c, orders, retype); (refusal != nil) != refused || err != nil {
+			if refusal, err := newDialect().Refusal(t.Context(), c, orders, retype); (refusal != nil) != refused ||
+				err != nil {
 				t.Errorf("exempt from %s: got %v and %v", listed, refusal, err)
 			}
 		}
 	}
 
-	if refusal, err := newDialect().CopyRefusal(t.Context(), clustered(maskedTable), orders); refusal == nil || !strings.Contains(refusal.Remedy, "exempt_from: all") {
+	if refusal, err := newDialect().CopyRefusal(t.Context(), clustered(maskedTable), orders); refusal == nil ||
+		!strings.Contains(refusal.Remedy, "exempt_from: all") {
 		t.Errorf("a policy that only the DDL shows gave %v and %v", refusal, err)
 	}
 	c := clustered(plainTable)
@@ -97,31 +100,38 @@ func TestADeltaNeedsTheRowsAndWhatItCompares(t *testing.T) {
 		definition, compared, want string
 		policies, tags             adapters.Rows
 	}{
-		"plain":                  {definition: plainTable, compared: "DAY", tags: piiTag},
-		"filter":                 {definition: filtered, compared: "DAY", policies: policy("ROW_ACCESS_POLICY", nil, nil), want: "GOV.RULES.P"},
-		"unlisted filter":        {definition: filtered, compared: "DAY", want: "all"},
-		"mask on another column": {definition: maskedTable, compared: "DAY", policies: policy("MASKING_POLICY", "AMOUNT", nil)},
-		"mask on the key":        {definition: maskedTable, compared: "AMOUNT", policies: policy("MASKING_POLICY", "AMOUNT", nil), want: "GOV.RULES.P"},
-		"unlisted mask":          {definition: maskedTable, compared: "AMOUNT", policies: policy("ROW_ACCESS_POLICY", nil, nil), want: "all"},
-		"tag on the table":       {definition: taggedTable, compared: "AMOUNT", tags: piiTag, want: "GOV.TAGS.PII"},
-		"unlisted tag, table":    {definition: taggedTable, compared: "AMOUNT", want: "all"},
-		"masking tag, table":     {definition: taggedTable, compared: "AMOUNT", policies: policy("MASKING_POLICY", "AMOUNT", "PII"), want: "GOV.TAGS.PII"},
-		"tag on another column":  {definition: taggedNote, compared: "DAY", tags: tags},
-		"tag on the key":         {definition: taggedNote, compared: "note", tags: tags, want: "GOV.TAGS.PII"},
-		"unlisted tag":           {definition: taggedNote, compared: "note", want: "all"},
+		"plain": {definition: plainTable, compared: "DAY", tags: piiTag},
+		"filter": {definition: filtered, compared: "DAY", policies: policy("ROW_ACCESS_POLICY", nil,
+			nil), want: "GOV.RULES.P"},
+		"unlisted filter": {definition: filtered, compared: "DAY", want: "all"},
+		"mask on another column": {definition: maskedTable, compared: "DAY",
+			policies: policy("MASKING_POLICY", "AMOUNT", nil)},
+		"mask on the key": {definition: maskedTable, compared: "AMOUNT",
+			policies: policy("MASKING_POLICY", "AMOUNT", nil), want: "GOV.RULES.P"},
+		"unlisted mask": {definition: maskedTable, compared: "AMOUNT",
+			policies: policy("ROW_ACCESS_POLICY", nil, nil), want: "all"},
+		"tag on the table":    {definition: taggedTable, compared: "AMOUNT", tags: piiTag, want: "GOV.TAGS.PII"},
+		"unlisted tag, table": {definition: taggedTable, compared: "AMOUNT", want: "all"},
+		"masking tag, table": {definition: taggedTable, compared: "AMOUNT",
+			policies: policy("MASKING_POLICY", "AMOUNT", "PII"), want: "GOV.TAGS.PII"},
+		"tag on another column": {definition: taggedNote, compared: "DAY", tags: tags},
+		"tag on the key":        {definition: taggedNote, compared: "note", tags: tags, want: "GOV.TAGS.PII"},
+		"unlisted tag":          {definition: taggedNote, compared: "note", want: "all"},
 	} {
 		for exempt, want := range map[string]string{"": c.want, "GOV.OTHER": c.want, c.want: ""} {
 			conn := clustered(c.definition)
-			conn.Conn, conn.Replies[askPolicies], conn.Replies[askTags] = &session{exempt: cloud.Exemptions(exempt)}, c.policies, c.tags
+			conn.Conn, conn.Replies[askPolicies], conn.Replies[askTags] = &session{exempt: cloud.Exemptions(exempt)},
+				c.policies, c.tags
 			refusal, err := newDialect().DeltaRefusal(t.Context(), conn, orders, []string{c.compared})
-			if err != nil || (refusal == nil) != (want == "") || refusal != nil && !strings.Contains(refusal.Remedy, fmt.Sprintf("`exempt_from: %s`", want)) {
+			if err != nil || (refusal == nil) != (want == "") || refusal != nil &&
+				!strings.Contains(refusal.Remedy, fmt.Sprintf("`exempt_from: %s`", want)) {
 				t.Errorf("%s, exempt from %q: got %v and %v, want %q", test, exempt, refusal, err, want)
 			}
 		}
 	}
 }
 
-func TestARebuildKeepsGuards(t *testing.T) {
+func TestARebuildKeepsAccessPolicies(t *testing.T) {
 	const (
 		name       = `"DB"."SHOP"."ORDERS"`
 		filtered   = "create or replace TABLE ORDERS (DAY DATE) WITH ROW ACCESS POLICY GOV.RULES.REGION ON (DAY);"
@@ -137,27 +147,36 @@ func TestARebuildKeepsGuards(t *testing.T) {
 		renamed       map[string]string
 		sends, loses  string
 	}{
-		"nothing to keep":  {definition: plainTable, columns: wider, sends: "CREATE OR REPLACE TABLE " + name + " COPY GRANTS AS"},
-		"mask":             {definition: maskedTable, columns: same, sends: "INSERT OVERWRITE INTO " + name + ` ("DAY", "AMOUNT", "note")`},
-		"renamed by hand":  {definition: maskedTable, columns: same, renamed: map[string]string{"SUM": "AMOUNT"}, sends: "INSERT OVERWRITE INTO " + name + ` ("DAY", "AMOUNT", "note")`},
-		"mask, swap":       {definition: maskedTable, columns: same, renamed: map[string]string{"AMOUNT": "DAY", "DAY": "AMOUNT"}, loses: "policies"},
+		"nothing to keep": {definition: plainTable, columns: wider,
+			sends: "CREATE OR REPLACE TABLE " + name + " COPY GRANTS AS"},
+		"mask": {definition: maskedTable, columns: same,
+			sends: "INSERT OVERWRITE INTO " + name + ` ("DAY", "AMOUNT", "note")`},
+		"renamed by hand": {definition: maskedTable, columns: same, renamed: map[string]string{"SUM": "AMOUNT"},
+			sends: "INSERT OVERWRITE INTO " + name + ` ("DAY", "AMOUNT", "note")`},
+		"mask, swap": {definition: maskedTable, columns: same, renamed: map[string]string{"AMOUNT": "DAY",
+			"DAY": "AMOUNT"}, loses: "policies"},
 		"filter, new name": {definition: filtered, columns: wider, loses: "policies"},
 		"filter, to view":  {definition: filtered, columns: same, view: true, loses: "policies"},
-		"tag, new column":  {definition: taggedNote, columns: wider, sends: "CREATE OR REPLACE TABLE " + name + " COPY GRANTS COPY TAGS AS"},
-		"tag, new type":    {definition: taggedNote, columns: retyped, loses: "tags"},
-		"tag, to view":     {definition: taggedNote, columns: same, view: true, loses: "tags"},
+		"tag, new column": {definition: taggedNote, columns: wider,
+			sends: "CREATE OR REPLACE TABLE " + name + " COPY GRANTS COPY TAGS AS"},
+		"tag, new type": {definition: taggedNote, columns: retyped, loses: "tags"},
+		"tag, to view":  {definition: taggedNote, columns: same, view: true, loses: "tags"},
 		"masked view": {
-			definition: "create or replace view ORDERS(DAY WITH MASKING POLICY P) as SELECT 1;", columns: same, wasView: true, view: true, loses: "policies",
+			definition: "create or replace view ORDERS(DAY WITH MASKING POLICY P) as SELECT 1;", columns: same,
+			wasView: true, view: true, loses: "policies",
 		},
 		"secure view": {
 			definition: "create or replace secure view ORDERS(DAY) WITH TAG (T='x') as SELECT day FROM claims JOIN policy USING (id);",
-			columns:    retyped, wasView: true, view: true, sends: "CREATE OR REPLACE SECURE VIEW " + name + " COPY GRANTS COPY TAGS AS",
+			columns:    retyped, wasView: true, view: true, sends: "CREATE OR REPLACE SECURE VIEW " + name +
+				" COPY GRANTS COPY TAGS AS",
 		},
 	} {
 		t.Run(test, func(t *testing.T) {
 			conn := &noting{Recorder: clustered(c.definition)}
-			conn.Columns, conn.Replies["SHOW OBJECTS LIKE 'ORDERS'"] = c.columns, cloudtest.Reply("name kind", []any{"ORDERS", standard.Kind(c.wasView)})
-			r := adapters.Replacement{Relation: orders, View: c.view, Query: "SELECT 1", Renamed: c.renamed, Old: &adapters.Table{Relation: orders, View: c.wasView, Columns: same}}
+			conn.Columns, conn.Replies["SHOW OBJECTS LIKE 'ORDERS'"] = c.columns,
+				cloudtest.Reply("name kind", []any{"ORDERS", standard.Kind(c.wasView)})
+			r := adapters.Replacement{Relation: orders, View: c.view, Query: "SELECT 1", Renamed: c.renamed,
+				Old: &adapters.Table{Relation: orders, View: c.wasView, Columns: same}}
 			want := []string{c.sends + "\nSELECT 1"}
 			if c.loses != "" {
 				r.Archive, want = orders.Sibling("KEPT"), nil
@@ -175,8 +194,12 @@ func TestARebuildKeepsGuards(t *testing.T) {
 }
 
 func TestNoLeaseWhereValuesAreMasked(t *testing.T) {
-	c := &noting{Recorder: &cloudtest.Recorder{Replies: map[string]adapters.Rows{"SELECT count(*)": cloudtest.Reply("n", []any{int64(0)})}}}
-	store := &tickets{Views: lease.Views{Dialect: newDialect(), Connect: func(context.Context) (adapters.Conn, error) { return c, nil }}}
+	c := &noting{Recorder: &cloudtest.Recorder{Replies: map[string]adapters.Rows{"SELECT count(*)": cloudtest.Reply("n",
+		[]any{int64(0)})}}}
+	store := &tickets{Views: lease.Views{Dialect: newDialect(), Connect: func(context.Context) (adapters.Conn,
+		error) {
+		return c, nil
+	}}}
 	for range 2 {
 		adaptertest.WantDiagnostic(t, store.Put(t.Context(), orders), diag.ObjectInTheWay, "DB.SHOP", "masked values")
 	}
@@ -240,11 +263,13 @@ func TestBuildsUnderATag(t *testing.T) {
 			p.Build()
 			p.WantRows("SELECT id, revenue FROM {orders}", "1,10;2,20")
 
-			p.Model("orders", cloudtest.Incremental+", on_schema_change sync_all_columns", "id, on_day, CAST(amount AS NUMBER(14,2)) AS revenue")
+			p.Model("orders", cloudtest.Incremental+", on_schema_change sync_all_columns",
+				"id, on_day, CAST(amount AS NUMBER(14,2)) AS revenue")
 			if exempt != "" {
 				p.Build()
 				p.Want("the type", p.Find(p.Relation("orders")).Columns[2].Type, "NUMBER(14,2)")
-			} else if d := p.Reported(p.Plan(), diag.ChangeUnsupported, diag.Error); !strings.Contains(d.Hint, "`exempt_from: GOV.TAGS.PII`") {
+			} else if d := p.Reported(p.Plan(), diag.ChangeUnsupported, diag.Error); !strings.Contains(d.Hint,
+				"`exempt_from: GOV.TAGS.PII`") {
 				t.Errorf("the hint is %q", d.Hint)
 			}
 		})
@@ -260,7 +285,8 @@ func TestBuildsOfAMaskedTable(t *testing.T) {
 		return p.Try(p.Plan())
 	}
 	p.Must(build(audited, "id, amount", 1))
-	replies["GET_DDL('TABLE', "+syntax.QuoteString(p.Dialect.Name(p.Relation("orders")))] = cloudtest.Reply("ddl", []any{maskedTable})
+	replies["GET_DDL('TABLE', "+syntax.QuoteString(p.Dialect.Name(p.Relation("orders")))] = cloudtest.Reply("ddl",
+		[]any{maskedTable})
 	p.Must(build(audited, "id, amount", 2))
 	p.Source([3]int{3, 3, 30})
 	p.Model("orders", "materialized table", "id, amount AS revenue")
@@ -284,7 +310,8 @@ func TestDeltasUnderAMask(t *testing.T) {
 			build := func(day int, masked string) error {
 				p.Source([3]int{day, day, 10 * day})
 				replies["GET_DDL('TABLE', "+syntax.QuoteString(p.Dialect.Name(p.Relation("orders")))] =
-					cloudtest.Reply("ddl", []any{"create or replace TABLE ORDERS (" + masked + " NUMBER WITH MASKING POLICY P);"})
+					cloudtest.Reply("ddl", []any{"create or replace TABLE ORDERS (" + masked +
+						" NUMBER WITH MASKING POLICY P);"})
 				return p.Try(p.Plan())
 			}
 			p.Model("orders", header, "id, on_day, amount, 1 AS other")

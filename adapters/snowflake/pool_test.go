@@ -34,26 +34,31 @@ func TestWaysToSignIn(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(root, "key.p8"), text, 0o600))
 
 	for want, values := range map[gosnowflake.AuthType]keys{
-		gosnowflake.AuthTypeSnowflake:                  {"password": "s3cret @/:?%+"},
-		gosnowflake.AuthTypeJwt:                        {"private_key_file": "key.p8", "private_key_passphrase": "phrase"},
-		gosnowflake.AuthTypePat:                        {"token": "s3cret @/:?%+"},
-		gosnowflake.AuthTypeOAuth:                      {"token": "s3cret", "authenticator": "oauth"},
-		gosnowflake.AuthTypeExternalBrowser:            {"authenticator": "externalbrowser"},
-		gosnowflake.AuthTypeOAuthClientCredentials:     {"client_id": "robot", "client_secret": "s3cret", "token_url": "https://idp.example/token"},
+		gosnowflake.AuthTypeSnowflake:       {"password": "s3cret @/:?%+"},
+		gosnowflake.AuthTypeJwt:             {"private_key_file": "key.p8", "private_key_passphrase": "phrase"},
+		gosnowflake.AuthTypePat:             {"token": "s3cret @/:?%+"},
+		gosnowflake.AuthTypeOAuth:           {"token": "s3cret", "authenticator": "oauth"},
+		gosnowflake.AuthTypeExternalBrowser: {"authenticator": "externalbrowser"},
+		gosnowflake.AuthTypeOAuthClientCredentials: {"client_id": "robot", "client_secret": "s3cret",
+			"token_url": "https://idp.example/token"},
 		gosnowflake.AuthTypeWorkloadIdentityFederation: {"workload_identity_provider": "OIDC"},
 	} {
 		values["account"], values["user"], values["role"] = "org-shop", "ann@shop.example", "my role"
 		config, err := parseSettings(adapters.Settings{Root: root, Values: values, Database: "lower"})
 		must(t, err)
-		if config.Authenticator != want || config.Host != "org-shop.snowflakecomputing.com" || config.User != values["user"] ||
-			config.Password != values["password"] || config.Token != values["token"] || config.Role != "my role" || config.Database != `"lower"` ||
+		if config.Authenticator != want || config.Host != "org-shop.snowflakecomputing.com" ||
+			config.User != values["user"] ||
+			config.Password != values["password"] || config.Token != values["token"] || config.Role != "my role" ||
+			config.Database != `"lower"` ||
 			want == gosnowflake.AuthTypeJwt && !key.Equal(config.PrivateKey) {
 			t.Errorf("%v: got %+v", values, config)
 		}
 	}
 	for _, values := range []keys{
-		{}, {"account": "a", "user": "u"}, {"dsn": "u:s3cret%@a"}, {"dsn": "u:s3cret@host.example:80/db?account=a&protocol=http"},
-		{"account": "a", "user": "u", "private_key_file": "s3cret"}, {"account": "a", "user": "u", "private_key": string(text), "private_key_passphrase": "s3cret"},
+		{}, {"account": "a", "user": "u"}, {"dsn": "u:s3cret%@a"},
+		{"dsn": "u:s3cret@host.example:80/db?account=a&protocol=http"},
+		{"account": "a", "user": "u", "private_key_file": "s3cret"},
+		{"account": "a", "user": "u", "private_key": string(text), "private_key_passphrase": "s3cret"},
 	} {
 		_, err := parseSettings(adapters.Settings{Root: root, Values: values})
 		if adaptertest.WantDiagnostic(t, err, diag.WarehouseSetting); strings.Contains(err.Error(), "s3cret") {
@@ -66,7 +71,8 @@ func TestOpenFailsAtOnce(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write([]byte(`{"success": false, "code": "390100", "message": "Incorrect username or password was specified."}`))
 	}))
-	settings := adapters.Settings{Values: keys{"dsn": "u:s3cret@" + server.Listener.Addr().String() + "/db?account=a&protocol=http"}}
+	settings := adapters.Settings{Values: keys{"dsn": "u:s3cret@" + server.Listener.Addr().String() +
+		"/db?account=a&protocol=http"}}
 	_, err := open(t.Context(), settings)
 	adaptertest.WantDiagnostic(t, err, diag.WarehouseUnreachable, "Incorrect username")
 	server.Close()
@@ -92,7 +98,8 @@ func TestACancelledStatementIsAbortedBeforeItsCallReturns(t *testing.T) {
 			_, _ = w.Write([]byte(`{"success": true, "data": {"token": "t"}}`))
 		}))
 		t.Cleanup(server.Close)
-		w := adaptertest.Open(t, Adapter, adapters.Settings{Values: keys{"dsn": "u:p@" + server.Listener.Addr().String() + "/db?account=a&protocol=http"}})
+		w := adaptertest.Open(t, Adapter, adapters.Settings{Values: keys{"dsn": "u:p@" +
+			server.Listener.Addr().String() + "/db?account=a&protocol=http"}})
 		c, err := w.Connect(t.Context())
 		must(t, err)
 		if _, err := c.Exec(ctx, "DELETE FROM t"); !errors.Is(err, context.Canceled) || aborts.Load() != 1 {
@@ -104,7 +111,8 @@ func TestACancelledStatementIsAbortedBeforeItsCallReturns(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for number, want := range map[int]bool{tooManyWaiters: true, sessionExpired: true, 904: false, 100090: false} {
-		failure := classify(&gosnowflake.SnowflakeError{Number: number, SQLState: "42000", Message: "error line 2 at position 3\nwhy"}, "SELECT\né, nowhere")
+		failure := classify(&gosnowflake.SnowflakeError{Number: number, SQLState: "42000",
+			Message: "error line 2 at position 3\nwhy"}, "SELECT\né, nowhere")
 		if failure.Transient != want || failure.Offset != len("SELECT\né, ") {
 			t.Errorf("%d: %+v", number, failure)
 		}

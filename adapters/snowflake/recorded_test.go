@@ -17,15 +17,18 @@ var orders = schema.Relation{Database: "DB", Schema: "SHOP", Name: "ORDERS"}
 
 func clustered(definition string) *cloudtest.Recorder {
 	return &cloudtest.Recorder{
-		Columns: []schema.Column{{Name: "DAY", Type: "DATE"}, {Name: "AMOUNT", Type: "NUMBER(10,0)"}, {Name: "note", Type: "VARCHAR(3)"}},
+		Columns: []schema.Column{{Name: "DAY", Type: "DATE"}, {Name: "AMOUNT", Type: "NUMBER(10,0)"},
+			{Name: "note", Type: "VARCHAR(3)"}},
 		Replies: map[string]adapters.Rows{
 			"SHOW OBJECTS LIKE 'ORDERS'": cloudtest.Reply("name kind", []any{"ORDERS", "TABLE"}),
 			"SHOW OBJECTS LIKE 'SALES'":  {},
-			"SHOW TABLES":                cloudtest.Reply("name kind cluster_by comment retention_time", []any{"ORDERS", "TRANSIENT", "LINEAR(to_date(day))", "it's", "1"}),
-			"SHOW COLUMNS":               cloudtest.Reply("column_name null? comment", []any{"DAY", "false", "sold"}, []any{"AMOUNT", "true", ""}),
-			"SHOW GRANTS":                {},
-			askTags:                      {},
-			"SELECT GET_DDL":             cloudtest.Reply("ddl", []any{definition}),
+			"SHOW TABLES": cloudtest.Reply("name kind cluster_by comment retention_time",
+				[]any{"ORDERS", "TRANSIENT", "LINEAR(to_date(day))", "it's", "1"}),
+			"SHOW COLUMNS": cloudtest.Reply("column_name null? comment", []any{"DAY", "false", "sold"},
+				[]any{"AMOUNT", "true", ""}),
+			"SHOW GRANTS":    {},
+			askTags:          {},
+			"SELECT GET_DDL": cloudtest.Reply("ddl", []any{definition}),
 		},
 	}
 }
@@ -44,7 +47,9 @@ func must(t *testing.T, err error) {
 func TestRefusals(t *testing.T) {
 	c := clustered(`create or replace TABLE ORDERS (AMOUNT NUMBER(10,0) WITH MASKING POLICY P COMMENT 'unique', primary key (DAY))`)
 	for want, refused := range map[string]adapters.Change{
-		`RENAME COLUMN "DAY" TO "SOLD_ON";` + "\n" + `ALTER TABLE "DB"."SHOP"."ORDERS" CLUSTER BY (to_date("SOLD_ON"));`: change(adapters.Rename, "DAY", "DATE", "SOLD_ON"),
+		`RENAME COLUMN "DAY" TO "SOLD_ON";` + "\n" +
+			`ALTER TABLE "DB"."SHOP"."ORDERS" CLUSTER BY (to_date("SOLD_ON"));`: change(adapters.Rename, "DAY", "DATE",
+			"SOLD_ON"),
 		"DROP CLUSTERING KEY":    change(adapters.Drop, "DAY", "DATE", ""),
 		"its keys and policies.": change(adapters.Retype, "AMOUNT", "NUMBER(10,0)", "NUMBER(12,2)"),
 	} {
@@ -60,7 +65,8 @@ func TestRetype(t *testing.T) {
 	alter := func(changes ...adapters.Change) {
 		must(t, newDialect().Alter(t.Context(), c, adapters.Alteration{Table: orders, Changes: changes}))
 	}
-	alter(change(adapters.Retype, "AMOUNT", "NUMBER(10,0)", "NUMBER(38,0)"), change(adapters.Retype, "note", "VARCHAR(3)", "VARCHAR(10)"))
+	alter(change(adapters.Retype, "AMOUNT", "NUMBER(10,0)", "NUMBER(38,0)"),
+		change(adapters.Retype, "note", "VARCHAR(3)", "VARCHAR(10)"))
 	c.Want(t, syntax, `ALTER TABLE "DB"."SHOP"."ORDERS" ALTER COLUMN "AMOUNT" SET DATA TYPE NUMBER(38,0)`,
 		`ALTER TABLE "DB"."SHOP"."ORDERS" ALTER COLUMN "note" SET DATA TYPE VARCHAR(10)`)
 
@@ -77,7 +83,8 @@ func TestReplaceAndMove(t *testing.T) {
 		Storage: schema.Storage{PartitionBy: []string{"DAY"}, ClusterBy: []string{"ID", "DAY"}},
 	})
 	must(t, err)
-	must(t, newDialect().Move(t.Context(), c, adapters.Table{Relation: orders}, schema.Relation{Database: "DB", Schema: "MARTS", Name: "SALES"}))
+	must(t, newDialect().Move(t.Context(), c, adapters.Table{Relation: orders},
+		schema.Relation{Database: "DB", Schema: "MARTS", Name: "SALES"}))
 	c.Want(t, syntax, `CREATE TRANSIENT TABLE IF NOT EXISTS "DB"."SHOP"."KEPT" CLONE "DB"."SHOP"."ORDERS" COPY GRANTS`,
 		`CREATE OR REPLACE TABLE "DB"."SHOP"."ORDERS" COPY GRANTS AS`+"\nSELECT 1 AS id",
 		`ALTER TABLE "DB"."SHOP"."ORDERS" CLUSTER BY ("DAY", "ID")`,

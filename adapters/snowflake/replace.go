@@ -51,36 +51,42 @@ func (d *dialect) replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	return cloud.Replace(ctx, c, d.Dialect, r, create)
 }
 
-// successor chooses a statement that keeps the old relation's guards, or fails.
-func (d *dialect) successor(ctx context.Context, c adapters.Conn, r adapters.Replacement) (func(adapters.Replacement) string, error) {
-	var g guards
+// successor chooses a statement that keeps the old relation's access policies, or fails.
+func (d *dialect) successor(
+	ctx context.Context, c adapters.Conn, r adapters.Replacement,
+) (func(adapters.Replacement) string, error) {
+	var g ownPolicies
 	var err error
 	if r.Old != nil {
-		if g, err = d.guards(ctx, c, r.Relation); err != nil {
+		if g, err = d.ownPolicies(ctx, c, r.Relation); err != nil {
 			return nil, err
 		}
 	}
-	anew := func(r adapters.Replacement) string { return d.createOrReplace(r, g) }
+	fromScratch := func(r adapters.Replacement) string { return d.createOrReplace(r, g) }
 	if !g.policies && !g.tags {
-		return anew, nil
+		return fromScratch, nil
 	}
-	rebuilt, err := cloud.HeirOf(ctx, c, d, r)
+	rebuilt, err := cloud.InheritingOf(ctx, c, d, r)
 	if rebuilt.Columns == nil {
-		return anew, err // an earlier try has used r.From up
+		return fromScratch, err // an earlier try has used r.From up
 	}
-	switch overwrite, refusal := d.keepGuards(g, *r.Old, rebuilt); {
+	switch overwrite, refusal := d.keepPolicies(g, *r.Old, rebuilt); {
 	case refusal != nil:
 		return nil, refusal.Exposure(r.Relation, r.Relation)
 	case overwrite:
 		return func(r adapters.Replacement) string {
-			return "INSERT OVERWRITE INTO " + d.Name(r.Relation) + " (" + d.List("", schema.Names(rebuilt.Columns)) + ")\n" + r.Query
+			return "INSERT OVERWRITE INTO " + d.Name(r.Relation) + " (" + d.List("", schema.Names(rebuilt.Columns)) +
+				")\n" + r.Query
 		}, nil
 	}
-	return anew, nil
+	return fromScratch, nil
 }
 
-// keepGuards says whether a guarded relation is rebuilt by overwriting its rows, or why it cannot be at all.
-func (d *dialect) keepGuards(g guards, old adapters.Table, rebuilt adapters.Derived) (overwrite bool, refusal *adapters.Refusal) {
+// keepPolicies says whether a relation with access policies is rebuilt by overwriting its rows, or why it cannot be
+// rebuilt.
+func (d *dialect) keepPolicies(
+	g ownPolicies, old adapters.Table, rebuilt adapters.Derived,
+) (overwrite bool, refusal *adapters.Refusal) {
 	columns := rebuilt.Columns
 	// Policies and tags go by a column's name, and a tag is copied only to the same type.
 	changes := func(name string) bool {
@@ -100,12 +106,15 @@ func (d *dialect) keepGuards(g guards, old adapters.Table, rebuilt adapters.Deri
 		lost = "policies"
 	}
 	if tables {
-		remedy += "\nTo keep them on throughout, first give the table these columns with ALTER TABLE: " + d.Definitions(columns)
+		remedy += "\nTo keep them on throughout, first give the table these columns with ALTER TABLE: " +
+			d.Definitions(columns)
 	}
 	return false, &adapters.Refusal{Reason: "it cannot be rebuilt without losing its " + lost, Remedy: remedy}
 }
 
-func (d *dialect) rebuildRefusal(ctx context.Context, c adapters.Conn, g guards, rebuilt adapters.Derived) (*adapters.Refusal, error) {
+func (d *dialect) rebuildRefusal(
+	ctx context.Context, c adapters.Conn, g ownPolicies, rebuilt adapters.Derived,
+) (*adapters.Refusal, error) {
 	if !g.policies && !g.tags || rebuilt.Columns == nil {
 		return nil, nil
 	}
@@ -113,11 +122,11 @@ func (d *dialect) rebuildRefusal(ctx context.Context, c adapters.Conn, g guards,
 	if old == nil {
 		return nil, err
 	}
-	_, refusal := d.keepGuards(g, *old, rebuilt)
+	_, refusal := d.keepPolicies(g, *old, rebuilt)
 	return refusal, nil
 }
 
-func (d *dialect) createOrReplace(r adapters.Replacement, old guards) string {
+func (d *dialect) createOrReplace(r adapters.Replacement, old ownPolicies) string {
 	kind, copies := standard.Kind(r.View), ""
 	if r.Old != nil {
 		copies = " COPY GRANTS"

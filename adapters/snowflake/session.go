@@ -52,14 +52,14 @@ func (s *session) ended(ctx context.Context, err error) error {
 	return err
 }
 
-// Exec implements adapters.Conn. It refuses what would commit an open transaction.
+// Exec implements adapters.Conn. It refuses a statement that would commit an open transaction.
 func (s *session) Exec(ctx context.Context, statement string) (int64, error) {
 	verb := cloud.Verb(statement)
 	ends := verb == "COMMIT" || verb == "ROLLBACK"
 	if s.inTransaction && !ends && !cloud.IsDML(statement) {
 		return 0, cloud.NotInTransaction(verb)
 	}
-	// A new schema becomes the session's current one, where its next user's bare names would be looked up.
+	// A new schema becomes the session's current schema, where the next user's bare names would be looked up.
 	s.broken = s.broken || strings.HasPrefix(statement, "CREATE SCHEMA ")
 	s.inTransaction = s.inTransaction || verb == "BEGIN"
 	rows, err := s.Conn.Exec(ctx, statement)
@@ -86,13 +86,16 @@ func (s *session) Describe(ctx context.Context, query string) ([]schema.Column, 
 }
 
 // Load implements adapters.Conn. A batch is one bound JSON string, which needs no stage.
-func (s *session) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (s *session) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	d := newDialect()
 	cells := make([]string, len(columns))
 	for i, column := range columns {
 		cells[i] = plainCast(fmt.Sprintf("CAST(r.value[%d] AS VARCHAR)", i), column.Type)
 	}
-	insert := "INSERT INTO " + d.Name(table) + " (" + d.List("", schema.Names(columns)) + ") SELECT " + strings.Join(cells, ", ") +
+	insert := "INSERT INTO " + d.Name(table) + " (" + d.List("", schema.Names(columns)) + ") SELECT " +
+		strings.Join(cells, ", ") +
 		" FROM TABLE(FLATTEN(INPUT => PARSE_JSON(?))) AS r"
 	return cloud.Batches(rows, loadBytes, func(batch [][]any) error {
 		text, err := json.Marshal(batch)

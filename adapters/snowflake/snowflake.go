@@ -26,17 +26,19 @@ var Adapter = adapters.Adapter{
 	Dialect: newDialect(),
 	Keys: []string{
 		"dsn", "account", "user", "password", "warehouse", "role", "authenticator", "token",
-		"private_key", "private_key_file", "private_key_passphrase", "client_id", "client_secret", "token_url", "workload_identity_provider",
+		"private_key", "private_key_file", "private_key_passphrase", "client_id", "client_secret", "token_url",
+		"workload_identity_provider",
 		cloud.ExemptKey, cloud.ViewGrantsKey,
 	},
 	DefaultSchema: "PUBLIC",
 	Open:          open,
 }
 
-// dsnParameters gives the driver's names of the keys that it reads as they are.
+// dsnParameters gives the driver's names for the keys whose values are passed on unchanged.
 var dsnParameters = map[string]string{
-	"warehouse": "warehouse", "role": "role", "token": "token", "client_id": "oauthClientId", "client_secret": "oauthClientSecret",
-	"token_url": "oauthTokenRequestUrl", "workload_identity_provider": "workloadIdentityProvider",
+	"warehouse": "warehouse", "role": "role", "token": "token", "client_id": "oauthClientId",
+	"client_secret": "oauthClientSecret",
+	"token_url":     "oauthTokenRequestUrl", "workload_identity_provider": "workloadIdentityProvider",
 }
 
 // sessionParameters hold whatever the account's or the user's defaults are.
@@ -67,7 +69,8 @@ func parseSettings(settings adapters.Settings) (*gosnowflake.Config, error) {
 			WithHint("Set account, as in myorg-myaccount, with user and one of private_key_file, token and password.")
 	}
 	if dsn == "" {
-		account := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(values["account"], "https://"), "/"), ".snowflakecomputing.com")
+		account := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(values["account"], "https://"), "/"),
+			".snowflakecomputing.com")
 		dsn = url.QueryEscape(values["user"]) + ":" + url.QueryEscape(values["password"]) + "@" + account
 	}
 	// The driver looks for the password's end before the last slash.
@@ -79,7 +82,8 @@ func parseSettings(settings adapters.Settings) (*gosnowflake.Config, error) {
 		return nil, unreadable(err)
 	}
 	if config.Protocol != "https" && !cloud.IsLoopback(config.Host) {
-		return nil, diag.WarehouseSetting.Errorf("the snowflake target must be reached by https").WithHint("Take protocol out of the dsn.")
+		return nil, diag.WarehouseSetting.Errorf("the snowflake target must be reached by https").
+			WithHint("Take protocol out of the dsn.")
 	}
 	if settings.Database != "" {
 		config.Database = syntax.QuoteIfNeeded(settings.Database)
@@ -97,7 +101,7 @@ func parseSettings(settings adapters.Settings) (*gosnowflake.Config, error) {
 	return config, nil
 }
 
-// authenticator follows from the secret that is given, unless it is named.
+// authenticator is the authenticator that the target names, or else follows from the kind of secret that is given.
 func authenticator(values map[string]string, key *rsa.PrivateKey) string {
 	switch {
 	case values["authenticator"] != "":

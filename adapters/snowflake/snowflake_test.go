@@ -13,7 +13,7 @@ import (
 
 func warehouse(t *testing.T) adapters.Warehouse { return warehouseWith(t, nil) }
 
-// warehouseWith opens the service or its stand-in, which keeps no length of a text.
+// warehouseWith opens the service or its emulator, which keeps no length of a text.
 func warehouseWith(t *testing.T, more keys) adapters.Warehouse {
 	settings := adaptertest.Live(t, Adapter, "dsn")
 	maps.Copy(settings.Values, more)
@@ -32,7 +32,8 @@ func TestSuite(t *testing.T) {
 
 func TestBuilds(t *testing.T) {
 	w := warehouse(t)
-	cloudtest.Builds{Adapter: Adapter, Warehouse: w, Names: adaptertest.AwkwardNames, Narrow: "NUMBER(10,0)", Wide: "NUMBER(14,2)"}.Run(t)
+	cloudtest.Builds{Adapter: Adapter, Warehouse: w, Names: adaptertest.AwkwardNames, Narrow: "NUMBER(10,0)",
+		Wide: "NUMBER(14,2)"}.Run(t)
 }
 
 func TestSchemaChangeCannotCommitATransaction(t *testing.T) {

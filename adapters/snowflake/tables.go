@@ -24,16 +24,19 @@ func (d *dialect) CreateSchema(ctx context.Context, c adapters.Conn, in schema.R
 }
 
 // Stage implements adapters.Operations with a temporary table, which no other session can read.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(
+	ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string,
+) (schema.Relation, int64, error) {
 	if err := d.checkStage(ctx, c, name); err != nil {
 		return name, 0, err
 	}
-	rows, err := d.Fill(ctx, c, name, "CREATE OR REPLACE TEMPORARY TABLE "+d.Name(name)+" DATA_RETENTION_TIME_IN_DAYS = 0 AS\n"+query)
+	rows, err := d.Fill(ctx, c, name, "CREATE OR REPLACE TEMPORARY TABLE "+d.Name(name)+
+		" DATA_RETENTION_TIME_IN_DAYS = 0 AS\n"+query)
 	return name, rows, err
 }
 
-// Copy implements adapters.Operations. A clone has its original's policies and tags, and
-// that of a transient table has to be one too. COPY GRANTS keeps future grants off it.
+// Copy implements adapters.Operations. A clone has its original's policies and tags, and the clone of a transient
+// table has to be transient too. COPY GRANTS keeps future grants off the clone.
 func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Relation) error {
 	shown, err := d.show(ctx, c, "TABLES", from)
 	if err != nil {
@@ -43,7 +46,8 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 	if err != nil {
 		return err
 	}
-	if err := standard.Run(ctx, c, "CREATE "+tableKind(shown)+" IF NOT EXISTS "+d.Name(to)+" CLONE "+d.Name(from)+" COPY GRANTS"); err != nil {
+	if err := standard.Run(ctx, c, "CREATE "+tableKind(shown)+" IF NOT EXISTS "+d.Name(to)+" CLONE "+d.Name(from)+
+		" COPY GRANTS"); err != nil {
 		return err
 	}
 	return d.setGrants(ctx, c, adapters.Table{Relation: to}, nil, grants)
@@ -60,7 +64,8 @@ func tableKind(shown map[string]string) string {
 // subquery, so matched rows are deleted by a join.
 func (d *dialect) Merge(ctx context.Context, c adapters.Conn, m adapters.Merge) error {
 	if m.DeleteMatched && m.Match != "" {
-		if err := standard.Run(ctx, c, "DELETE FROM "+d.Name(m.Target)+" AS t USING "+d.Name(m.Source)+" AS s WHERE "+m.Match); err != nil {
+		if err := standard.Run(ctx, c, "DELETE FROM "+d.Name(m.Target)+" AS t USING "+d.Name(m.Source)+" AS s WHERE "+
+			m.Match); err != nil {
 			return err
 		}
 		m.Match = ""

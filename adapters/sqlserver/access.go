@@ -15,8 +15,8 @@ import (
 // column, and binds everyone but the table's owner.
 var closing = permission{state: "DENY", right: "SELECT", grantee: "public"}
 
-// makePrivate closes a table to all but moult's user. It keeps its original's permissions,
-// which give nothing there, for a table that is restored from it.
+// makePrivate closes a table to all but moult's user. The table keeps its original's permissions, which give no
+// access there, so that a table restored from it gets them back.
 func (d *dialect) makePrivate(ctx context.Context, c adapters.Conn, table schema.Relation, original []permission) error {
 	user, err := c.Query(ctx, "SELECT USER_NAME()")
 	if err != nil {
@@ -28,10 +28,12 @@ func (d *dialect) makePrivate(ctx context.Context, c adapters.Conn, table schema
 	}
 	opens := func(p permission) bool { return p.column != "" && p.state != "DENY" }
 	statements := standard.Map(standard.Filter(had, opens), func(p permission) string {
-		return "REVOKE " + p.right + " (" + quote(p.column) + ") ON " + d.local(table) + " FROM " + quote(p.grantee) + " CASCADE"
+		return "REVOKE " + p.right + " (" + quote(p.column) + ") ON " + d.local(table) + " FROM " + quote(p.grantee) +
+			" CASCADE"
 	})
 	// A new owner drops all permissions.
-	statements = append(statements, "ALTER AUTHORIZATION ON OBJECT::"+d.local(table)+" TO "+quote(adapters.Text(user.First())))
+	statements = append(statements, "ALTER AUTHORIZATION ON OBJECT::"+d.local(table)+" TO "+
+		quote(adapters.Text(user.First())))
 	kept := standard.Filter(original, func(p permission) bool {
 		return !opens(p) && (p.grantee != closing.grantee || p.right != closing.right)
 	})
@@ -39,7 +41,9 @@ func (d *dialect) makePrivate(ctx context.Context, c adapters.Conn, table schema
 }
 
 // accessOf gives the permissions that go with a relation's rows: for a private table, its original's.
-func (d *dialect) accessOf(ctx context.Context, c adapters.Conn, r schema.Relation) (permissions []permission, private bool, err error) {
+func (d *dialect) accessOf(
+	ctx context.Context, c adapters.Conn, r schema.Relation,
+) (permissions []permission, private bool, err error) {
 	permissions, err = d.permissions(ctx, c, r)
 	if private = strings.HasPrefix(r.Name, "_moult_") && slices.Contains(permissions, closing); private {
 		permissions = standard.Filter(permissions, func(p permission) bool { return p != closing })
@@ -47,12 +51,13 @@ func (d *dialect) accessOf(ctx context.Context, c adapters.Conn, r schema.Relati
 	return permissions, private, err
 }
 
-// reopen makes a table, if it is private, like any new one in its schema.
+// reopen makes a private table like any new table in its schema. Other tables stay as they are.
 func (d *dialect) reopen(ctx context.Context, c adapters.Conn, table schema.Relation) error {
 	if _, private, err := d.accessOf(ctx, c, table); !private {
 		return err
 	}
-	return standard.Run(ctx, c, "REVOKE SELECT ON "+d.local(table)+" FROM [public]", "ALTER AUTHORIZATION ON OBJECT::"+d.local(table)+" TO SCHEMA OWNER")
+	return standard.Run(ctx, c, "REVOKE SELECT ON "+d.local(table)+" FROM [public]",
+		"ALTER AUTHORIZATION ON OBJECT::"+d.local(table)+" TO SCHEMA OWNER")
 }
 
 // Conceal implements adapters.AccessControl. A private table is closed whatever its original has.
@@ -60,23 +65,24 @@ func (*dialect) Conceal(context.Context, adapters.Conn, schema.Relation, schema.
 	return nil
 }
 
-// inherit gives a new relation the permissions of another, and an heir its masks and predicates too.
+// inherit gives a new relation the permissions of another, and an inheriting relation its masks and predicates too.
 func (d *dialect) inherit(ctx context.Context, c adapters.Conn, r adapters.Replacement, from schema.Relation) error {
 	made, err := d.Inspect(ctx, c, r.Relation)
 	if err != nil {
 		return err
 	}
-	heir := adapters.Derived{Kind: adapters.Heir, Relation: r.Relation, Original: from, View: r.View, Renamed: r.Renamed}
+	inheriting := adapters.Derived{Kind: adapters.Inheriting, Relation: r.Relation, Original: from, View: r.View,
+		Renamed: r.Renamed}
 	if made != nil {
-		heir.Columns = made.Columns
+		inheriting.Columns = made.Columns
 	}
 	if r.Shows.IsZero() {
-		if err := adapters.CheckAccess(ctx, c, d, heir); err != nil {
+		if err := adapters.CheckAccess(ctx, c, d, inheriting); err != nil {
 			return err
 		}
-		guards, err := d.guards(ctx, c, from, r.Relation)
+		accessPolicies, err := d.accessPolicies(ctx, c, from, r.Relation)
 		if err == nil {
-			err = d.attach(ctx, c, r.Relation, d.following(guards, r.Renamed))
+			err = d.attach(ctx, c, r.Relation, d.following(accessPolicies, r.Renamed))
 		}
 		if err != nil {
 			return err
@@ -87,7 +93,7 @@ func (d *dialect) inherit(ctx context.Context, c adapters.Conn, r adapters.Repla
 		return err
 	}
 	return standard.Run(ctx, c, d.granting(r.Relation, permissions, func(old string) (string, bool) {
-		return d.NewName(old, r.Renamed), !d.Lacks(heir, old)
+		return d.NewName(old, r.Renamed), !d.Lacks(inheriting, old)
 	})...)
 }
 
@@ -102,16 +108,16 @@ func (d *dialect) readersOnly(table schema.Relation) string {
 
 // AccessPolicies implements adapters.AccessControl.
 func (d *dialect) AccessPolicies(ctx context.Context, c adapters.Conn, table schema.Relation) ([]string, error) {
-	guards, err := d.guards(ctx, c, table, table)
-	return slices.Compact(standard.Map(guards, attachment.String)), err
+	accessPolicies, err := d.accessPolicies(ctx, c, table, table)
+	return slices.Compact(standard.Map(accessPolicies, attachment.String)), err
 }
 
 // AccessRefusal implements adapters.AccessControl.
 func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived adapters.Derived) (*adapters.Refusal, error) {
-	if derived.Kind != adapters.Heir && derived.Kind != adapters.Rebuilt {
+	if derived.Kind != adapters.Inheriting && derived.Kind != adapters.Rebuilt {
 		return nil, nil
 	}
-	if derived.Kind == adapters.Heir {
+	if derived.Kind == adapters.Inheriting {
 		if blind, err := c.Query(ctx, "SELECT 1 AS blind WHERE "+policiesUnseen); err != nil {
 			return nil, err
 		} else if len(blind.Values) > 0 {
@@ -121,14 +127,14 @@ func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived ad
 			}, nil
 		}
 	}
-	guards, err := d.guards(ctx, c, derived.Original, derived.Relation)
-	for _, guard := range guards {
-		if derived.View && guard.kind == mask {
-			return standard.NotOnViews(guard.String()), nil
+	accessPolicies, err := d.accessPolicies(ctx, c, derived.Original, derived.Relation)
+	for _, policy := range accessPolicies {
+		if derived.View && policy.kind == mask {
+			return standard.NotOnViews(policy.String()), nil
 		}
-		for _, column := range d.ColumnsIn(guard.body) {
+		for _, column := range d.ColumnsIn(policy.body) {
 			if d.Lacks(derived, column.Name) {
-				return standard.NeedsColumn(guard.String(), column.Name), nil
+				return standard.NeedsColumn(policy.String(), column.Name), nil
 			}
 		}
 	}

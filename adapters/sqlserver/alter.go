@@ -10,14 +10,15 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// storedColumn is what ALTER COLUMN resets unless it is stated again.
+// storedColumn holds the properties that ALTER COLUMN resets unless they are stated again.
 type storedColumn struct {
 	typ, collation string
 	nullable       bool
 }
 
 func (d *dialect) readColumn(ctx context.Context, c adapters.Conn, table schema.Relation, name string) (storedColumn, error) {
-	rows, err := c.Query(ctx, "SELECT "+typeText+", c.collation_name, c.is_nullable FROM sys.columns AS c WHERE c.object_id = "+d.id(table)+" AND c.name = "+text(name))
+	rows, err := c.Query(ctx, "SELECT "+typeText+", c.collation_name, c.is_nullable FROM sys.columns AS c "+
+		"WHERE c.object_id = "+d.id(table)+" AND c.name = "+text(name))
 	if len(rows.Values) == 0 {
 		return storedColumn{nullable: true}, err
 	}
@@ -50,8 +51,8 @@ func (d *dialect) forbidNulls(ctx context.Context, c adapters.Conn, table schema
 	return nil
 }
 
-// rename calls sp_rename. It reads the old name as SQL and takes the new one
-// literally, so that brackets would become a part of it.
+// rename calls sp_rename, which reads the old name as SQL and takes the new name literally: brackets would become a
+// part of the new name.
 func rename(quoted, to, kind string) string {
 	return "EXEC sp_rename " + text(quoted) + ", " + text(to) + ", " + text(kind)
 }
@@ -101,7 +102,7 @@ func (d *dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alterat
 	return d.refreshViews(ctx, c, a.Table)
 }
 
-// inTheWay gives the attachments that stop changes, as they are before and after them.
+// inTheWay gives the attachments that stop the changes, as defined before the changes and after.
 func (d *dialect) inTheWay(all []attachment, changes []adapters.Change) (before, after []attachment) {
 	for _, a := range all {
 		stops, now := false, []attachment{a}
@@ -109,7 +110,8 @@ func (d *dialect) inTheWay(all []attachment, changes []adapters.Change) (before,
 			if len(now) == 0 || !d.Mentions(now[0].body, change.Column.Name) {
 				continue
 			}
-			stops = stops || change.Kind == adapters.Drop || change.Kind == adapters.Retype || change.Kind == adapters.Rename && a.isText
+			stops = stops || change.Kind == adapters.Drop || change.Kind == adapters.Retype ||
+				change.Kind == adapters.Rename && a.isText
 			switch {
 			case change.Kind == adapters.Rename:
 				now = d.following(now, map[string]string{change.Column.Name: change.To})
@@ -124,9 +126,8 @@ func (d *dialect) inTheWay(all []attachment, changes []adapters.Change) (before,
 	return before, after
 }
 
-// refreshViews binds anew the views that read a relation, and those that read them.
-// Until then a view with a * gives the new columns by position, under the old names.
-// One that no longer binds is left to fail when it is read.
+// refreshViews refreshes the views that read a relation, and the views over those views. Until then a view with a *
+// gives the new columns by position, under the old names. A view that is no longer valid is left to fail when read.
 func (d *dialect) refreshViews(ctx context.Context, c adapters.Conn, r schema.Relation) error {
 	// The server nests views no deeper.
 	const deepest = 32

@@ -11,7 +11,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// attachment is an index, a constraint, a mask or a predicate: it stops changes to its columns, and goes with its table.
+// attachment is an index, a constraint, a mask or a predicate. An attachment stops changes to its columns, and is
+// dropped with its table.
 type attachment struct {
 	kind, name string
 	// remove is empty if it need not be taken off.
@@ -34,14 +35,14 @@ const (
 
 func (a attachment) String() string { return "the " + a.kind + " " + a.name }
 
-func (a attachment) isGuard() bool { return a.kind == mask || a.kind == predicate }
+func (a attachment) isAccessPolicy() bool { return a.kind == mask || a.kind == predicate }
 
-// isIndispensable marks what is never given up with its column: putting it back fails instead.
-func (a attachment) isIndispensable() bool { return a.kind == referringKey || a.isGuard() }
+// isIndispensable marks an attachment that is never given up with its column: putting it back fails instead.
+func (a attachment) isIndispensable() bool { return a.kind == referringKey || a.isAccessPolicy() }
 
 // attachments lists a table's, in the order in which they can be created.
 func (d *dialect) attachments(ctx context.Context, c adapters.Conn, table schema.Relation) ([]attachment, error) {
-	all, err := d.guards(ctx, c, table, table)
+	all, err := d.accessPolicies(ctx, c, table, table)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +113,7 @@ func (d *dialect) indexAttachment(table schema.Relation, i index) attachment {
 	return a
 }
 
-// foreignKeys lists those of a table and those that refer to it.
+// foreignKeys lists a table's foreign keys, and the foreign keys that refer to the table.
 func (d *dialect) foreignKeys(ctx context.Context, c adapters.Conn, table schema.Relation) (keys []attachment, err error) {
 	rows, err := standard.Texts(ctx, c, `SELECT f.name,
   CONCAT(QUOTENAME(OBJECT_SCHEMA_NAME(f.parent_object_id)), '.', QUOTENAME(OBJECT_NAME(f.parent_object_id))),
@@ -185,8 +186,10 @@ func (a attachment) notKept(ctx context.Context, table schema.Relation, err erro
 		return err
 	}
 	remedy := "Make the model's rows and columns fit it, or remove it."
-	if a.isGuard() {
-		remedy = "Keep its columns in the model, or remove it. Putting it back takes the right ALTER ANY " + strings.ToUpper(a.kind) + "."
+	if a.isAccessPolicy() {
+		remedy = "Keep its columns in the model, or remove it. Putting it back takes the right ALTER ANY " +
+			strings.ToUpper(a.kind) + "."
 	}
-	return diag.ObjectInTheWay.Errorf("the %s %s of %s cannot be kept: %v", a.kind, a.name, table, err).WithHint("Nothing was changed. %s", remedy)
+	return diag.ObjectInTheWay.Errorf("the %s %s of %s cannot be kept: %v", a.kind, a.name, table, err).
+		WithHint("Nothing was changed. %s", remedy)
 }

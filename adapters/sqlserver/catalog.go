@@ -56,8 +56,8 @@ func (d *dialect) Catalog(ctx context.Context, c adapters.Conn, in schema.Relati
 	return tables, err
 }
 
-// Inspect implements adapters.Operations. It comes before a table is written or
-// copied, so it fails for one that moult's user does not see whole.
+// Inspect implements adapters.Operations. It runs before a table is written or copied, so it fails for a table that
+// moult's user cannot see in full.
 func (d *dialect) Inspect(ctx context.Context, c adapters.Conn, r schema.Relation) (*adapters.Table, error) {
 	table, err := standard.First(readTables(ctx, c, r, "o.object_id = "+d.id(r)))
 	if table == nil {

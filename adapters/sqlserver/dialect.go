@@ -22,10 +22,12 @@ var (
 // The scales of datetime and smalldatetime only rank them: they count in 300ths of
 // a second and in minutes. TIMESTAMP is a row's version, and TEXT has no operators.
 var typeNames = map[string]schema.Type{
-	"BIT": {Kind: schema.Boolean}, "TINYINT": {Kind: schema.Integer, Bits: 8, Unsigned: true}, "FLOAT": {Kind: schema.Float, Bits: 64},
+	"BIT": {Kind: schema.Boolean}, "TINYINT": {Kind: schema.Integer, Bits: 8, Unsigned: true},
+	"FLOAT":   {Kind: schema.Float, Bits: 64},
 	"DECIMAL": {Kind: schema.Decimal, Precision: 18}, "NUMERIC": {Kind: schema.Decimal, Precision: 18},
 	"NVARCHAR": {Kind: schema.Text}, "VARCHAR": {Kind: schema.Text, CodePage: true},
-	"DATETIME2": {Kind: schema.Timestamp, Scale: 7, AllYears: true}, "DATETIMEOFFSET": {Kind: schema.TimestampTZ, Scale: 7, AllYears: true},
+	"DATETIME2": {Kind: schema.Timestamp, Scale: 7, AllYears: true}, "DATETIMEOFFSET": {Kind: schema.TimestampTZ,
+		Scale: 7, AllYears: true},
 	"DATETIME": {Kind: schema.Timestamp, Scale: 2}, "SMALLDATETIME": {Kind: schema.Timestamp, Scale: -1},
 	"TIMESTAMP": {}, "TEXT": {},
 }
@@ -62,7 +64,7 @@ func newDialect() *dialect {
 func (d *dialect) ParseType(spelled string) schema.Type {
 	t := d.Dialect.ParseType(spelled)
 	if strings.EqualFold(t.Text, "datetime2(2)") {
-		// It would pass for a datetime, whose values it rounds.
+		// The type would pass for a datetime, and rounds a datetime's values.
 		return schema.Type{Text: t.Text}
 	}
 	return t

@@ -37,8 +37,10 @@ func classify(err error, _ string) *adapters.Error {
 	}
 	// The server ends a session with an error of this class.
 	const fatal = 20
-	failure.Message = strings.Join(standard.Map(all, func(e mssql.Error) string { return fmt.Sprintf("%s (error %d)", e.Message, e.Number) }), "\n")
-	failure.Transient = slices.ContainsFunc(all, func(e mssql.Error) bool { return e.Class >= fatal || slices.Contains(transientErrors, e.Number) })
+	failure.Message = strings.Join(standard.Map(all,
+		func(e mssql.Error) string { return fmt.Sprintf("%s (error %d)", e.Message, e.Number) }), "\n")
+	failure.Transient = slices.ContainsFunc(all,
+		func(e mssql.Error) bool { return e.Class >= fatal || slices.Contains(transientErrors, e.Number) })
 	return failure
 }
 
@@ -57,7 +59,8 @@ func hasNumber(err error, numbers ...int32) bool {
 // blocked explains the error of a change that a schema-bound view, a computed column or the like stopped.
 func blocked(err error) error {
 	if hasNumber(err, 3726, 3729, 5074, 15336) {
-		return diag.ObjectInTheWay.Errorf("%v", err).WithHint("Nothing was changed. Remove what depends on it, build, and create that again.")
+		return diag.ObjectInTheWay.Errorf("%v", err).
+			WithHint("Nothing was changed. Remove what depends on it, build, and create that again.")
 	}
 	return err
 }

@@ -85,7 +85,7 @@ func (f *flattener) needsOffset(from, to int) bool {
 	return order >= 0 && f.find(from, order, "TOP") < 0 && f.find(order, to, "OFFSET", "FOR") < 0
 }
 
-// binding is a name that a WITH defines, and what it is called now.
+// binding is a name that a WITH defines, and the name that replaces it.
 type binding struct{ key, now string }
 
 // query gives the text of a query without its WITH, which goes to f.hoisted.
@@ -155,7 +155,7 @@ func (f *flattener) clauses(from, to int, scope []binding, atTable bool) string 
 	return out.String()
 }
 
-// table spells a token that starts a table. Under a new name, it keeps the old one as its alias.
+// table spells a token that starts a table. A table that gets a new name keeps the old name as its alias.
 func (f *flattener) table(i int, scope []binding) string {
 	written := f.tokens[i].Text(f.sql)
 	if !f.tokens[i].IsName() || f.key(i+1) == "." || f.key(i+1) == "(" {

@@ -40,7 +40,7 @@ func TestLimit(t *testing.T) {
 }
 
 func TestNestedQueriesKeepTheirMeaning(t *testing.T) {
-	f := adaptertest.NewFixture(t, adaptertest.Open(t, Adapter, standIn(t)))
+	f := adaptertest.NewFixture(t, adaptertest.Open(t, Adapter, emulator(t)))
 	f.Orders("orders")
 	const model = `WITH orders AS (SELECT id, amount FROM {orders} WHERE amount > 10), twice AS (SELECT orders.id * 2 AS id FROM orders)
 SELECT twice.id FROM twice, orders ORDER BY 1 -- the end`

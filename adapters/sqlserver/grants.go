@@ -18,13 +18,17 @@ FROM sys.database_permissions WHERE class = 1 AND major_id = `+d.id(r)+` ORDER B
 }
 
 // grants gives the statements that repeat on to what has been granted or denied on from.
-func (d *dialect) grants(ctx context.Context, c adapters.Conn, from, to schema.Relation, newName func(string) (string, bool)) ([]string, error) {
+func (d *dialect) grants(
+	ctx context.Context, c adapters.Conn, from, to schema.Relation, newName func(string) (string, bool),
+) ([]string, error) {
 	permissions, err := d.permissions(ctx, c, from)
 	return d.granting(to, permissions, newName), err
 }
 
 // granting spells permissions for a relation. newName says what has become of a column.
-func (d *dialect) granting(to schema.Relation, permissions []permission, newName func(string) (string, bool)) (statements []string) {
+func (d *dialect) granting(
+	to schema.Relation, permissions []permission, newName func(string) (string, bool),
+) (statements []string) {
 	for _, p := range permissions {
 		verb, right, option := p.state, p.right, ""
 		if verb == "GRANT_WITH_GRANT_OPTION" {

@@ -69,7 +69,7 @@ func (d *dialect) putInPlace(ctx context.Context, c adapters.Conn, r adapters.Re
 	return d.Move(ctx, c, adapters.Table{Relation: r.From}, r.Relation)
 }
 
-// swap drops or archives the old relation, and gives the new one all that it had.
+// swap drops or archives the old relation, and gives the new relation all that the old relation had.
 func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacement) error {
 	contents := r.Query
 	if !r.From.IsZero() {
@@ -102,7 +102,7 @@ func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacem
 		return err
 	}
 	if !r.AccessFrom.IsZero() {
-		grants, attachments = nil, standard.Filter(attachments, func(a attachment) bool { return !a.isGuard() })
+		grants, attachments = nil, standard.Filter(attachments, func(a attachment) bool { return !a.isAccessPolicy() })
 	}
 	if err := d.putInPlace(ctx, c, r); err != nil {
 		return err
@@ -124,8 +124,8 @@ func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacem
 	return d.refreshViews(ctx, c, r.Relation)
 }
 
-// vacate frees the old relation's name, and those of its constraints, which belong to the schema.
-// An archive keeps its masks and predicates.
+// vacate frees the names of the old relation and of its constraints, whose names belong to the schema. An archive
+// keeps its masks and predicates.
 func (d *dialect) vacate(ctx context.Context, c adapters.Conn, r adapters.Replacement, attachments []attachment) error {
 	if r.Old.View && r.View && r.AccessFrom.IsZero() {
 		return detach(ctx, c, attachments)
@@ -136,7 +136,8 @@ func (d *dialect) vacate(ctx context.Context, c adapters.Conn, r adapters.Replac
 			return err
 		}
 		if !archived {
-			if err := detach(ctx, c, standard.Filter(attachments, func(a attachment) bool { return !a.isGuard() })); err != nil {
+			if err := detach(ctx, c, standard.Filter(attachments,
+				func(a attachment) bool { return !a.isAccessPolicy() })); err != nil {
 				return err
 			}
 			permissions, err := d.permissions(ctx, c, r.Relation)
@@ -149,7 +150,8 @@ func (d *dialect) vacate(ctx context.Context, c adapters.Conn, r adapters.Replac
 			return d.makePrivate(ctx, c, r.Archive, permissions)
 		}
 	}
-	if err := detach(ctx, c, standard.Filter(attachments, func(a attachment) bool { return a.kind == referringKey })); err != nil {
+	if err := detach(ctx, c, standard.Filter(attachments,
+		func(a attachment) bool { return a.kind == referringKey })); err != nil {
 		return err
 	}
 	return d.Drop(ctx, c, *r.Old)

@@ -15,7 +15,8 @@ import (
 // masks gives the dynamic data masks of from, to be put on to. None needs removing:
 // a mask follows a rename, and ALTER COLUMN takes it off unasked.
 func (d *dialect) masks(ctx context.Context, c adapters.Conn, from, to schema.Relation) ([]attachment, error) {
-	rows, err := standard.Texts(ctx, c, "SELECT name, masking_function FROM sys.masked_columns WHERE is_masked = 1 AND object_id = "+d.id(from)+" ORDER BY column_id")
+	rows, err := standard.Texts(ctx, c, "SELECT name, masking_function FROM sys.masked_columns WHERE is_masked = 1 "+
+		"AND object_id = "+d.id(from)+" ORDER BY column_id")
 	return standard.Map(rows, func(row []string) attachment {
 		return attachment{
 			kind: mask, name: row[0], head: "ALTER TABLE " + d.local(to) + " ALTER COLUMN ", body: quote(row[0]),
@@ -38,12 +39,13 @@ FROM sys.security_predicates WHERE target_object_id = `+d.id(from)+` ORDER BY ob
 		on := func(table schema.Relation) string { return strings.TrimSuffix(" ON "+d.local(table)+" "+row[4], " ") }
 		return attachment{
 			kind: predicate, name: policy.String(), isText: true, remove: alter + " DROP " + row[2] + " PREDICATE" + on(from),
-			head: alter + " ADD " + row[2] + " PREDICATE " + function, body: "(" + strings.Join(arguments, ", ") + ")", tail: on(to),
+			head: alter + " ADD " + row[2] + " PREDICATE " + function, body: "(" + strings.Join(arguments, ", ") + ")",
+			tail: on(to),
 		}
 	}), err
 }
 
-// liftPredicates takes them off a relation, as they would stop a rename or a drop.
+// liftPredicates takes the security predicates off a relation, as they would stop a rename or a drop.
 func (d *dialect) liftPredicates(ctx context.Context, c adapters.Conn, from, to schema.Relation) ([]attachment, error) {
 	predicates, err := d.predicates(ctx, c, from, to)
 	if err != nil {
@@ -52,8 +54,8 @@ func (d *dialect) liftPredicates(ctx context.Context, c adapters.Conn, from, to 
 	return predicates, detach(ctx, c, predicates)
 }
 
-// guards is masks and then predicates, which would stop a mask from being added.
-func (d *dialect) guards(ctx context.Context, c adapters.Conn, from, to schema.Relation) ([]attachment, error) {
+// accessPolicies is masks and then predicates, which would stop a mask from being added.
+func (d *dialect) accessPolicies(ctx context.Context, c adapters.Conn, from, to schema.Relation) ([]attachment, error) {
 	masks, err := d.masks(ctx, c, from, to)
 	if err != nil {
 		return nil, err
@@ -74,7 +76,8 @@ func (*dialect) DeltaRefusal(context.Context, adapters.Conn, schema.Relation, []
 // hides, so a copy would hold the masks and lack the rows.
 func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema.Relation) (*adapters.Refusal, error) {
 	// Before SQL Server 2022, UNMASK is no right on a column, and asking for it gives NULL.
-	masked, err := standard.Column(ctx, c, "SELECT name FROM sys.masked_columns WHERE is_masked = 1 AND object_id = "+d.id(table)+
+	masked, err := standard.Column(ctx, c, "SELECT name FROM sys.masked_columns WHERE is_masked = 1 AND object_id = "+
+		d.id(table)+
 		" AND COALESCE(HAS_PERMS_BY_NAME("+text(d.local(table))+", 'OBJECT', 'UNMASK', name, 'COLUMN'), "+
 		"HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK'), 0) = 0 ORDER BY column_id")
 	if err != nil {
@@ -86,8 +89,10 @@ func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema
 			Remedy: "Grant UNMASK to that user.",
 		}, nil
 	}
-	policies, err := standard.Column(ctx, c, "SELECT OBJECT_NAME(object_id) FROM sys.security_predicates WHERE predicate_type = 0 AND target_object_id = "+d.id(table)+
-		" UNION ALL SELECT 'that it may not see' WHERE "+policiesUnseen)
+	policies, err := standard.Column(ctx, c,
+		"SELECT OBJECT_NAME(object_id) FROM sys.security_predicates WHERE predicate_type = 0 AND target_object_id = "+
+			d.id(table)+
+			" UNION ALL SELECT 'that it may not see' WHERE "+policiesUnseen)
 	if err != nil || len(policies) == 0 {
 		return nil, err
 	}
@@ -101,33 +106,38 @@ func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema
 		return nil, nil
 	}
 	return &adapters.Refusal{
-		Reason: fmt.Sprintf("the security policy %s shows moult's user %d of %d rows", strings.Join(policies, ", "), seen, stored),
+		Reason: fmt.Sprintf("the security policy %s shows moult's user %d of %d rows", strings.Join(policies, ", "),
+			seen, stored),
 		Remedy: "Let the policy's function pass every row for that user. If it does, correct the server's count with DBCC UPDATEUSAGE ... WITH COUNT_ROWS.",
 	}, nil
 }
 
 // checkSeen fails unless moult's user sees all of a table.
 func (d *dialect) checkSeen(ctx context.Context, c adapters.Conn, table schema.Relation) error {
-	hidden, err := d.CopyRefusal(ctx, c, table)
-	if hidden == nil {
+	refusal, err := d.CopyRefusal(ctx, c, table)
+	if refusal == nil {
 		return err
 	}
-	return diag.ObjectInTheWay.Errorf("%s cannot be written or copied: %s", table, hidden.Reason).WithHint("Nothing was changed. %s", hidden.Remedy)
+	return diag.ObjectInTheWay.Errorf("%s cannot be written or copied: %s", table, refusal.Reason).
+		WithHint("Nothing was changed. %s", refusal.Remedy)
 }
 
-// Refusal implements adapters.Operations. A column that is dropped may have been
-// renamed unnoticed, and its values would then be written where nothing guards them.
-func (d *dialect) Refusal(ctx context.Context, c adapters.Conn, table schema.Relation, change adapters.Change) (*adapters.Refusal, error) {
-	if hidden, err := d.CopyRefusal(ctx, c, table); hidden != nil || err != nil || change.Kind != adapters.Drop {
-		return hidden, err
+// Refusal implements adapters.Operations. A dropped column may have been renamed unnoticed, and its values would then
+// be written to a column that no policy protects.
+func (d *dialect) Refusal(
+	ctx context.Context, c adapters.Conn, table schema.Relation, change adapters.Change,
+) (*adapters.Refusal, error) {
+	if refusal, err := d.CopyRefusal(ctx, c, table); refusal != nil || err != nil || change.Kind != adapters.Drop {
+		return refusal, err
 	}
-	guards, err := d.guards(ctx, c, table, table)
-	at := slices.IndexFunc(guards, func(a attachment) bool { return d.Mentions(a.body, change.Column.Name) })
+	accessPolicies, err := d.accessPolicies(ctx, c, table, table)
+	at := slices.IndexFunc(accessPolicies, func(a attachment) bool { return d.Mentions(a.body, change.Column.Name) })
 	if at < 0 {
 		return nil, err
 	}
 	return &adapters.Refusal{
-		Reason: "the " + guards[at].kind + " " + guards[at].name + " would be lost",
-		Remedy: "If the column was renamed, declare migrate_from. Otherwise remove the " + guards[at].kind + " from it first.",
+		Reason: "the " + accessPolicies[at].kind + " " + accessPolicies[at].name + " would be lost",
+		Remedy: "If the column was renamed, declare migrate_from. Otherwise remove the " + accessPolicies[at].kind +
+			" from it first.",
 	}, nil
 }

@@ -14,11 +14,12 @@ import (
 
 const ordersID = "[dbo].[orders]')"
 
-// guarded gives orders a mask and a policy, through which moult's user sees everything.
-var guarded = []reply{
+// protected gives orders a mask and a policy, through which moult's user sees everything.
+var protected = []reply{
 	{[]string{"masking_function", ordersID}, [][]any{{"id", `partial(1, "it's", 0)`}}},
 	{[]string{"predicate_definition", ordersID}, [][]any{
-		{"id", "tenants", "FILTER", "([id].[may]([id],(1)))", nil}, {"id", "tenants", "BLOCK", "[id].[may]([amount])", "AFTER INSERT"},
+		{"id", "tenants", "FILTER", "([id].[may]([id],(1)))", nil}, {"id", "tenants", "BLOCK", "[id].[may]([amount])",
+			"AFTER INSERT"},
 	}},
 	{[]string{"predicate_type = 0", ordersID}, [][]any{{"tenants"}}},
 	{[]string{"COUNT_BIG"}, [][]any{{int64(5), int64(5)}}},
@@ -64,14 +65,15 @@ func TestNothingIsCopiedThroughAMaskOrAFilter(t *testing.T) {
 	}
 }
 
-func TestGuardIsNotGivenUpWithItsColumn(t *testing.T) {
+func TestAccessPolicyIsNotGivenUpWithItsColumn(t *testing.T) {
 	for column, want := range map[string]string{"id": "the mask id would be lost", "amount": "the security policy id.tenants would be lost", "code": ""} {
-		refusal, err := newDialect().Refusal(t.Context(), &recorder{replies: guarded}, orders, change(adapters.Drop, column, "int", ""))
+		refusal, err := newDialect().Refusal(t.Context(), &recorder{replies: protected}, orders,
+			change(adapters.Drop, column, "int", ""))
 		if err != nil || (refusal == nil) != (want == "") || refusal != nil && refusal.Reason != want {
 			t.Errorf("dropping %s: got %v and %v, want %q", column, refusal, err, want)
 		}
 	}
-	onLostColumn := slices.Concat([]reply{{[]string{"masking_function", ordersID}, [][]any{{"code", "email()"}}}}, guarded)
+	onLostColumn := slices.Concat([]reply{{[]string{"masking_function", ordersID}, [][]any{{"code", "email()"}}}}, protected)
 	err := rebuild(&recorder{replies: onLostColumn, failing: "ALTER TABLE [dbo].[orders] ALTER COLUMN [code] ADD MASKED"})
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "the mask code")
 }
@@ -82,11 +84,14 @@ func TestAccessRefusals(t *testing.T) {
 		derived adapters.Derived
 		replies []reply
 	}{
-		"a view cannot have the mask id":                         {adapters.Derived{Kind: adapters.Heir, View: true}, guarded},
-		"the security policy id.tenants needs the column amount": {adapters.Derived{Kind: adapters.Rebuilt, Columns: []schema.Column{{Name: "id"}}}, guarded},
-		"cannot see whether a security policy":                   {adapters.Derived{Kind: adapters.Heir}, blind},
+		"a view cannot have the mask id": {adapters.Derived{Kind: adapters.Inheriting,
+			View: true}, protected},
+		"the security policy id.tenants needs the column amount": {adapters.Derived{Kind: adapters.Rebuilt,
+			Columns: []schema.Column{{Name: "id"}}}, protected},
+		"cannot see whether a security policy": {adapters.Derived{Kind: adapters.Inheriting}, blind},
 	} {
 		c.derived.Original = orders
-		adaptertest.WantDiagnostic(t, adapters.CheckAccess(t.Context(), &recorder{replies: c.replies}, newDialect(), c.derived), diag.EasierToRead, want)
+		adaptertest.WantDiagnostic(t, adapters.CheckAccess(t.Context(), &recorder{replies: c.replies}, newDialect(),
+			c.derived), diag.EasierToRead, want)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// pool uses no session twice: an idle one would keep its locks until its next use.
+// pool uses no session twice: an idle session would keep its locks until its next use.
 type pool struct {
 	db                          *sql.DB
 	address                     string
@@ -149,8 +149,9 @@ func (s *session) Describe(ctx context.Context, query string) (columns []schema.
 			err = cmp.Or(restoreErr, err)
 		}()
 	}
-	rows, err := standard.Texts(ctx, s, "SELECT name, COALESCE(system_type_name, user_type_name), error_message, error_number "+
-		"FROM sys.dm_exec_describe_first_result_set("+text(flatten(query))+", NULL, 0) ORDER BY column_ordinal")
+	rows, err := standard.Texts(ctx, s,
+		"SELECT name, COALESCE(system_type_name, user_type_name), error_message, error_number "+
+			"FROM sys.dm_exec_describe_first_result_set("+text(flatten(query))+", NULL, 0) ORDER BY column_ordinal")
 	for _, row := range rows {
 		if row[2] != "" {
 			number, _ := strconv.ParseInt(row[3], 10, 32)
@@ -161,6 +162,8 @@ func (s *session) Describe(ctx context.Context, query string) (columns []schema.
 	return columns, err
 }
 
-func (s *session) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (s *session) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	return newDialect().LoadByInsert(ctx, s, table, columns, rows)
 }

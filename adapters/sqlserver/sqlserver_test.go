@@ -38,35 +38,36 @@ func target(pairs ...string) adapters.Settings {
 	return settings
 }
 
-// standInProcess is kept, as the stand-in ends when its input is closed or collected.
-var standInProcess *exec.Cmd
+// emulatorProcess is kept, as the emulator ends when its input is closed or collected.
+var emulatorProcess *exec.Cmd
 
-var standInPort = sync.OnceValues(func() (string, error) {
-	standInProcess = exec.Command(os.Getenv(pythonVariable), "-B", "testdata/tds.py", password)
-	standInProcess.Stderr = os.Stderr
-	_, inErr := standInProcess.StdinPipe()
-	output, outErr := standInProcess.StdoutPipe()
-	if err := errors.Join(inErr, outErr, standInProcess.Start()); err != nil {
+var emulatorPort = sync.OnceValues(func() (string, error) {
+	emulatorProcess = exec.Command(os.Getenv(pythonVariable), "-B", "testdata/tds.py", password)
+	emulatorProcess.Stderr = os.Stderr
+	_, inErr := emulatorProcess.StdinPipe()
+	output, outErr := emulatorProcess.StdoutPipe()
+	if err := errors.Join(inErr, outErr, emulatorProcess.Start()); err != nil {
 		return "", err
 	}
 	port, err := bufio.NewReader(output).ReadString('\n')
 	return strings.TrimSpace(port), err
 })
 
-func standIn(t *testing.T) adapters.Settings {
+func emulator(t *testing.T) adapters.Settings {
 	t.Helper()
 	if os.Getenv(pythonVariable) == "" {
-		t.Skip("adapters/sqlserver/testdata/run sets the stand-in up and runs this")
+		t.Skip("adapters/sqlserver/testdata/run sets the emulator up and runs this")
 	}
-	port, err := standInPort()
+	port, err := emulatorPort()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return target("host", "127.0.0.1", "port", port, "user", "moult", "password", password, "encrypt", "disable", "connect_timeout", "1m")
+	return target("host", "127.0.0.1", "port", port, "user", "moult", "password", password, "encrypt", "disable",
+		"connect_timeout", "1m")
 }
 
 func TestSuite(t *testing.T) {
-	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.Open(t, Adapter, standIn(t))})
+	adaptertest.Run(t, adaptertest.Suite{Warehouse: adaptertest.Open(t, Adapter, emulator(t))})
 }
 
 func TestLive(t *testing.T) {
@@ -74,11 +75,12 @@ func TestLive(t *testing.T) {
 	adaptertest.Run(t, adaptertest.Suite{Warehouse: w, Indexes: true, SlowQuery: "WAITFOR DELAY '00:10'"})
 }
 
-func TestStandInRefusesWhatTheServerWould(t *testing.T) {
-	f := adaptertest.NewFixture(t, adaptertest.Open(t, Adapter, standIn(t)))
+func TestEmulatorRefusesWhatTheServerWould(t *testing.T) {
+	f := adaptertest.NewFixture(t, adaptertest.Open(t, Adapter, emulator(t)))
 	raw := f.Conn.(*session).Conn
 	for _, statement := range []string{
-		"SELECT 1 AS a LIMIT 1", "SELECT * FROM (SELECT 1) AS q", "SELECT * FROM (WITH w AS (SELECT 1 AS a) SELECT a FROM w) AS q",
+		"SELECT 1 AS a LIMIT 1", "SELECT * FROM (SELECT 1) AS q",
+		"SELECT * FROM (WITH w AS (SELECT 1 AS a) SELECT a FROM w) AS q",
 		"SELECT * FROM (SELECT 1 AS a ORDER BY a) AS q", "ALTER TABLE t WITH CHECK ADD CONSTRAINT (a)",
 	} {
 		if _, err := raw.Exec(f.Ctx, statement); !hasNumber(err, 102) {
@@ -88,7 +90,7 @@ func TestStandInRefusesWhatTheServerWould(t *testing.T) {
 }
 
 func TestNothingIsWrittenAfterTheServerRollsBack(t *testing.T) {
-	f := adaptertest.NewFixture(t, adaptertest.Open(t, Adapter, standIn(t)))
+	f := adaptertest.NewFixture(t, adaptertest.Open(t, Adapter, emulator(t)))
 	f.Orders("orders")
 	err := f.DML(f.Conn, func() error {
 		_, _ = f.Conn.Query(f.Ctx, f.SQL("SELECT nowhere FROM {orders}"))
@@ -101,7 +103,7 @@ func TestNothingIsWrittenAfterTheServerRollsBack(t *testing.T) {
 }
 
 func TestBuilds(t *testing.T) {
-	w := adaptertest.Open(t, Adapter, standIn(t))
+	w := adaptertest.Open(t, Adapter, emulator(t))
 	cloudtest.Builds{
 		Adapter: Adapter, Warehouse: w, Database: "memory", Names: adaptertest.AwkwardNames, Narrow: "int", Wide: "bigint",
 		Skip: map[string]string{"Recovery": "a rename commits with its record"},
@@ -109,7 +111,7 @@ func TestBuilds(t *testing.T) {
 }
 
 func TestWrongPassword(t *testing.T) {
-	settings := standIn(t)
+	settings := emulator(t)
 	settings.Values["password"] = "wrong"
 	_, err := Adapter.Open(context.Background(), settings)
 	adaptertest.WantDiagnostic(t, err, diag.WarehouseUnreachable, "Login failed")
@@ -144,12 +146,16 @@ func TestADSNCannotChangeHowValuesAreRead(t *testing.T) {
 // Nothing here connects: some of these ways would ask the machine's identity service.
 func TestWaysToSignIn(t *testing.T) {
 	for want, settings := range map[string]adapters.Settings{
-		"db 1444  sa " + password + " encrypted verified": target("host", "db", "port", "1444", "user", "sa", "password", password),
-		`db 0 SHOP CORP\ann p@ss encrypted`:               target("dsn", "sqlserver://CORP%5Cann:p%40ss@db/SHOP", "trust_server_certificate", "true"),
-		"db 1444  sa new":                                 target("dsn", "Data Source=tcp:db,1444;UID=sa;PWD=old;Encrypt=disable", "password", "new"),
+		"db 1444  sa " + password + " encrypted verified": target("host", "db", "port", "1444", "user", "sa",
+			"password", password),
+		`db 0 SHOP CORP\ann p@ss encrypted`: target("dsn", "sqlserver://CORP%5Cann:p%40ss@db/SHOP",
+			"trust_server_certificate", "true"),
+		"db 1444  sa new": target("dsn",
+			"Data Source=tcp:db,1444;UID=sa;PWD=old;Encrypt=disable", "password", "new"),
 		"db 0  app@tenant key encrypted verified ActiveDirectoryServicePrincipal": target(
 			"host", "db", "authentication", "ActiveDirectoryServicePrincipal", "user", "app@tenant", "password", "key"),
-		"db 0    encrypted verified ActiveDirectoryManagedIdentity": target("dsn", "sqlserver://db?fedauth=ActiveDirectoryManagedIdentity"),
+		"db 0    encrypted verified ActiveDirectoryManagedIdentity": target("dsn",
+			"sqlserver://db?fedauth=ActiveDirectoryManagedIdentity"),
 	} {
 		parameters, err := driverParameters(settings)
 		config, parseErr := msdsn.Parse(odbcString(parameters))
@@ -171,7 +177,8 @@ func TestWaysToSignIn(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	for _, settings := range []adapters.Settings{
-		target(), target("dsn", "sqlserver://sa:s3cret%zz@127.0.0.1"), target("dsn", "sqlserver://localhost:1/s3cret@127.0.0.1"),
+		target(), target("dsn", "sqlserver://sa:s3cret%zz@127.0.0.1"),
+		target("dsn", "sqlserver://localhost:1/s3cret@127.0.0.1"),
 		target("dsn", "postgres://sa:s3cret@127.0.0.1"), target("host", "127.0.0.1", "authentication", "telepathy"),
 		target("host", "127.0.0.1", "port", "many"), target("host", "127.0.0.1", "lock_timeout", "soon"),
 	} {
@@ -187,8 +194,10 @@ func TestErrorClasses(t *testing.T) {
 		err       error
 		transient bool
 	}{
-		{mssql.Error{Number: 1205}, true}, {mssql.Error{Number: 207, Class: 16}, false}, {mssql.Error{Number: 1, Class: 20}, true},
-		{mssql.Error{Number: 3621, All: []mssql.Error{{Number: 1222}, {Number: 3621}}}, true}, {mssql.StreamError{InnerError: net.ErrClosed}, true},
+		{mssql.Error{Number: 1205}, true}, {mssql.Error{Number: 207, Class: 16}, false},
+		{mssql.Error{Number: 1, Class: 20}, true},
+		{mssql.Error{Number: 3621, All: []mssql.Error{{Number: 1222}, {Number: 3621}}}, true},
+		{mssql.StreamError{InnerError: net.ErrClosed}, true},
 	} {
 		if got := adapters.Transient(sqlDriver.Error(context.Background(), c.err, "")); got != c.transient {
 			t.Errorf("%v is transient: %v", c.err, got)

@@ -20,7 +20,7 @@ import (
 )
 
 // recorder writes statements down, and answers as the catalog of a table with keys,
-// indexes and grants, which the stand-in does not have.
+// indexes and grants, which the emulator does not have.
 type recorder struct {
 	adapters.Conn
 	written, read []string
@@ -46,19 +46,22 @@ var catalog = []struct {
 }{
 	{"kept", nil},
 	{"SELECT USER_NAME()", [][]any{{"moult"}}},
-	{"sys.objects", [][]any{{"orders", "USER_TABLE", "id", "int"}, {"orders", "USER_TABLE", "code", "varchar(5)"}, {"orders", "USER_TABLE", "amount", "int"}}},
+	{"sys.objects", [][]any{{"orders", "USER_TABLE", "id", "int"}, {"orders", "USER_TABLE", "code", "varchar(5)"},
+		{"orders", "USER_TABLE", "amount", "int"}}},
 	{"sys.indexes", [][]any{
 		{"orders", "pk", "CLUSTERED", "PRIMARY KEY", nil, "id", "ASC"},
 		{"orders", "by_code", "NONCLUSTERED", "UNIQUE INDEX", "([amount]>(0))", "amount", "INCLUDE"},
 		{"orders", "by_code", "NONCLUSTERED", "UNIQUE INDEX", "([amount]>(0))", "code", "DESC"},
 		{"orders", "store", "NONCLUSTERED COLUMNSTORE", "INDEX", nil, "code", "INCLUDE"},
 	}},
-	{"sys.check_constraints", [][]any{{"positive", "([amount]>=abs([amount]))", nil, "CHECK"}, {"one", "((1))", "amount", nil}}},
+	{"sys.check_constraints", [][]any{{"positive", "([amount]>=abs([amount]))", nil, "CHECK"},
+		{"one", "((1))", "amount", nil}}},
 	{"sys.foreign_keys", [][]any{
 		{"of_line", "[dbo].[lines]", "[dbo].[orders]", "[id]", "[id]", "SET_NULL", "NO_ACTION", "CHECK", false},
 		{"to_codes", "[dbo].[orders]", "[dbo].[codes]", "[code]", "[id]", "NO_ACTION", "CASCADE", "NOCHECK", true},
 	}},
-	{"sys.database_permissions", [][]any{{"GRANT_WITH_GRANT_OPTION", "SELECT", nil, "bi team"}, {"DENY", "SELECT", "amount", "bi team"}, {"DENY", "SELECT", "code", "guest"}}},
+	{"sys.database_permissions", [][]any{{"GRANT_WITH_GRANT_OPTION", "SELECT", nil, "bi team"},
+		{"DENY", "SELECT", "amount", "bi team"}, {"DENY", "SELECT", "code", "guest"}}},
 	{"c.name = N'code'", [][]any{{"varchar(5)", "Latin1_General_BIN2", false}}},
 	{"entities(N'[dbo].[orders]'", [][]any{{"dbo", "near"}, {"dbo", "broken"}}},
 	{"entities(N'[dbo].[near]'", [][]any{{"dbo", "far"}}},
@@ -129,40 +132,48 @@ var operations = []struct {
 	name string
 	run  func(adapters.Conn) error
 }{
-	{"an awkward rename", alter(schema.Relation{Schema: "it's", Name: "a.b]"}, change(adapters.Rename, "x]'y", "int", "[new] it's"))},
+	{"an awkward rename", alter(schema.Relation{Schema: "it's", Name: "a.b]"},
+		change(adapters.Rename, "x]'y", "int", "[new] it's"))},
 	{"a rename that the key follows", alter(orders, change(adapters.Rename, "id", "int", "n"))},
 	{"a rename under a filter and a check", alter(orders, change(adapters.Rename, "amount", "int", "revenue"))},
 	{"a longer text", alter(orders, change(adapters.Retype, "code", "varchar(5)", "nvarchar(9)"))},
-	{"a renamed and wider key", alter(orders, change(adapters.Rename, "id", "int", "n"), change(adapters.Retype, "n", "int", "bigint"))},
+	{"a renamed and wider key", alter(orders, change(adapters.Rename, "id", "int", "n"),
+		change(adapters.Retype, "n", "int", "bigint"))},
 	{"a drop", alter(orders, change(adapters.Drop, "code", "varchar(5)", ""))},
-	{"a replaced column", alter(orders, change(adapters.Drop, "amount", "int", ""), change(adapters.Add, "amount", "real", ""))},
+	{"a replaced column", alter(orders, change(adapters.Drop, "amount", "int", ""),
+		change(adapters.Add, "amount", "real", ""))},
 	{"a zone that goes", alter(orders, change(adapters.Retype, "at", "datetimeoffset(7)", "datetime2(7)"))},
 	{"a rebuild that renames two columns and loses one", rebuild},
 	{"a view where the table was", func(c adapters.Conn) error {
-		r := adapters.Replacement{Relation: orders.Sibling("old"), View: true, Query: "SELECT id, code FROM dbo.orders", Shows: orders}
+		r := adapters.Replacement{Relation: orders.Sibling("old"), View: true, Query: "SELECT id, code FROM dbo.orders",
+			Shows: orders}
 		_, err := newDialect().Replace(context.Background(), c, r)
 		return err
 	}},
 	{"a move to another schema", func(c adapters.Conn) error {
-		return newDialect().Move(context.Background(), c, adapters.Table{Relation: orders}, schema.Relation{Schema: "sales", Name: "facts"})
+		return newDialect().Move(context.Background(), c, adapters.Table{Relation: orders},
+			schema.Relation{Schema: "sales", Name: "facts"})
 	}},
 	{"a stage from an identity column", given(func(c adapters.Conn) error {
 		_, _, err := newDialect().Stage(context.Background(), c, orders, orders, "SELECT id FROM raw")
 		return err
 	}, reply{[]string{"tempdb.sys.columns", "N'tempdb..[#orders]'"}, [][]any{{"id", "int", nil}}})},
-	{"a guarded table: a rebuild", given(rebuild, guarded...)},
+	{"a guarded table: a rebuild", given(rebuild, protected...)},
 	{"a guarded table: a rename and a wider type", given(
-		alter(orders, change(adapters.Rename, "id", "int", "n"), change(adapters.Retype, "n", "int", "bigint")), guarded...)},
+		alter(orders, change(adapters.Rename, "id", "int", "n"), change(adapters.Retype, "n", "int", "bigint")),
+		protected...)},
 	{"a guarded table: a new version", given(replace(adapters.Replacement{
-		Relation: orders.Sibling("kept"), Query: "SELECT 1 AS n, 2 AS amount", AccessFrom: orders, Renamed: map[string]string{"id": "n"},
-	}), append([]reply{{[]string{"sys.objects", "kept"}, [][]any{{"kept", "USER_TABLE", "n", "int"}, {"kept", "USER_TABLE", "amount", "int"}}}}, guarded...)...)},
+		Relation: orders.Sibling("kept"), Query: "SELECT 1 AS n, 2 AS amount", AccessFrom: orders,
+		Renamed: map[string]string{"id": "n"},
+	}), append([]reply{{[]string{"sys.objects", "kept"}, [][]any{{"kept", "USER_TABLE", "n", "int"},
+		{"kept", "USER_TABLE", "amount", "int"}}}}, protected...)...)},
 	{"a private table", given(replace(adapters.Replacement{Relation: side, Query: "SELECT 1 AS n", Private: true}),
 		reply{[]string{"sys.database_permissions"}, [][]any{{"GRANT", "SELECT", "n", "guest"}}})},
 	{"a private table takes a place", given(replace(adapters.Replacement{Relation: orders, From: side}),
 		reply{[]string{"sys.database_permissions"}, [][]any{{"DENY", "SELECT", nil, "public"}}})},
 	{"a guarded table: a copy and a drop", given(func(c adapters.Conn) error {
 		return errors.Join(archive(c), newDialect().Drop(context.Background(), c, adapters.Table{Relation: orders}))
-	}, guarded...)},
+	}, protected...)},
 }
 
 func recordAll(t *testing.T) (script string, statements []string) {
@@ -192,16 +203,18 @@ func TestStatements(t *testing.T) {
 }
 
 func TestStatementsParse(t *testing.T) {
-	f := adaptertest.FixtureIn(t, adaptertest.Open(t, Adapter, standIn(t)), orders)
+	f := adaptertest.FixtureIn(t, adaptertest.Open(t, Adapter, emulator(t)), orders)
 	_, statements := recordAll(t)
 	f.Must(standard.Run(f.Ctx, f.Conn, append([]string{"SET PARSEONLY ON"}, statements...)...))
 }
 
 func TestObstaclesAreNamed(t *testing.T) {
 	bound := mssql.Error{Number: 5074, Message: "The object 'totals' is dependent on column 'code'."}
-	err := alter(orders, change(adapters.Drop, "code", "int", ""))(&recorder{failing: "ALTER TABLE [dbo].[orders] DROP COLUMN", failure: bound})
+	err := alter(orders, change(adapters.Drop, "code", "int",
+		""))(&recorder{failing: "ALTER TABLE [dbo].[orders] DROP COLUMN", failure: bound})
 	adaptertest.WantDiagnostic(t, err, diag.ObjectInTheWay, "totals")
-	adaptertest.WantDiagnostic(t, rebuild(&recorder{failing: "ALTER TABLE [dbo].[lines] WITH CHECK"}), diag.ObjectInTheWay, "referring key of_line")
+	adaptertest.WantDiagnostic(t, rebuild(&recorder{failing: "ALTER TABLE [dbo].[lines] WITH CHECK"}),
+		diag.ObjectInTheWay, "referring key of_line")
 	adaptertest.WantDiagnostic(t, rebuild(&recorder{failing: "EXEC sp_refreshview"}), diag.ViewInTheWay, "dbo.near")
 }
 
@@ -210,9 +223,12 @@ func TestTypes(t *testing.T) {
 	for _, c := range []struct {
 		stored, query, common string
 	}{
-		{"varchar(50)", "nvarchar(50)", "nvarchar(50)"}, {"varchar(50)", "nvarchar(10)", "nvarchar(50)"}, {"nvarchar(50)", "varchar(10)", "nvarchar(50)"},
-		{"varchar(8000)", "nvarchar(1)", "nvarchar(max)"}, {"datetime", "datetime2(7)", "datetime2(7)"}, {"datetime", "datetime2(3)", "datetime2(3)"},
-		{"smalldatetime", "datetime2(0)", "datetime2(0)"}, {"tinyint", "smallint", "smallint"}, {"int", "decimal(5,2)", "decimal(12,2)"},
+		{"varchar(50)", "nvarchar(50)", "nvarchar(50)"}, {"varchar(50)", "nvarchar(10)", "nvarchar(50)"},
+		{"nvarchar(50)", "varchar(10)", "nvarchar(50)"},
+		{"varchar(8000)", "nvarchar(1)", "nvarchar(max)"}, {"datetime", "datetime2(7)", "datetime2(7)"},
+		{"datetime", "datetime2(3)", "datetime2(3)"},
+		{"smalldatetime", "datetime2(0)", "datetime2(0)"}, {"tinyint", "smallint", "smallint"},
+		{"int", "decimal(5,2)", "decimal(12,2)"},
 	} {
 		fit, common := schema.Compare(d.ParseType(c.stored), d.ParseType(c.query), 38)
 		if got := d.SpellType(common); got != c.common || fit == schema.Unrelated {

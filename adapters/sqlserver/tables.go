@@ -52,7 +52,8 @@ func (d *dialect) CreateTable(ctx context.Context, c adapters.Conn, table schema
 // down a source's NOT NULL and IDENTITY, which would refuse later rows.
 func (d *dialect) fill(ctx context.Context, c adapters.Conn, table schema.Relation, query string) (int64, error) {
 	rows := "(\n" + query + "\n) AS q"
-	if err := standard.Run(ctx, c, flatten("SELECT TOP (0) q.* INTO "+d.Name(table)+" FROM (SELECT 1 AS one) AS o LEFT JOIN "+rows+" ON 1 = 0")); err != nil {
+	if err := standard.Run(ctx, c, flatten("SELECT TOP (0) q.* INTO "+d.Name(table)+
+		" FROM (SELECT 1 AS one) AS o LEFT JOIN "+rows+" ON 1 = 0")); err != nil {
 		return 0, err
 	}
 	if err := d.allowNulls(ctx, c, table); err != nil {
@@ -67,7 +68,8 @@ func (d *dialect) allowNulls(ctx context.Context, c adapters.Conn, table schema.
 	if isTemporary(table) {
 		columns, id = "tempdb."+columns, "OBJECT_ID("+text("tempdb.."+quote(table.Name))+")"
 	}
-	rows, err := standard.Texts(ctx, c, "SELECT c.name, "+typeText+", c.collation_name FROM "+columns+" AS c WHERE c.is_nullable = 0 AND c.object_id = "+id)
+	rows, err := standard.Texts(ctx, c, "SELECT c.name, "+typeText+", c.collation_name FROM "+columns+
+		" AS c WHERE c.is_nullable = 0 AND c.object_id = "+id)
 	if err != nil {
 		return err
 	}
@@ -79,7 +81,9 @@ func (d *dialect) allowNulls(ctx context.Context, c adapters.Conn, table schema.
 func isTemporary(r schema.Relation) bool { return r.Schema == "" && strings.HasPrefix(r.Name, "#") }
 
 // Stage implements adapters.Operations with a temporary table.
-func (d *dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
+func (d *dialect) Stage(
+	ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string,
+) (schema.Relation, int64, error) {
 	stage := schema.Relation{Name: "#" + name.Name}
 	rows, err := d.fill(ctx, c, stage, query)
 	return stage, rows, err
@@ -90,14 +94,14 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 	if err := d.checkSeen(ctx, c, from); err != nil {
 		return err
 	}
-	guards, err := d.guards(ctx, c, from, to)
+	accessPolicies, err := d.accessPolicies(ctx, c, from, to)
 	if err != nil {
 		return err
 	}
 	if _, err := d.fill(ctx, c, to, "SELECT * FROM "+d.Name(from)); err != nil {
 		return err
 	}
-	if err := d.attach(ctx, c, to, guards); err != nil {
+	if err := d.attach(ctx, c, to, accessPolicies); err != nil {
 		return err
 	}
 	permissions, _, err := d.accessOf(ctx, c, from)
@@ -139,7 +143,8 @@ func (d *dialect) Index(ctx context.Context, c adapters.Conn, table schema.Relat
 	var statements []string
 	for _, columns := range d.MissingIndexes(wanted, standard.Map(lookups(indexes), func(i index) []string { return i.keys })) {
 		name := d.IndexName(table.Name, columns, taken)
-		taken, statements = append(taken, name), append(statements, "CREATE INDEX "+quote(name)+" ON "+d.local(table)+" ("+d.List("", columns)+")")
+		taken, statements = append(taken, name),
+			append(statements, "CREATE INDEX "+quote(name)+" ON "+d.local(table)+" ("+d.List("", columns)+")")
 	}
 	return standard.Run(ctx, c, statements...)
 }
@@ -180,7 +185,7 @@ func (d *dialect) move(ctx context.Context, c adapters.Conn, from adapters.Table
 	return blocked(standard.Run(ctx, c, append(statements, grants...)...))
 }
 
-// moveView makes the view anew, as sp_rename would leave the old name in its definition.
+// moveView creates the view again, as sp_rename would leave the old name in its definition.
 func (d *dialect) moveView(ctx context.Context, c adapters.Conn, from, to schema.Relation) ([]string, error) {
 	rows, err := c.Query(ctx, "SELECT OBJECT_DEFINITION("+d.id(from)+")")
 	if err != nil {
@@ -189,7 +194,8 @@ func (d *dialect) moveView(ctx context.Context, c adapters.Conn, from, to schema
 	definition := adapters.Text(rows.First())
 	if f, ok := newFlattener(definition); ok {
 		if end := f.find(0, len(f.tokens), "(", "WITH", "AS"); end >= 0 {
-			return []string{"CREATE VIEW " + d.local(to) + " " + definition[f.tokens[end].Start:], "DROP VIEW " + d.local(from)}, nil
+			return []string{"CREATE VIEW " + d.local(to) + " " + definition[f.tokens[end].Start:],
+				"DROP VIEW " + d.local(from)}, nil
 		}
 	}
 	return nil, &adapters.Error{Message: "the definition of the view " + from.String() + " cannot be read", Offset: -1}

@@ -65,7 +65,8 @@ func (p *Progress) Draw(tally protocol.Tally, models int, running []Running, now
 	}
 	if models > 0 {
 		filled := barWidth * min(tally.Total(), models) / models
-		bar := fmt.Sprintf("%s%s %d of %d", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled), tally.Total(), models)
+		bar := fmt.Sprintf("%s%s %d of %d", strings.Repeat("█", filled), strings.Repeat("░", barWidth-filled),
+			tally.Total(), models)
 		if tally.Failed > 0 {
 			bar += fmt.Sprintf(", %d failed", tally.Failed)
 		}

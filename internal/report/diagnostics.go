@@ -98,5 +98,6 @@ func writeExcerpt(out *strings.Builder, file *textfile.File, pos diag.Pos, style
 	fmt.Fprintf(out, "  %s %s\n", style.paint("2", number+" |"), expandTabs(string(line)))
 	indent := strings.Repeat(" ", terminalCells(string(line[:start])))
 	carets := strings.Repeat("^", max(terminalCells(string(line[start:end])), 1))
-	fmt.Fprintf(out, "  %s %s%s\n", style.paint("2", strings.Repeat(" ", len(number))+" |"), indent, style.paint(color, carets))
+	fmt.Fprintf(out, "  %s %s%s\n", style.paint("2", strings.Repeat(" ", len(number))+" |"), indent,
+		style.paint(color, carets))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/moult/moult/internal/engine/state"
 )
 
-// branch is a line of a tree. Its notes stand under it, with no line of their own.
+// branch is a line of a tree. Its notes are printed under the line, with no connector of their own.
 type branch struct {
 	text     string
 	notes    []string
@@ -176,14 +176,15 @@ func schemaDiff(m plan.ModelOutline, style Style) (lines []string) {
 }
 
 func changeVerb(c evolve.Change) string {
-	verbs := map[evolve.ChangeKind]string{evolve.Widen: "widened", evolve.Convert: "converted", evolve.Replace: "replaced", evolve.Keep: "narrower"}
+	verbs := map[evolve.ChangeKind]string{evolve.Widen: "widened", evolve.Convert: "converted",
+		evolve.Replace: "replaced", evolve.Keep: "narrower"}
 	if c.Stops && c.Kind == evolve.Convert {
 		return "another type"
 	}
 	return verbs[c.Kind]
 }
 
-// clauseOn says what follows for the stored column, where its line does not.
+// clauseOn says what a change means for the stored column, where the change's line does not.
 func clauseOn(c evolve.Change, style Style) string {
 	switch {
 	case c.Stops:

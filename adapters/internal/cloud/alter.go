@@ -31,7 +31,9 @@ type Table interface {
 type Reader func(ctx context.Context, c adapters.Conn, table schema.Relation) (Table, error)
 
 // Refusal does the job of adapters.Operations' Refusal.
-func (read Reader) Refusal(ctx context.Context, c adapters.Conn, name schema.Relation, change adapters.Change) (*adapters.Refusal, error) {
+func (read Reader) Refusal(
+	ctx context.Context, c adapters.Conn, name schema.Relation, change adapters.Change,
+) (*adapters.Refusal, error) {
 	table, err := read(ctx, c, name)
 	if err != nil {
 		return nil, err
@@ -68,7 +70,8 @@ func (read Reader) Alter(ctx context.Context, c adapters.Conn, d standard.Dialec
 			columns = d.Changed(columns, change)
 		}
 		statements := table.Statements(changes)
-		if slices.ContainsFunc(changes, func(c adapters.Change) bool { return c.Kind == adapters.Retype && !table.InPlace(c) }) {
+		if slices.ContainsFunc(changes,
+			func(c adapters.Change) bool { return c.Kind == adapters.Retype && !table.InPlace(c) }) {
 			statements = []string{table.Rewrite(columns, converted(d, a.Table, before, columns))}
 		}
 		if err := standard.Run(ctx, c, statements...); err != nil {
@@ -97,7 +100,8 @@ func refuse(ctx context.Context, table Table, name schema.Relation, change adapt
 	if refusal == nil {
 		return err
 	}
-	return diag.ChangeRefused.Errorf("cannot %s the column %s of %s: %s", change.Kind, change.Column.Name, name, refusal.Reason).
+	return diag.ChangeRefused.Errorf("cannot %s the column %s of %s: %s", change.Kind, change.Column.Name, name,
+		refusal.Reason).
 		WithHint("%s", refusal.Remedy)
 }
 

@@ -8,7 +8,7 @@ import (
 // A copy of a table holds what filters and masks let moult read. No statement says
 // that they let everything through, so the target has to.
 const (
-	// ExemptKey is the target's key that names those which hide nothing from it.
+	// ExemptKey is the target's key that lists the access policies which hide nothing from moult's user.
 	ExemptKey = "exempt_from"
 	// ExemptFromAll stands there for every name.
 	ExemptFromAll = "all"

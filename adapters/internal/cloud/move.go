@@ -11,8 +11,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// Mover moves a relation to where no RENAME reaches, by a copy and a drop. If it
-// is stopped between the two, both exist, and the copy's mark shows what it is.
+// Mover moves a relation to where no RENAME reaches, by a copy and a drop. If a move stops between the two steps,
+// both relations exist, and a mark identifies the copy.
 type Mover struct {
 	// Mark identifies the original, and no later relation of its name.
 	Mark string
@@ -47,6 +47,7 @@ func (m Mover) Move(ctx context.Context, c adapters.Conn, d standard.Dialect, fr
 
 // MoveWouldLose is the error of a move whose copy would not have something that the table has.
 func MoveWouldLose(from, to schema.Relation, lost []string) error {
-	return diag.ObjectInTheWay.Errorf("moving %s to %s takes a copy, which would lose its %s", from, to, strings.Join(lost, " and ")).
+	return diag.ObjectInTheWay.Errorf("moving %s to %s takes a copy, which would lose its %s", from, to,
+		strings.Join(lost, " and ")).
 		WithHint("Move the table by hand, and build again.")
 }

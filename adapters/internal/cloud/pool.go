@@ -36,7 +36,7 @@ func OpenDB(connector driver.Connector) *sql.DB {
 	return db
 }
 
-// Tried gives a pool once it has made a session, and otherwise closes it.
+// Tried returns a pool if a session can be opened on it, and otherwise closes the pool.
 func Tried(ctx context.Context, p adapters.Pool) (adapters.Pool, error) {
 	c, err := p.Connect(ctx)
 	if err == nil {

@@ -22,7 +22,7 @@ func NoRows(d adapters.Expressions, query string) string {
 	return d.Limit("SELECT * FROM (\n"+query+"\n) AS _moult_columns", 0)
 }
 
-// Fill makes the relation under its own name, where it is empty at first.
+// Fill creates the relation empty, under its own name, and then fills it.
 func (s Secured) Fill(ctx context.Context, c adapters.Conn, d standard.Dialect, r adapters.Replacement) (int64, error) {
 	made := adapters.Table{Relation: r.Relation, View: r.View}
 	empty := r
@@ -90,17 +90,20 @@ func IsStage(table schema.Relation) bool {
 	return strings.HasPrefix(strings.ToLower(table.Name), adapters.StagePrefix)
 }
 
-// HeirOf describes a replacement that has an AccessFrom, for the check that the plan has made
+// InheritingOf describes a replacement that has an AccessFrom, for the check that the plan has made
 // too. The policies may have changed since.
-func HeirOf(ctx context.Context, c adapters.Conn, d adapters.Dialect, r adapters.Replacement) (heir adapters.Derived, err error) {
-	heir = adapters.Derived{Kind: adapters.Heir, Relation: r.Relation, Original: r.AccessFrom, View: r.View, Renamed: r.Renamed}
+func InheritingOf(
+	ctx context.Context, c adapters.Conn, d adapters.Dialect, r adapters.Replacement,
+) (inheriting adapters.Derived, err error) {
+	inheriting = adapters.Derived{Kind: adapters.Inheriting, Relation: r.Relation, Original: r.AccessFrom, View: r.View,
+		Renamed: r.Renamed}
 	if r.From.IsZero() {
-		heir.Columns, err = c.Describe(ctx, r.Query)
-		return heir, err
+		inheriting.Columns, err = c.Describe(ctx, r.Query)
+		return inheriting, err
 	}
 	from, err := d.Inspect(ctx, c, r.From)
 	if from != nil {
-		heir.Columns = from.Columns
+		inheriting.Columns = from.Columns
 	}
-	return heir, err
+	return inheriting, err
 }

@@ -14,7 +14,8 @@ const ViewGrantsKey = "view_grants"
 func SeparateViewGrants(settings adapters.Settings) (bool, error) {
 	value := settings.Values[ViewGrantsKey]
 	if value != "" && value != "separate" {
-		return false, diag.WarehouseSetting.Errorf("%s is %q", ViewGrantsKey, value).WithHint("Write `separate`, or leave the key out.")
+		return false, diag.WarehouseSetting.Errorf("%s is %q", ViewGrantsKey, value).
+			WithHint("Write `separate`, or leave the key out.")
 	}
 	return value != "", nil
 }
@@ -22,8 +23,10 @@ func SeparateViewGrants(settings adapters.Settings) (bool, error) {
 // OwnersRights refuses a view that would let these readers past a later REVOKE.
 func OwnersRights(readers string) *adapters.Refusal {
 	return &adapters.Refusal{
-		Reason: "a view reads with its owner's rights here, so " + readers + " could go on reading it after a REVOKE on the table",
-		Remedy: "If you will revoke on aliases and old-name views too, set `" + ViewGrantsKey + ": separate` in the target. " +
+		Reason: "a view reads with its owner's rights here, so " + readers +
+			" could go on reading it after a REVOKE on the table",
+		Remedy: "If you will revoke on aliases and old-name views too, set `" + ViewGrantsKey +
+			": separate` in the target. " +
 			"The view then starts with the table's grants.",
 	}
 }

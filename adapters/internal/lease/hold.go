@@ -20,8 +20,8 @@ const (
 	longestPause   = 4 * time.Second
 )
 
-// hold is one session's claim on one table. A claimant puts its ticket and then
-// looks for others, so of two that come at once at least one sees the other.
+// hold is one session's claim on one table. A claimant puts its ticket and then looks for other tickets, so of two
+// claimants that come at once at least one sees the other.
 type hold struct {
 	store Store
 	table schema.Relation
@@ -144,8 +144,8 @@ func (h *hold) check(ctx context.Context) error {
 	return err
 }
 
-// renew replaces the ticket by a later one. They overlap, and the new one counts
-// only if the old one outlived its coming.
+// renew replaces the ticket by a later ticket. The two overlap, and the new ticket counts only if the old ticket was
+// still valid when the new one was stored.
 func (h *hold) renew(ctx context.Context) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -107,7 +107,9 @@ func (c *Conn) Exec(ctx context.Context, statement string) (int64, error) {
 }
 
 // Load implements adapters.Conn.
-func (c *Conn) Load(ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (c *Conn) Load(
+	ctx context.Context, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	return c.write(ctx, func() (int64, error) { return c.Session.Load(ctx, table, columns, rows) })
 }
 

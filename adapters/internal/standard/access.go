@@ -36,8 +36,8 @@ func (NoAccessControl) Conceal(context.Context, adapters.Conn, schema.Relation, 
 	return nil
 }
 
-// Lacks reports whether a derived relation is known not to have one of its original's
-// columns. Another may have taken its name.
+// Lacks reports whether a derived relation is known not to have a column of its original. Another column may have
+// taken the name.
 func (d Dialect) Lacks(derived adapters.Derived, column string) bool {
 	name := d.NewName(column, derived.Renamed)
 	for from, to := range derived.Renamed {

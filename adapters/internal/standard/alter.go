@@ -58,9 +58,8 @@ func (d Dialect) Alter(ctx context.Context, c adapters.Conn, a adapters.Alterati
 	return nil
 }
 
-// Pending gives the longest tail of changes that a table's columns still allow,
-// provided that they show the change before it as made. Failing that it gives
-// them all, for the warehouse to say what is wrong.
+// Pending gives the longest tail of changes that a table's columns still allow, provided that the columns show the
+// change before the tail as made. Otherwise Pending gives all the changes, for the warehouse to say what is wrong.
 func (d Dialect) Pending(columns []schema.Column, changes []adapters.Change) []adapters.Change {
 	for done := range len(changes) + 1 {
 		if (done == 0 || d.shows(columns, changes[done-1])) && d.allows(columns, changes[done:]) {

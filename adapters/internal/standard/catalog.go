@@ -18,7 +18,9 @@ func (d Dialect) Inspect(ctx context.Context, c adapters.Conn, r schema.Relation
 	return First(d.informationSchema(ctx, c, r, " AND t.table_name = "+d.Grammar.QuoteString(r.Name)))
 }
 
-func (d Dialect) informationSchema(ctx context.Context, c adapters.Conn, in schema.Relation, filter string) ([]adapters.Table, error) {
+func (d Dialect) informationSchema(
+	ctx context.Context, c adapters.Conn, in schema.Relation, filter string,
+) ([]adapters.Table, error) {
 	views := "information_schema."
 	if in.Database != "" {
 		views = d.Grammar.Quote(in.Database) + "." + views

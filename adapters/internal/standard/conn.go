@@ -18,7 +18,7 @@ type Driver struct {
 	Classify func(err error, statement string) *adapters.Error
 	// Type spells the type of a result's column. If nil, it is the driver's name.
 	Type func(*sql.ColumnType) string
-	// Value turns what the driver gives for a type into what Plain can finish. It may be nil.
+	// Value, if set, turns the driver's value of a type into a value that Plain accepts.
 	Value func(value any, t schema.Type) any
 	// Reset cleans a session for its next user. If nil, no session is used twice.
 	Reset func(ctx context.Context, c *Conn) error

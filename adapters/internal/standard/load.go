@@ -17,7 +17,10 @@ const (
 )
 
 // LoadByInsert does the job of adapters.Conn's Load with INSERT statements.
-func (d Dialect) LoadByInsert(ctx context.Context, c adapters.Conn, table schema.Relation, columns []schema.Column, rows iter.Seq2[[]sql.NullString, error]) (int64, error) {
+func (d Dialect) LoadByInsert(
+	ctx context.Context, c adapters.Conn, table schema.Relation, columns []schema.Column,
+	rows iter.Seq2[[]sql.NullString, error],
+) (int64, error) {
 	insert := "INSERT INTO " + d.Self.Name(table) + " (" + d.List("", schema.Names(columns)) + ") VALUES\n"
 	types := Map(columns, func(c schema.Column) schema.Type { return d.Self.ParseType(c.Type) })
 	var batch []string

@@ -62,7 +62,8 @@ func (d Dialect) MergeStatement(m adapters.Merge) string {
 		if len(m.Insert) > 0 {
 			// A source row can take one action, so each comes twice: to delete and to insert.
 			role := d.Grammar.Quote("_moult_inserts")
-			source = "(SELECT 0 AS " + role + ", r.* FROM " + source + " AS r UNION ALL SELECT 1, r.* FROM " + source + " AS r)"
+			source = "(SELECT 0 AS " + role + ", r.* FROM " + source + " AS r UNION ALL SELECT 1, r.* FROM " + source +
+				" AS r)"
 			match = "(" + match + ") AND s." + role + " = 0"
 			inserts += " AND s." + role + " = 1"
 		}
@@ -79,5 +80,6 @@ func (d Dialect) MergeStatement(m adapters.Merge) string {
 	if len(actions) == 0 {
 		return ""
 	}
-	return "MERGE INTO " + d.Self.Name(m.Target) + " AS t USING " + source + " AS s ON " + match + "\n" + strings.Join(actions, "\n")
+	return "MERGE INTO " + d.Self.Name(m.Target) + " AS t USING " + source + " AS s ON " + match + "\n" +
+		strings.Join(actions, "\n")
 }

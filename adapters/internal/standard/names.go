@@ -26,8 +26,7 @@ func (d Dialect) Fit(name string) string {
 	return strings.ToValidUTF8(name[:d.Can.MaxNameBytes-len(suffix)], "") + suffix
 }
 
-// Side names the table that an operation fills before it takes r's place. The
-// holder of r's lock owns it.
+// Side names the table that an operation fills and then swaps in for r. Whoever holds r's lock owns the side table.
 func (d Dialect) Side(r schema.Relation) schema.Relation {
 	return r.Sibling(d.Fit(d.Grammar.Stored("_moult_new_", false) + r.Name))
 }

@@ -37,7 +37,9 @@ func (d Dialect) CreateOnce(ctx context.Context, c adapters.Conn, statement stri
 }
 
 // Stage implements adapters.Operations with an ordinary table.
-func (d Dialect) Stage(ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string) (schema.Relation, int64, error) {
+func (d Dialect) Stage(
+	ctx context.Context, c adapters.Conn, name, _ schema.Relation, query string,
+) (schema.Relation, int64, error) {
 	rows, err := d.Fill(ctx, c, name, "CREATE OR REPLACE TABLE "+d.Self.Name(name)+" AS\n"+query)
 	return name, rows, err
 }

@@ -107,7 +107,8 @@ func findBinaries() (string, error) {
 		return filepath.Dir(path), nil
 	}
 	for _, pattern := range []string{
-		"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin",
+		"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/opt/homebrew/opt/postgresql*/bin",
+		"/usr/local/opt/postgresql*/bin",
 		filepath.Join(os.Getenv("CONDA_PREFIX"), "bin"),
 	} {
 		if found, _ := filepath.Glob(filepath.Join(pattern, "initdb")); len(found) > 0 {
@@ -148,7 +149,8 @@ func (s *Server) tie() (err error) {
 	if err := handOver(s.folder); err != nil {
 		return err
 	}
-	s.sweeper = s.command("/bin/sh", "-c", `read _; "$0/pg_ctl" stop -m immediate -D "$1/data"; rm -rf "$1"`, s.binaries, s.folder)
+	s.sweeper = s.command("/bin/sh", "-c", `read _; "$0/pg_ctl" stop -m immediate -D "$1/data"; rm -rf "$1"`,
+		s.binaries, s.folder)
 	if s.leash, err = s.sweeper.StdinPipe(); err != nil {
 		return err
 	}
@@ -170,7 +172,8 @@ func (s *Server) initialise() error {
 		return err
 	}
 	// MD5 costs a test nothing, where SCRAM is slow by design.
-	output, err := s.command(filepath.Join(s.binaries, "initdb"), "--pgdata", s.data(), "--username", User, "--pwfile", passwordFile,
+	output, err := s.command(filepath.Join(s.binaries, "initdb"), "--pgdata", s.data(), "--username", User, "--pwfile",
+		passwordFile,
 		"--auth", "md5", "--encoding", "UTF8", "--locale", "C", "--no-sync").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, output)
@@ -226,7 +229,8 @@ func (s *Server) Start() error {
 
 // Stop ends the server as a crash would: sessions are cut, and Start recovers from the log.
 func (s *Server) Stop() error {
-	if output, err := s.command(filepath.Join(s.binaries, "pg_ctl"), "stop", "-m", "immediate", "-W", "-D", s.data()).CombinedOutput(); err != nil {
+	if output, err := s.command(filepath.Join(s.binaries, "pg_ctl"), "stop", "-m", "immediate", "-W", "-D",
+		s.data()).CombinedOutput(); err != nil {
 		return fmt.Errorf("pg_ctl: %w\n%s", err, output)
 	}
 	<-s.exited

@@ -74,7 +74,7 @@ class Session:
                 if match := pattern.fullmatch(batch):
                     return method(self, *match.groups()) or NOTHING
             if len(trees) != 1:
-                raise Refused("the stand-in cannot run this batch")
+                raise Refused("the emulator cannot run this batch")
             return self.statement(batch, trees[0])
         except (duckdb.Error, Refused) as failure:
             self.roll_back()

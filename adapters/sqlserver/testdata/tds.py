@@ -92,7 +92,7 @@ def sign_in(message):
     scrambled = (byte ^ 0xA5 for byte in message[start : start + 2 * length])
     if bytes(byte >> 4 | byte << 4 & 0xF0 for byte in scrambled).decode("utf-16-le") != sys.argv[1]:
         raise Refused("Login failed for user.", 18456)
-    return token(0xAD, b"\x01\x74\x00\x00\x04" + counted("stand-in", 1) + b"\x10\0\0\0") + done()
+    return token(0xAD, b"\x01\x74\x00\x00\x04" + counted("emulator", 1) + b"\x10\0\0\0") + done()
 
 
 class Client(socketserver.StreamRequestHandler):
@@ -132,7 +132,7 @@ class Client(socketserver.StreamRequestHandler):
         if kind == LOGIN:
             return sign_in(message)
         if kind != BATCH:
-            raise Refused(f"the stand-in takes no message of kind {kind}")
+            raise Refused(f"the emulator takes no message of kind {kind}")
         headers = int.from_bytes(message[:4], "little")
         return result(*session.run(message[headers:].decode("utf-16-le")))
 

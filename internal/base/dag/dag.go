@@ -12,12 +12,11 @@ const All = math.MaxInt
 // Graph lists, for each node, the nodes that its edges lead to.
 type Graph [][]int
 
-// Order puts every node after those that it leads to, and otherwise keeps the
-// nodes' own order. Where that cannot be done it also gives loops that share no
-// node, each in the direction of its edges.
+// Order puts every node after the nodes that it leads to, and otherwise keeps the nodes' own order. Where no such
+// order exists, Order also gives cycles that share no node, each in the direction of its edges.
 func (g Graph) Order() (order []int, loops [][]int) {
 	const unseen, finished = 0, -1
-	// While a node is on the path, its depth is its place there, from 1.
+	// The depth of a node on the path is its position in the path, from 1.
 	depth := make([]int, len(g))
 	var path []int
 	// The path's first loopFloor nodes lead to a loop that was already given.

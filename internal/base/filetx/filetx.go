@@ -20,7 +20,7 @@ const (
 	lockRetry   = 10 * time.Millisecond
 )
 
-// Change is what is to become of one file.
+// Change is the new state of one file.
 type Change struct {
 	// Path is relative to the project's root, with slashes.
 	Path    string
@@ -43,7 +43,7 @@ type Writer struct {
 	before func() error
 }
 
-// Lock waits for other writers, and undoes what a dead one left half done.
+// Lock waits for other writers, and undoes a dead writer's unfinished write.
 func Lock(ctx context.Context, root string) (*Writer, error) {
 	return lock(ctx, root, func() error { return nil })
 }
@@ -64,8 +64,7 @@ func lock(ctx context.Context, root string, before func() error) (*Writer, error
 	return w, nil
 }
 
-// Recover undoes an interrupted write, and waits for one that is under way. With
-// neither it touches nothing.
+// Recover undoes an interrupted write, and waits for a write that is under way. Otherwise it touches nothing.
 func Recover(ctx context.Context, root string) (diag.List, error) {
 	if _, err := os.Lstat(journalPath(root)); err != nil {
 		return nil, nil

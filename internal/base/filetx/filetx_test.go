@@ -18,7 +18,8 @@ import (
 
 var (
 	allOld = map[string]string{"m": "folder", "m/a.sql": "640 old a", "m/b.sql": "755 old b", "m/gone.sql": "600 moves"}
-	allNew = map[string]string{"m": "folder", "m/a.sql": "640 new a", "m/b.sql": "755 new b", "m/x": "folder", "m/x/y": "folder", "m/x/y/here.sql": "600 moved"}
+	allNew = map[string]string{"m": "folder", "m/a.sql": "640 new a", "m/b.sql": "755 new b", "m/x": "folder",
+		"m/x/y": "folder", "m/x/y/here.sql": "600 moved"}
 
 	changes = []Change{
 		{Path: "m/a.sql", Content: []byte("new a"), Expected: Hash([]byte("old a"))},
@@ -236,7 +237,8 @@ func TestOnlyItsOwnJournalTakesAProjectOutsideItsFolder(t *testing.T) {
 		must(t, os.WriteFile(shared, []byte("old"), 0o644))
 		w, err := Lock(t.Context(), root)
 		must(t, err)
-		entries, err := prepare(root, []Change{{Path: path, Content: []byte("new"), Expected: Hash([]byte("old"))}, {Path: "b.sql"}})
+		entries, err := prepare(root, []Change{{Path: path, Content: []byte("new"), Expected: Hash([]byte("old"))},
+			{Path: "b.sql"}})
 		must(t, err)
 		must(t, w.writeJournal(entries))
 		must(t, w.place(entries[:1]))

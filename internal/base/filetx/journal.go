@@ -62,8 +62,8 @@ func (w *Writer) decodeJournal(encoded []byte) (entries []entry, err error) {
 	return entries, nil
 }
 
-// home tells the project's folder from a copy of it, even one that takes its place.
-// It is empty where that cannot be told.
+// home tells the project's folder from a copy of the folder, even a copy at the same path. The result is empty on a
+// system that cannot tell.
 func (w *Writer) home() string {
 	folder, err := filepath.EvalSymlinks(join(w.root, stateFolder))
 	if err != nil {
@@ -115,8 +115,8 @@ func (w *Writer) recover() (diag.List, error) {
 	return append(diag.List{undone}, kept...), nil
 }
 
-// undo puts back each file that holds what the write gave it. It may be cut short
-// and run again. It warns of the files that someone has edited since.
+// undo puts back each file that still holds the write's content, and warns of the files that someone has edited
+// since. It may be cut short and run again.
 func (w *Writer) undo(entries []entry) (diag.List, error) {
 	var kept diag.List
 	for _, e := range slices.Backward(entries) {

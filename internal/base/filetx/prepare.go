@@ -37,7 +37,8 @@ func prepare(root string, changes []Change) ([]entry, error) {
 	for _, change := range changes {
 		e, err := newEntry(root, change)
 		if other, twice := pathOf[e.file]; err == nil && twice {
-			err = diag.BadRequest.Errorf("%s and %s are one file, which cannot be written twice", other, change.Path).At(diag.Pos{Path: change.Path})
+			err = diag.BadRequest.Errorf("%s and %s are one file, which cannot be written twice", other, change.Path).
+				At(diag.Pos{Path: change.Path})
 		}
 		refused.Add(diag.From(err, diag.WriteFailed)...)
 		pathOf[e.file] = change.Path
@@ -71,10 +72,12 @@ func newEntry(root string, change Change) (entry, error) {
 		e.Mode = e.like.Mode() & keptModeBits
 	}
 	if e.OldHash != "" && e.Mode&0o222 == 0 {
-		return e, diag.ReadOnlyFile.Errorf("the file is read-only, so nothing was written").At(at).WithHint("Make it writable, with chmod u+w.")
+		return e, diag.ReadOnlyFile.Errorf("the file is read-only, so nothing was written").At(at).
+			WithHint("Make it writable, with chmod u+w.")
 	}
 	if link, err := os.Lstat(join(root, change.Path)); err == nil && change.Remove && link.Mode()&fs.ModeSymlink != 0 {
-		return e, diag.WriteFailed.Errorf("the file is a link, which moult does not move").At(at).WithHint("Put a copy in its place first.")
+		return e, diag.WriteFailed.Errorf("the file is a link, which moult does not move").At(at).
+			WithHint("Put a copy in its place first.")
 	}
 	return e, nil
 }

@@ -8,8 +8,7 @@ import (
 	"syscall"
 )
 
-// keepOwner gives a file the owner and group of the one that it replaces, as far
-// as this user may.
+// keepOwner gives a file the owner and group of the file that it replaces, as far as this user may.
 func keepOwner(file *os.File, like fs.FileInfo) {
 	if stat, ok := like.Sys().(*syscall.Stat_t); ok && file.Chown(int(stat.Uid), int(stat.Gid)) != nil {
 		_ = file.Chown(-1, int(stat.Gid))

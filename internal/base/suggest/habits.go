@@ -29,11 +29,13 @@ const (
 var habits = []habit{
 	{"profile outputs gateways", inSettings, "Connections go under `targets`, as in targets: {dev: {adapter: duckdb}}."},
 	{"target default_gateway", inSettings, "Call it default_target."},
-	{"models model_defaults", inSettings, "Keys for every model go under `defaults`, as in defaults: {materialized: view}. Set the others in each model's header."},
+	{"models model_defaults", inSettings,
+		"Keys for every model go under `defaults`, as in defaults: {materialized: view}. Set the others in each model's header."},
 	{"type", inTarget, "Call it adapter."},
 	{"threads concurrent_tasks", inTarget, "Call it concurrency."},
 	{"dataset", inTarget, "Call it schema."},
-	{"host port user password pass dbname sslmode server", "dsn", "Put the whole connection in `dsn`, as in dsn: ${WAREHOUSE_DSN}."},
+	{"host port user password pass dbname sslmode server", "dsn",
+		"Put the whole connection in `dsn`, as in dsn: ${WAREHOUSE_DSN}."},
 
 	{"name alias", inHeader, "A model and its table are named by the file. To rename a table that has history, use `moult mv`."},
 	{"kind", inHeader, "Write materialized with view, table, incremental or snapshot."},
@@ -47,7 +49,8 @@ var habits = []habit{
 	{"snapshot_meta_column_names", inHeader, "Set valid_from_column and valid_to_column."},
 	{"incremental_predicates", inHeader, "Set cursor and lookback, and moult writes the filter."},
 	{"full_refresh", inHeader, "Remove it: --full-refresh archives the old table, and `moult restore` brings it back."},
-	{"pre_hook post_hook pre-hook post-hook grants", inHeader, "moult runs no hooks. Grants and indexes outlive a rebuild, and `moult query` runs any other statement."},
+	{"pre_hook post_hook pre-hook post-hook grants", inHeader,
+		"moult runs no hooks. Grants and indexes outlive a rebuild, and `moult query` runs any other statement."},
 	{"cron", inHeader, "Schedules belong to builds: see `moult schedule`."},
 	{"tests data_tests", inHeader, "Call it audits."},
 
@@ -63,7 +66,7 @@ var habits = []habit{
 	{"snapshots", inDocument, "A snapshot is a model: put its query under models/, with materialized snapshot."},
 }
 
-// Key says what to write in place of a key that is not among those known in its group.
+// Key says what to write in place of a key that its group does not have.
 func Key(typed string, known []string) string {
 	typed = strings.ToLower(strings.TrimPrefix(typed, "+"))
 	for _, h := range habits {

@@ -42,7 +42,7 @@ func Hint(typed string, candidates []string, fallback string) string {
 	return "Did you mean " + best + "?"
 }
 
-// Column asks whether one of a relation's columns was meant, or else lists those that have a name.
+// Column suggests the relation's column that may have been meant, or else lists the named columns.
 func Column(typed string, columns []string) string {
 	named := slices.DeleteFunc(slices.Clone(columns), func(column string) bool { return column == "" })
 	return Hint(typed, named, "Its columns are "+strings.Join(named, ", ")+".")

@@ -55,7 +55,7 @@ func (e Encoding) codec() encoding.Encoding {
 	return encoding.Nop
 }
 
-// Reader gives raw as UTF-8 without a byte order mark. FirstFault finds what it could not decode.
+// Reader gives raw as UTF-8 without a byte order mark. FirstFault finds the bytes that Reader cannot decode.
 func (e Encoding) Reader(raw io.Reader) io.Reader {
 	return transform.NewReader(raw, unicode.BOMOverride(e.codec().NewDecoder()))
 }

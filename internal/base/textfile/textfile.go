@@ -31,8 +31,8 @@ type File struct {
 	lineStarts []int
 }
 
-// Decode reads data as UTF-8, or as UTF-16 if its byte order mark says so. Encode
-// gives back what it accepts byte for byte. Its error is a diag.Diagnostic.
+// Decode reads data as UTF-8, or as UTF-16 if its byte order mark says so. Encode gives the data back byte for byte.
+// The error is a diag.Diagnostic.
 func Decode(path string, data []byte) (*File, error) {
 	sum := sha256.Sum256(data)
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // bad input stays in the text
@@ -82,7 +82,8 @@ func (f *File) Pos(start, end int) diag.Pos {
 	if at := strings.IndexAny(marked, "\r\n"); at >= 0 {
 		marked = marked[:at]
 	}
-	return diag.Pos{Path: f.Path, Line: line + 1, Col: utf8.RuneCountInString(f.Text[starts[line]:start]) + 1, Width: utf8.RuneCountInString(marked)}
+	return diag.Pos{Path: f.Path, Line: line + 1, Col: utf8.RuneCountInString(f.Text[starts[line]:start]) + 1,
+		Width: utf8.RuneCountInString(marked)}
 }
 
 // Line gives the text of a line, counted from 1, without its end, and the offset

@@ -69,7 +69,8 @@ func TestNamed(t *testing.T) {
 }
 
 func TestWhatDecodesEncodesToTheSameBytes(t *testing.T) {
-	pieces := []string{"a", "\x00", "a\x00", "\r\n", "é", "\xe9", "\x81", "\xff\xfe", "\xfe\xff", "\xef\xbb\xbf", "=\xd8\x00\xde"}
+	pieces := []string{"a", "\x00", "a\x00", "\r\n", "é", "\xe9", "\x81", "\xff\xfe", "\xfe\xff", "\xef\xbb\xbf",
+		"=\xd8\x00\xde"}
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
 			data := []byte(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "pieces"), ""))

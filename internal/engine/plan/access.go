@@ -25,7 +25,7 @@ func (n *node) planAccess(ctx context.Context) error {
 	}
 	derived = append(derived, n.movesDerived()...)
 	if n.step.ClaimsAlias {
-		alias := adapters.Derived{Kind: adapters.Pointer, Relation: n.def.Version.Alias, Original: stored, Shows: n.def.Relation, KeepsReaders: true}
+		alias := adapters.Derived{Kind: adapters.AliasView, Relation: n.def.Version.Alias, Original: stored, Shows: n.def.Relation, KeepsReaders: true}
 		// A table that has the name moves first, and that move answers for the view.
 		if n.storedTableAt(alias.Relation).table == nil || n.foreignView(alias.Relation) {
 			derived = append(derived, alias)
@@ -64,7 +64,7 @@ func (n *node) ownDerived(ctx context.Context) (derived []adapters.Derived, stor
 		if original.IsZero() {
 			return nil, def.Relation, err
 		}
-		own.Kind, own.Original, own.Renamed = adapters.Heir, original, byOldName(renames)
+		own.Kind, own.Original, own.Renamed = adapters.Inheriting, original, byOldName(renames)
 		return []adapters.Derived{own}, original, err
 	}
 	own.Original = table.Relation
@@ -143,7 +143,7 @@ func (n *node) movesDerived() (derived []adapters.Derived) {
 		}
 		if move.Leaves != state.Gone {
 			derived = append(derived, adapters.Derived{
-				Kind: adapters.Pointer, Relation: move.From, Original: stored, Shows: move.To, KeepsReaders: move.Leaves == state.Alias,
+				Kind: adapters.AliasView, Relation: move.From, Original: stored, Shows: move.To, KeepsReaders: move.Leaves == state.Alias,
 			})
 		}
 	}

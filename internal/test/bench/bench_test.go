@@ -17,7 +17,8 @@ func TestMain(m *testing.M) {
 
 func TestTheCheckFindsOneWrongValue(t *testing.T) {
 	ctx, statements, all := t.Context(), bareTool(), newLayers(30)
-	b := &bench{results: &results{Measurements: map[string]measurement{}, path: filepath.Join(t.TempDir(), "results.json")}, work: t.TempDir(), runs: 1}
+	b := &bench{results: &results{Measurements: map[string]measurement{},
+		path: filepath.Join(t.TempDir(), "results.json")}, work: t.TempDir(), runs: 1}
 	if _, err := (installer{}).install(ctx, statements); err != nil {
 		t.Fatal(err)
 	}

@@ -36,7 +36,8 @@ func (in installer) install(ctx context.Context, t *tool) (version string, err e
 		if _, err := output(ctx, in.python, "-m", "venv", "--clear", home); err != nil {
 			return "", err
 		}
-		if _, err := output(ctx, python, append([]string{"-m", "pip", "install", "--prefer-binary"}, t.packages...)...); err != nil {
+		if _, err := output(ctx, python, append([]string{"-m", "pip", "install", "--prefer-binary"},
+			t.packages...)...); err != nil {
 			return "", err
 		}
 		if err := os.WriteFile(marker, []byte(version), 0o666); err != nil {
@@ -74,7 +75,8 @@ func lendDriver(t *tool, home, module, pythonLibrary string) error {
 		return fmt.Errorf("it runs offline only with a Python that has a shared library, and %s is none", pythonLibrary)
 	}
 	t.env = []string{"ADBC_DRIVER_PATH=" + home, "LD_PRELOAD=" + pythonLibrary}
-	manifest := fmt.Sprintf("manifest_version = 1\nname = \"duckdb\"\n[Driver]\nentrypoint = \"duckdb_adbc_init\"\nshared = %q\n", module)
+	manifest := fmt.Sprintf("manifest_version = 1\nname = \"duckdb\"\n[Driver]\nentrypoint = "+
+		"\"duckdb_adbc_init\"\nshared = %q\n", module)
 	return os.WriteFile(filepath.Join(home, "duckdb.toml"), []byte(manifest), 0o666)
 }
 

@@ -80,10 +80,12 @@ func runBenchmark(ctx context.Context) error {
 	flag.IntVar(&b.Sizes.Models, "models", 1000, "models in the project, a multiple of 20 from 40 on")
 	flag.IntVar(&b.Sizes.Rows, "rows", 10_000_000, "rows in the large table, at least 100000")
 	flag.IntVar(&b.runs, "runs", 5, "the most runs of a command")
-	flag.StringVar(&with.cache, "cache", filepath.Join(userCache, "moult", "bench"), "the `folder` that tools are installed in")
+	flag.StringVar(&with.cache, "cache", filepath.Join(userCache, "moult", "bench"),
+		"the `folder` that tools are installed in")
 	flag.StringVar(&with.python, "python", "python3", "Python 3.12 or later, to install the other tools with")
 	flag.StringVar(&with.moult, "moult", "", "the `binary` to measure (default: one built from this checkout)")
-	flag.StringVar(&b.path, "results", "", "the `file` that takes each measurement as it is made (default: results.json in the cache)")
+	flag.StringVar(&b.path, "results", "",
+		"the `file` that takes each measurement as it is made (default: results.json in the cache)")
 	flag.Parse()
 	if b.Sizes.Models < 40 || b.Sizes.Models%20 != 0 || b.Sizes.Rows < 100_000 || b.runs < 1 || flag.NArg() > 0 {
 		flag.Usage()

@@ -98,7 +98,8 @@ func (r *results) report() string {
 		judged = append(judged, r.judge(t))
 	}
 	compileMany := work{compiling, r.Sizes.manyModels()}
-	memory := []string{compileMany.String() + ", memory", "", "", "", fmt.Sprint("at most ", manyModelsMB, " MB"), "not measured"}
+	memory := []string{compileMany.String() + ", memory", "", "", "", fmt.Sprint("at most ", manyModelsMB, " MB"),
+		"not measured"}
 	if m := r.Measurements[compileMany.by(moult)]; m != nil && m.median().PeakMB > 0 {
 		memory[1], memory[5] = fmt.Sprintf("%.0f MB", m.median().PeakMB), yesOrNo(m.median().PeakMB <= manyModelsMB)
 	}
@@ -108,7 +109,8 @@ func (r *results) report() string {
 			spread = fmt.Sprintf(", from %s to %s", seconds(m[0].Seconds), seconds(m[len(m)-1].Seconds))
 		}
 		measured = append(measured, []string{
-			name, seconds(m.median().Seconds), seconds(m.median().CPUSeconds), fmt.Sprintf("%.0f MB", m.median().PeakMB), fmt.Sprint(len(m), spread),
+			name, seconds(m.median().Seconds), seconds(m.median().CPUSeconds),
+			fmt.Sprintf("%.0f MB", m.median().PeakMB), fmt.Sprint(len(m), spread),
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Versions)) {

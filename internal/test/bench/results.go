@@ -106,7 +106,8 @@ func (b *bench) measureInTurn(w work, tools []*tool, once func(*tool) (sample, e
 func (b *bench) save(w work, t *tool, m measurement) error {
 	slices.SortFunc(m, func(a, b sample) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	b.Measurements[w.by(t.name)] = m
-	log.Printf("%s: %s, %s of CPU, %.0f MB", w.by(t.name), seconds(m.median().Seconds), seconds(m.median().CPUSeconds), m.median().PeakMB)
+	log.Printf("%s: %s, %s of CPU, %.0f MB", w.by(t.name), seconds(m.median().Seconds), seconds(m.median().CPUSeconds),
+		m.median().PeakMB)
 	encoded, err := json.MarshalIndent(b.results, "", "\t")
 	if err != nil {
 		return err

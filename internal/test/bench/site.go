@@ -17,7 +17,9 @@ type site struct {
 }
 
 // newSite writes a project, in place of the last one, and has load fill its sources.
-func (b *bench) newSite(ctx context.Context, t *tool, warehouse string, files map[string]string, load []string) (*site, error) {
+func (b *bench) newSite(
+	ctx context.Context, t *tool, warehouse string, files map[string]string, load []string,
+) (*site, error) {
 	s := &site{tool: t, dir: filepath.Join(b.work, t.name), warehouse: warehouse}
 	if warehouse == warehouseFile {
 		s.warehouse = filepath.Join(s.dir, warehouse)

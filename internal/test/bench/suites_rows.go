@@ -26,7 +26,8 @@ func events(first, last, tick int) string {
 // history selects the amount under a name, and then more columns.
 func history(t *tool, amount, more string) model {
 	return model{name: "history", kind: incremental,
-		query: fmt.Sprintf("SELECT id, ds, customer, amount AS %s, note%s FROM %s\n", amount, more, fmt.Sprintf(t.source, "events"))}
+		query: fmt.Sprintf("SELECT id, ds, customer, amount AS %s, note%s FROM %s\n", amount, more,
+			fmt.Sprintf(t.source, "events"))}
 }
 
 // holds checks that history has each of the ids 1 to rows, with its amount under a name.
@@ -141,7 +142,8 @@ func (b *bench) deltaInto(ctx context.Context, t *tool, warehouse string, w work
 	return b.measure(w, t, func(run int) (sample, error) {
 		last, tick := w.size+(run+1)*deltaRows/2, w.size+1+run*deltaRows
 		first := last - deltaRows + 1
-		if _, err := s.sql(ctx, fmt.Sprintf("DELETE FROM raw.events WHERE ds > TIMESTAMP '%s' + %d * INTERVAL '1 second'", firstDay, tick-1-deltaRows/2),
+		if _, err := s.sql(ctx, fmt.Sprintf("DELETE FROM raw.events WHERE ds > TIMESTAMP '%s' + %d * "+
+			"INTERVAL '1 second'", firstDay, tick-1-deltaRows/2),
 			"INSERT INTO raw.events "+events(first, last, tick)); err != nil {
 			return sample{}, err
 		}

@@ -107,7 +107,8 @@ func moultTool() *tool {
 			}
 		},
 		file: func(m model) (string, string) {
-			return m.path(), fmt.Sprintf("MODEL (materialized %s%s);\n%s", m.kind, m.ifIncremental(", unique_key id, cursor ds"), m.query)
+			return m.path(), fmt.Sprintf("MODEL (materialized %s%s);\n%s", m.kind,
+				m.ifIncremental(", unique_key id, cursor ds"), m.query)
 		},
 	}
 }
@@ -123,13 +124,16 @@ func dbtTool(name, flags string, packages ...string) *tool {
 		settings: func(sources []string) map[string]string {
 			return map[string]string{
 				"dbt_project.yml": "name: bench\nprofile: bench\nflags:\n  send_anonymous_usage_stats: false\n",
-				"profiles.yml": "bench:\n  target: dev\n  outputs:\n    dev:\n      type: duckdb\n      path: " + warehouseFile +
+				"profiles.yml": "bench:\n  target: dev\n  outputs:\n    dev:\n      type: duckdb\n      path: " +
+					warehouseFile +
 					"\n      threads: 2\n      settings: {autoinstall_known_extensions: false}\n",
-				"models/sources.yml": "version: 2\nsources:\n  - name: raw\n    tables:\n" + each("      - name: %s\n", sources),
+				"models/sources.yml": "version: 2\nsources:\n  - name: raw\n    tables:\n" + each("      - name: %s\n",
+					sources),
 			}
 		},
 		file: func(m model) (string, string) {
-			return m.path(), fmt.Sprintf("{{ config(materialized='%s'%s) }}\n%s%s", m.kind, m.ifIncremental(", unique_key='id'"), m.query,
+			return m.path(), fmt.Sprintf("{{ config(materialized='%s'%s) }}\n%s%s", m.kind,
+				m.ifIncremental(", unique_key='id'"), m.query,
 				m.ifIncremental("{% if is_incremental() %}WHERE ds >= (SELECT max(ds) FROM {{ this }}){% endif %}\n"))
 		},
 	}
@@ -144,10 +148,12 @@ func sqlmeshTool() *tool {
 		schema: "m", source: "raw.%s", ref: "m.%s",
 		settings: func(sources []string) map[string]string {
 			return map[string]string{
-				"config.yaml": "disable_anonymized_analytics: true\nmodel_defaults: {dialect: duckdb, start: '" + firstDay + "'}\n" +
+				"config.yaml": "disable_anonymized_analytics: true\nmodel_defaults: {dialect: duckdb, start: '" +
+					firstDay + "'}\n" +
 					"gateways:\n  local:\n    connection:\n      type: duckdb\n      database: " + warehouseFile +
 					"\n      concurrent_tasks: 2\n      connector_config: {autoinstall_known_extensions: false}\n",
-				"external_models.yaml": each("- name: raw.%s\n  columns: {"+each("%s: INT, ", valueColumns())+"id: INT, ds: DATE}\n", sources),
+				"external_models.yaml": each("- name: raw.%s\n  columns: {"+each("%s: INT, ", valueColumns())+
+					"id: INT, ds: DATE}\n", sources),
 			}
 		},
 		file: func(m model) (string, string) {

@@ -130,7 +130,8 @@ func materializations(p *Project) {
 	p.WantRows("SELECT * FROM {rates}", "b,NULL,NULL;it's ${x},1.25,2026-01-01")
 	for model, want := range map[string]string{
 		"seen": "2,21;3,30", "whole": "2,21;3,30", "appended": "1,10;2,20;2,21;3,30;5,50", "merged": "1,10;2,21;3,30;5,50",
-		"windowed": "1,10;2,21;3,30", "grouped": "1,10;2,21;3,30", "batched": "1,10;2,21;3,30", "versions": "1,10;2,20;2,21;3,30;5,50",
+		"windowed": "1,10;2,21;3,30", "grouped": "1,10;2,21;3,30", "batched": "1,10;2,21;3,30",
+		"versions": "1,10;2,20;2,21;3,30;5,50",
 	} {
 		p.WantRows("SELECT id, amount FROM {"+model+"}", want)
 	}
@@ -139,7 +140,7 @@ func materializations(p *Project) {
 	}
 }
 
-// moves gives a model another name, under which its rows stay and its old name shows them.
+// moves gives a model another name. The rows stay, and a view at the old name shows them.
 func moves(p *Project) {
 	p.Source([3]int{1, 1, 10})
 	p.Model("orders", Incremental, "id, on_day, amount")

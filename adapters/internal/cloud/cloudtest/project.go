@@ -1,6 +1,6 @@
 // Package cloudtest runs whole builds, through the planner and the build logic, on
 // the warehouses without transactional DDL, and records the statements that no
-// stand-in can run.
+// emulator can run.
 package cloudtest
 
 import (
@@ -43,7 +43,8 @@ func NewProject(t *testing.T, a adapters.Adapter, w adapters.Warehouse) *Project
 }
 
 func (p *Project) writeTarget(moreKeys string) {
-	p.Write("moult.yaml", fmt.Sprintf("targets:\n  dev: {adapter: %s, schema: %s%s}\n", p.adapter.Name, p.In.Schema, moreKeys))
+	p.Write("moult.yaml", fmt.Sprintf("targets:\n  dev: {adapter: %s, schema: %s%s}\n", p.adapter.Name, p.In.Schema,
+		moreKeys))
 }
 
 // Write puts a file into the project.

@@ -1,4 +1,4 @@
-"""Serves bqemulator on loopback: bigquery_standin.py PORT.
+"""Serves bqemulator on loopback: bigquery_emulator.py PORT.
 
 Each patch below gives it something that BigQuery has and the adapter needs.
 docs/warehouses/bigquery.md lists them.

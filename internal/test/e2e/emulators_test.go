@@ -14,9 +14,9 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// TestStandIns runs on each warehouse, or stand-in for one, that a variable
+// TestEmulators runs on each warehouse, or its emulator, that a variable
 // MOULT_TEST_<ADAPTER>_DSN names. On all three a rename commits before its record.
-func TestStandIns(t *testing.T) {
+func TestEmulators(t *testing.T) {
 	t.Parallel()
 	for _, adapter := range all.Adapters() {
 		if slices.Contains([]string{"snowflake", "databricks", "bigquery"}, adapter.Name) {
@@ -55,7 +55,8 @@ func newCloudSite(t *testing.T, adapter adapters.Adapter) (*site, *adaptertest.F
 
 func historyOutlivesAKillAndAnAudit(s *site, f *adaptertest.Fixture) {
 	model := func(settings, columns string) {
-		s.write("models/orders.sql", "MODEL (materialized incremental, unique_key id"+settings+");\nSELECT "+columns+` FROM __source("raw")`)
+		s.write("models/orders.sql", "MODEL (materialized incremental, unique_key id"+settings+");\nSELECT "+columns+
+			` FROM __source("raw")`)
 	}
 	f.Table("raw", []schema.Column{f.Column("id", "BIGINT"), f.Column("amount", "BIGINT")}, []any{1, 10}, []any{2, 20})
 	model("", "id, amount")

@@ -10,8 +10,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// guards is what is set on a table or view itself. A tag counts, as it may carry a policy.
-type guards struct {
+// ownPolicies is the policies and tags that are set on a table or view itself. A tag counts, as a tag may carry a policy.
+type ownPolicies struct {
 	policies, tags, secure bool
 	// filtered is set if one of the policies is a row access policy.
 	filtered bool
@@ -23,8 +23,8 @@ type guards struct {
 
 var policyKinds = []string{"MASKING", "ACCESS", "AGGREGATION", "PROJECTION", "JOIN", "PRIVACY", "LIFECYCLE"}
 
-// definition is a relation's DDL, or empty if it is missing. Whatever the role's
-// rights, that shows where a policy or tag is set, if only as #UNKNOWN_POLICY.
+// definition is a relation's DDL, or empty for a missing relation. Whatever the role's
+// rights, the DDL shows where a policy or tag is set, if only as #UNKNOWN_POLICY.
 func (d *dialect) definition(ctx context.Context, c adapters.Conn, r schema.Relation) (string, error) {
 	rows, err := c.Query(ctx, "SELECT GET_DDL('TABLE', "+syntax.QuoteString(d.Name(r))+")")
 	if isMissing(err) {
@@ -33,7 +33,7 @@ func (d *dialect) definition(ctx context.Context, c adapters.Conn, r schema.Rela
 	return adapters.Text(rows.First()), err
 }
 
-func guardsIn(definition string) (g guards) {
+func ownPoliciesIn(definition string) (g ownPolicies) {
 	tokens, _ := parse.Lex(definition, syntax)
 	var depth int
 	var column, previous string

@@ -1,4 +1,4 @@
-"""Serves fakesnow on loopback: snowflake_standin.py PORT.
+"""Serves fakesnow on loopback: snowflake_emulator.py PORT.
 
 Each patch below gives it something that Snowflake has and the adapter needs.
 docs/warehouses/snowflake.md lists them.

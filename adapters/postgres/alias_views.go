@@ -10,11 +10,11 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// pointerOptions has the server check each reader's own rights and policies on the table under a view.
-const pointerOptions = " WITH (" + invoker + ")"
+// aliasViewOptions has the server check each reader's own rights and policies on the table under a view.
+const aliasViewOptions = " WITH (" + invoker + ")"
 
-// newPointer makes a view that shows a table under a name which is free, with the table's grants.
-func (d *dialect) newPointer(ctx context.Context, c adapters.Conn, r adapters.Replacement) error {
+// newAliasView makes a view that shows a table under a name which is free, with the table's grants.
+func (d *dialect) newAliasView(ctx context.Context, c adapters.Conn, r adapters.Replacement) error {
 	shown, _, err := d.readAccess(ctx, c, r.Shows)
 	if shown == nil && err == nil {
 		// For `plan --sql` the table has left the name only on paper.
@@ -28,7 +28,7 @@ func (d *dialect) newPointer(ctx context.Context, c adapters.Conn, r adapters.Re
 		return err
 	}
 	create := func() error {
-		if err := d.putInPlace(ctx, c, r, pointerOptions); err != nil || shown == nil {
+		if err := d.putInPlace(ctx, c, r, aliasViewOptions); err != nil || shown == nil {
 			return err
 		}
 		return d.changeAccess(ctx, c, r.Relation, fresh, access{Grants: shown.Grants}, nil)
@@ -42,7 +42,7 @@ func (d *dialect) newPointer(ctx context.Context, c adapters.Conn, r adapters.Re
 	if len(readers) == 0 {
 		return create()
 	}
-	// While the table has its old name again, the server spells its readers' queries with that.
+	// While the table has its old name again, the server prints its readers' queries with the old name.
 	if err := d.move(ctx, c, r.Shows, r.Relation); err != nil {
 		return err
 	}
@@ -54,15 +54,15 @@ func (d *dialect) newPointer(ctx context.Context, c adapters.Conn, r adapters.Re
 	})
 }
 
-// lockedOut names the roles that read by a name now, and that a pointer there will refuse.
-func (d *dialect) lockedOut(ctx context.Context, c adapters.Conn, pointer adapters.Derived) (*adapters.Refusal, error) {
-	now, err := d.find(ctx, c, pointer.Relation)
+// lockedOut names the roles that read by a name now, and that an alias view there will refuse.
+func (d *dialect) lockedOut(ctx context.Context, c adapters.Conn, alias adapters.Derived) (*adapters.Refusal, error) {
+	now, err := d.find(ctx, c, alias.Relation)
 	if now == nil || now.mayPoint() {
 		return nil, err
 	}
 	read := []object{*now}
-	if pointer.KeepsReaders {
-		views, err := d.dependents(ctx, c, pointer.Relation, nil)
+	if alias.KeepsReaders {
+		views, err := d.dependents(ctx, c, alias.Relation, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -73,21 +73,21 @@ func (d *dialect) lockedOut(ctx context.Context, c adapters.Conn, pointer adapte
   LATERAL (SELECT c.relacl UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = c.oid) AS acls (acl), aclexplode(acls.acl) AS g,
   LATERAL (SELECT CASE g.grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(g.grantee) END) AS named (role)
 WHERE c.oid IN (`+strings.Join(standard.Map(read, func(o object) string { return d.oid(o.relation) }), ", ")+`)
-  AND g.privilege_type = 'SELECT' AND NOT has_table_privilege(role, `+d.oid(pointer.Original)+`, 'SELECT') ORDER BY role`)
+  AND g.privilege_type = 'SELECT' AND NOT has_table_privilege(role, `+d.oid(alias.Original)+`, 'SELECT') ORDER BY role`)
 	if len(roles) == 0 {
 		return nil, err
 	}
 	return &adapters.Refusal{
 		LocksOut: true,
-		Reason:   "it becomes a view that needs SELECT on all of " + pointer.Shows.String() + ", which these roles lack: " + strings.Join(roles, ", "),
-		Remedy:   "Grant them the table, or have them and the views that they read use its own name.",
+		Reason: "it becomes a view that needs SELECT on all of " + alias.Shows.String() +
+			", which these roles lack: " + strings.Join(roles, ", "),
+		Remedy: "Grant them the table, or have them and the views that they read use its own name.",
 	}, nil
 }
 
-// holdViews locks some of the views over a relation, before the relation itself is locked.
-// A reader locks a view and then what is under it, so the other order would deadlock.
-// all lists them as dependents does. Those that may be pointers, which follow a change in
-// the same transaction, are always locked, with the views over them.
+// holdViews locks some of the views over a relation, before the relation itself is locked. A reader locks a view and
+// then the view's tables, so the other order would deadlock. all lists the views as dependents does. Views that may
+// be alias views, which follow a change in the same transaction, are always locked, with the views over them.
 func (d *dialect) holdViews(ctx context.Context, c adapters.Conn, all, wanted []object) error {
 	for _, view := range all {
 		if view.mayPoint() && !slices.Contains(wanted, view) {
