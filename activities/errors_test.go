@@ -18,7 +18,9 @@ import (
 
 var lostConnection = &adapters.Error{Message: "the connection is lost", Transient: true}
 
-func classified(ctx context.Context, t *testing.T, err error, attemptsWithoutProgress int) (*temporal.ApplicationError, diag.List) {
+func classified(
+	ctx context.Context, t *testing.T, err error, attemptsWithoutProgress int,
+) (*temporal.ApplicationError, diag.List) {
 	t.Helper()
 	var found diag.List
 	app, ok := errors.AsType[*temporal.ApplicationError](classify(ctx, "orders", err, attemptsWithoutProgress))

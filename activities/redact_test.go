@@ -28,11 +28,13 @@ func TestAHistoryGetsTheCauseWithoutTheValue(t *testing.T) {
 }
 
 func TestAHistoryGetsNoValueOfAFile(t *testing.T) {
-	seed := diag.AmbiguousSeed.Errorf(`"1,250 \"x\"" in the column price2 on line 7 may be 1250 or 1.250`).At(diag.Pos{Path: "seeds/a.CSV"})
+	seed := diag.AmbiguousSeed.Errorf(`"1,250 \"x\"" in the column price2 on line 7 may be 1250 or 1.250`).
+		At(diag.Pos{Path: "seeds/a.CSV"})
 	if got := withoutRows(seed).Message; got != "… in the column price2 on line 7 may be … or …" {
 		t.Error(got)
 	}
-	sniffed := diag.QueryRejected.Errorf("m: Invalid Input Error: CSV Error on Line: 2\nOriginal Line: ann,7").WithRows("a='ann'")
+	sniffed := diag.QueryRejected.Errorf("m: Invalid Input Error: CSV Error on Line: 2\nOriginal Line: ann,7").
+		WithRows("a='ann'")
 	if got := withoutRows(sniffed).Error(); got != "M100: m: the warehouse reported an error (Invalid Input Error)" {
 		t.Error(got)
 	}

@@ -123,7 +123,9 @@ func clusterOptions(cfg *settings.Config) (client.Options, error) {
 }
 
 // localOptions finds the target's embedded server, or starts it.
-func (c *cli) localOptions(ctx context.Context, t *connection, cfg *settings.Config, dial dialOptions) (_ client.Options, err error) {
+func (c *cli) localOptions(
+	ctx context.Context, t *connection, cfg *settings.Config, dial dialOptions,
+) (_ client.Options, err error) {
 	options := client.Options{Namespace: worker.LocalNamespace, WorkerHeartbeatInterval: -1}
 	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
 	ctx, cancel := context.WithTimeout(ctx, hostLockWait)

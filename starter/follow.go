@@ -29,7 +29,8 @@ func (b *buildRun) follow(ctx context.Context, t *connection, build *builds.Buil
 		b.printf("Web UI: %s\n", t.Link(t.hostLock.Host.UI, build))
 	}
 	if b.verbose {
-		b.printf("Workflow %s at %s, namespace %s\n", report.Harmless(t.Place.WorkflowID()), t.address, report.Harmless(t.Namespace))
+		b.printf("Workflow %s at %s, namespace %s\n", report.Harmless(t.Place.WorkflowID()), t.address,
+			report.Harmless(t.Namespace))
 	}
 
 	err := t.Follow(ctx, build, d.status, func() bool { return b.detach && d.status.Underway() })
@@ -71,7 +72,8 @@ func terminateUnserved(ctx context.Context, t *connection, build *builds.Build, 
 		return err
 	}
 	status.State = builds.Terminated
-	return diag.NoWorker.Errorf("no worker is polling the task queue %s at %s, so nothing was built", t.Place.TaskQueue, t.address).
+	return diag.NoWorker.Errorf("no worker is polling the task queue %s at %s, so nothing was built",
+		t.Place.TaskQueue, t.address).
 		WithHint("Run `moult worker --target %s` in the project, with the same Temporal settings "+
 			"and the same `name` in moult.yaml.", t.Place.Target)
 }

@@ -11,7 +11,9 @@ import (
 // resumeOrEnd deals with a build that the embedded server's last process left
 // open. It returns the build if it is to go on. An empty fingerprint accepts any
 // files and flags.
-func (c *cli) resumeOrEnd(ctx context.Context, t *connection, acts *activities.Activities, fingerprint string) (*builds.Build, error) {
+func (c *cli) resumeOrEnd(
+	ctx context.Context, t *connection, acts *activities.Activities, fingerprint string,
+) (*builds.Build, error) {
 	orphan, err := t.Current(ctx)
 	if orphan == nil {
 		return nil, err
@@ -31,7 +33,9 @@ func (c *cli) resumeOrEnd(ctx context.Context, t *connection, acts *activities.A
 }
 
 // terminateOrphan ends a build without a worker, which would first run what it had queued.
-func (c *cli) terminateOrphan(ctx context.Context, t *connection, acts *activities.Activities, orphan *builds.Build, why string) error {
+func (c *cli) terminateOrphan(
+	ctx context.Context, t *connection, acts *activities.Activities, orphan *builds.Build, why string,
+) error {
 	if err := t.Terminate(ctx, orphan, "its process died, and "+why); err != nil {
 		return err
 	}

@@ -86,7 +86,8 @@ func (c *cli) listRuns(ctx context.Context, t *connection, limit int) error {
 		if e.Summary != nil {
 			models = e.Summary.String()
 		}
-		rows = append(rows, []string{e.RunID, string(e.State), clockTime(e.Started), took, models, commandOf(e.Command, e.Schedule)})
+		rows = append(rows, []string{e.RunID, string(e.State), clockTime(e.Started), took, models,
+			commandOf(e.Command, e.Schedule)})
 	}
 	return c.printColumns(rows)
 }
@@ -153,6 +154,7 @@ func (c *cli) showRun(ctx context.Context, t *connection, id string) error {
 	for _, running := range status.Running() {
 		c.printf("%-9s  %s\n", status.State, running.Line(time.Now()))
 	}
-	c.printf("Build %s, started %s: %d of %d models done\n", status.State, clockTime(status.Started), status.Tally.Total(), status.Models)
+	c.printf("Build %s, started %s: %d of %d models done\n", status.State, clockTime(status.Started),
+		status.Tally.Total(), status.Models)
 	return nil
 }

@@ -120,7 +120,8 @@ func checkSchedule(name string, timing builds.Timing) (time.Duration, error) {
 		return 0, diag.BadSchedule.Errorf("a schedule's name has 1 to %d printable characters", maxNameBytes)
 	}
 	if _, err := time.LoadLocation(timing.Timezone); err != nil || timing.Timezone == "Local" {
-		return 0, diag.BadSchedule.Errorf("unknown time zone %q", timing.Timezone).WithHint("Use an IANA name, such as Europe/Berlin or UTC.")
+		return 0, diag.BadSchedule.Errorf("unknown time zone %q", timing.Timezone).
+			WithHint("Use an IANA name, such as Europe/Berlin or UTC.")
 	}
 	if strings.TrimSpace(timing.Cron) != "" {
 		return 0, nil

@@ -17,7 +17,10 @@ import (
 func (c *cli) liveSource(started *settings.Config) activities.Source {
 	// Activities run concurrently, and their diagnostics belong to the build.
 	quiet := func() *cli {
-		return &cli{parts: c.parts, dir: started.Root, target: started.Target.Name, command: c.command, stdout: io.Discard, stderr: io.Discard}
+		return &cli{
+			parts: c.parts, dir: started.Root, target: started.Target.Name, command: c.command,
+			stdout: io.Discard, stderr: io.Discard,
+		}
 	}
 	return activities.Source{
 		Config: func() (*settings.Config, error) {

@@ -52,7 +52,8 @@ what it has. It logs to standard error, as JSON unless that is a terminal.`,
 			})
 		},
 	}
-	cmd.Flags().StringVar(&r.listen, "listen", "127.0.0.1:0", "the `address` of /healthz, /readyz and /metrics; port 0 takes a free one")
+	cmd.Flags().StringVar(&r.listen, "listen", "127.0.0.1:0",
+		"the `address` of /healthz, /readyz and /metrics; port 0 takes a free one")
 	cmd.Flags().DurationVar(&r.drain, "drain", 5*time.Minute, "how long running models may go on after SIGTERM")
 	return cmd
 }

@@ -91,7 +91,9 @@ func (m *Monitor) Handler(c client.Client) http.Handler {
 }
 
 // InterceptActivity is how the SDK calls a Monitor.
-func (m *Monitor) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+func (m *Monitor) InterceptActivity(
+	_ context.Context, next interceptor.ActivityInboundInterceptor,
+) interceptor.ActivityInboundInterceptor {
 	return &monitoredActivity{interceptor.ActivityInboundInterceptorBase{Next: next}, m}
 }
 
@@ -124,7 +126,9 @@ func (m *monitoredActivity) ExecuteActivity(ctx context.Context, in *interceptor
 }
 
 // InterceptWorkflow is how the SDK calls a Monitor.
-func (m *Monitor) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
+func (m *Monitor) InterceptWorkflow(
+	_ workflow.Context, next interceptor.WorkflowInboundInterceptor,
+) interceptor.WorkflowInboundInterceptor {
 	return &monitoredBuild{interceptor.WorkflowInboundInterceptorBase{Next: next}, m}
 }
 
@@ -136,7 +140,8 @@ type monitoredBuild struct {
 func (m *monitoredBuild) ExecuteWorkflow(ctx workflow.Context, in *interceptor.ExecuteWorkflowInput) (any, error) {
 	result, err := m.Next.ExecuteWorkflow(ctx, in)
 	// The web UI's query replays a build that has ended.
-	if workflow.IsReplaying(ctx) || workflow.IsContinueAsNewError(err) || workflow.GetInfo(ctx).WorkflowType.Name != protocol.BuildWorkflow {
+	if workflow.IsReplaying(ctx) || workflow.IsContinueAsNewError(err) ||
+		workflow.GetInfo(ctx).WorkflowType.Name != protocol.BuildWorkflow {
 		return result, err
 	}
 	outcome, level := outcomeOf(err)
@@ -144,7 +149,8 @@ func (m *monitoredBuild) ExecuteWorkflow(ctx workflow.Context, in *interceptor.E
 	if err == nil {
 		m.lastSuccess.SetToCurrentTime()
 	}
-	m.log.With(logAttributes(in.Args[0])...).With(causeOf(err)...).Log(context.Background(), level, "build ended", "outcome", outcome)
+	m.log.With(logAttributes(in.Args[0])...).With(causeOf(err)...).
+		Log(context.Background(), level, "build ended", "outcome", outcome)
 	return result, err
 }
 

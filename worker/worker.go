@@ -55,7 +55,8 @@ func Start(c client.Client, acts *activities.Activities, options Options) (*Work
 		settings.LocalActivityWorkerOnly = true
 		schedules := sdk.New(c, options.Place.ScheduleQueue(), settings)
 		scheduler := workflows.Scheduler{NewBuildID: apply.NewID}
-		schedules.RegisterWorkflowWithOptions(scheduler.ScheduledBuild, workflow.RegisterOptions{Name: protocol.ScheduledWorkflow})
+		schedules.RegisterWorkflowWithOptions(scheduler.ScheduledBuild,
+			workflow.RegisterOptions{Name: protocol.ScheduledWorkflow})
 		w.pollers = append(w.pollers, schedules)
 	}
 	for _, poller := range w.pollers {

@@ -40,7 +40,8 @@ type trial struct {
 }
 
 var kindOf = map[string]protocol.Kind{
-	protocol.MoveModel: protocol.MoveTask, protocol.InspectColumns: "", protocol.RenameColumns: protocol.RenameTask, protocol.RecordRenames: "",
+	protocol.MoveModel:      protocol.MoveTask,
+	protocol.InspectColumns: "", protocol.RenameColumns: protocol.RenameTask, protocol.RecordRenames: "",
 	protocol.ApplyDelta: protocol.BuildTask, protocol.BuildModel: protocol.BuildTask,
 }
 
@@ -149,11 +150,13 @@ func TestBuildsKeepTheOrderAndEndAsExpected(t *testing.T) {
 func (r *trial) checkOrder(t *testing.T, expected map[string]protocol.Status) {
 	t.Helper()
 	phases := map[string]int{
-		protocol.Plan: 0, protocol.MoveModel: 1, protocol.InspectColumns: 2, protocol.RenameColumns: 2, protocol.RecordRenames: 2,
+		protocol.Plan: 0, protocol.MoveModel: 1,
+		protocol.InspectColumns: 2, protocol.RenameColumns: 2, protocol.RecordRenames: 2,
 		protocol.ApplyDelta: 3, protocol.BuildModel: 3, protocol.BuildViews: 3, protocol.Finish: 4,
 	}
 	phase := func(call string) int { return phases[strings.Fields(call)[0]] }
-	if !slices.IsSortedFunc(r.calls, func(a, b string) int { return phase(a) - phase(b) }) || r.calls[len(r.calls)-1] != protocol.Finish {
+	if !slices.IsSortedFunc(r.calls, func(a, b string) int { return phase(a) - phase(b) }) ||
+		r.calls[len(r.calls)-1] != protocol.Finish {
 		t.Fatalf("out of order: %v", r.calls)
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(r.calls)))) != len(r.calls) {
@@ -165,13 +168,15 @@ func (r *trial) checkOrder(t *testing.T, expected map[string]protocol.Status) {
 	}
 	for _, m := range r.Plan.Models {
 		built := builtAt(m)
-		if ran := expected[m.Name] == protocol.Built || (expected[m.Name] == protocol.Failed && r.FailsAt[m.Name] == protocol.BuildTask); ran != (built >= 0) {
+		failedToBuild := expected[m.Name] == protocol.Failed && r.FailsAt[m.Name] == protocol.BuildTask
+		if ran := expected[m.Name] == protocol.Built || failedToBuild; ran != (built >= 0) {
 			t.Fatalf("%s is %s: %v", m.Name, expected[m.Name], r.calls)
 		}
 		if built < 0 {
 			continue
 		}
-		if inspected := at(protocol.InspectColumns, m); m.Renaming != nil && (at(protocol.RenameColumns, m) != inspected+1 || at(protocol.RecordRenames, m) != inspected+2) {
+		if inspected := at(protocol.InspectColumns, m); m.Renaming != nil &&
+			(at(protocol.RenameColumns, m) != inspected+1 || at(protocol.RecordRenames, m) != inspected+2) {
 			t.Fatalf("%s was not renamed in three steps: %v", m.Name, r.calls)
 		}
 		for _, parent := range m.After {
@@ -187,7 +192,8 @@ func independent(models, failing int) taskstest.Case {
 	c := taskstest.Case{Plan: &plan.Plan{}, FailsAt: map[string]protocol.Kind{}}
 	for i := range models {
 		name := fmt.Sprint("m", i)
-		c.Plan.Models = append(c.Plan.Models, &decide.Step{Model: &model.Model{Name: name, Materialized: model.Table}, Action: decide.Rebuild})
+		c.Plan.Models = append(c.Plan.Models, &decide.Step{Model: &model.Model{Name: name, Materialized: model.Table},
+			Action: decide.Rebuild})
 		if i < failing {
 			c.FailsAt[name] = protocol.BuildTask
 		}
@@ -258,7 +264,8 @@ func TestConcurrencyIsUsedAndKept(t *testing.T) {
 	}, activity.RegisterOptions{Name: protocol.BuildModel, DisableAlreadyRegisteredCheck: true})
 	env.ExecuteWorkflow(protocol.BuildWorkflow, r.request, (*protocol.Progress)(nil))
 	var tally protocol.Tally
-	if err := env.GetWorkflowResult(&tally); err != nil || most != concurrency || tally != (protocol.Tally{Unchanged: 4 * concurrency}) {
+	if err := env.GetWorkflowResult(&tally); err != nil || most != concurrency ||
+		tally != (protocol.Tally{Unchanged: 4 * concurrency}) {
 		t.Fatalf("%d at once, %s: %v", most, tally, err)
 	}
 }

@@ -80,7 +80,9 @@ func (t Target) Start(ctx context.Context, request protocol.Request) (*Build, er
 	} else if err != nil {
 		return nil, err
 	}
-	return &Build{Label: request.Label(), State: Running, Started: time.Now(), firstRun: run.GetRunID(), lastRun: run.GetRunID()}, nil
+	return &Build{
+		Label: request.Label(), State: Running, Started: time.Now(), firstRun: run.GetRunID(), lastRun: run.GetRunID(),
+	}, nil
 }
 
 // Current returns the build that is running, or nil.
@@ -132,7 +134,11 @@ func buildOf(info *workflowpb.WorkflowExecutionInfo) (*Build, error) {
 	}
 	memo := info.GetMemo().GetFields()
 	data := converter.GetDefaultDataConverter()
-	if err := errors.Join(data.FromPayload(memo[protocol.MemoLabel], &b.Label), data.FromPayload(memo[protocol.MemoTally], &b.Tally)); err != nil {
+	err := errors.Join(
+		data.FromPayload(memo[protocol.MemoLabel], &b.Label),
+		data.FromPayload(memo[protocol.MemoTally], &b.Tally),
+	)
+	if err != nil {
 		return nil, fmt.Errorf("the memo of run %s cannot be read: %w", b.lastRun, err)
 	}
 	return b, nil
@@ -140,11 +146,12 @@ func buildOf(info *workflowpb.WorkflowExecutionInfo) (*Build, error) {
 
 // Cancel asks a build to stop. It does nothing to one that has ended, or to a later one.
 func (t Target) Cancel(ctx context.Context, b *Build) error {
-	_, err := t.Client.WorkflowService().RequestCancelWorkflowExecution(ctx, &workflowservice.RequestCancelWorkflowExecutionRequest{
-		Namespace:           t.Namespace,
-		WorkflowExecution:   t.execution(""),
-		FirstExecutionRunId: b.firstRun,
-	})
+	_, err := t.Client.WorkflowService().RequestCancelWorkflowExecution(ctx,
+		&workflowservice.RequestCancelWorkflowExecutionRequest{
+			Namespace:           t.Namespace,
+			WorkflowExecution:   t.execution(""),
+			FirstExecutionRunId: b.firstRun,
+		})
 	if isNotFound(err) {
 		return nil
 	}
@@ -167,7 +174,8 @@ func (t Target) Terminate(ctx context.Context, b *Build, reason string) error {
 
 // Link is a build's page in the web UI, given the link that signs in to it.
 func (t Target) Link(ui string, b *Build) string {
-	page := fmt.Sprintf("/namespaces/%s/workflows/%s/%s", url.PathEscape(t.Namespace), url.PathEscape(t.Place.WorkflowID()), b.lastRun)
+	page := fmt.Sprintf("/namespaces/%s/workflows/%s/%s", url.PathEscape(t.Namespace),
+		url.PathEscape(t.Place.WorkflowID()), b.lastRun)
 	return strings.Replace(ui, "/?", page+"?", 1)
 }
 

@@ -165,6 +165,7 @@ func (s *BuildStatus) completed(p *pendingActivity, result *commonpb.Payloads, a
 			s.succeeded(s.queue.Task(p.views[i]), view)
 		}
 	case protocol.Finish:
+		// It has no result.
 	default:
 		var done protocol.Result
 		if err := decode(result, &done); err != nil {

@@ -75,7 +75,8 @@ func (t Target) Follow(ctx context.Context, b *Build, status *BuildStatus, stopW
 				return got.err
 			case lost.IsZero():
 				lost = time.Now()
-				status.report(diag.TemporalUnreachable.Warnf("lost the connection to Temporal, and is waiting for it: %v", got.err))
+				status.report(diag.TemporalUnreachable.Warnf("lost the connection to Temporal, and is waiting for it: %v",
+					got.err))
 			}
 		case now := <-ticker.C:
 			if lost.IsZero() && now.Sub(polled) >= pollEvery {
@@ -88,7 +89,8 @@ func (t Target) Follow(ctx context.Context, b *Build, status *BuildStatus, stopW
 					return ErrNoWorker
 				case !warned:
 					warned = true
-					status.report(diag.NoWorker.Warnf("no worker is polling the task queue %s; the build waits for one", t.Place.TaskQueue))
+					status.report(diag.NoWorker.Warnf("no worker is polling the task queue %s; the build waits for one",
+						t.Place.TaskQueue))
 				}
 			}
 			status.observer.Tick()

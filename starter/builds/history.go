@@ -53,7 +53,8 @@ func (h *history) next(ctx context.Context) eventBatch {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	page, err := h.service.GetWorkflowExecutionHistory(ctx, h.request)
-	if len(h.request.NextPageToken) > 0 && serviceerror.ToStatus(err).Code() == codes.InvalidArgument && h.rejected < maxRejected {
+	if len(h.request.NextPageToken) > 0 && serviceerror.ToStatus(err).Code() == codes.InvalidArgument &&
+		h.rejected < maxRejected {
 		// The server rejects a good token when its own notice of a change comes late.
 		h.rejected, h.read, h.request.NextPageToken = h.rejected+1, h.earlierRuns, nil
 		return eventBatch{before: h.read}

@@ -19,7 +19,9 @@ type twoRuns struct {
 	rejects map[byte]int
 }
 
-func (s twoRuns) GetWorkflowExecutionHistory(_ context.Context, r *workflowservice.GetWorkflowExecutionHistoryRequest, _ ...grpc.CallOption) (*workflowservice.GetWorkflowExecutionHistoryResponse, error) {
+func (s twoRuns) GetWorkflowExecutionHistory(
+	_ context.Context, r *workflowservice.GetWorkflowExecutionHistoryRequest, _ ...grpc.CallOption,
+) (*workflowservice.GetWorkflowExecutionHistoryResponse, error) {
 	id := map[string]byte{"a": 1, "b": 4}[r.Execution.RunId]
 	if len(r.NextPageToken) > 0 {
 		id = r.NextPageToken[0]
@@ -28,7 +30,9 @@ func (s twoRuns) GetWorkflowExecutionHistory(_ context.Context, r *workflowservi
 		}
 	}
 	event := &historypb.HistoryEvent{EventId: int64(id)}
-	page := &workflowservice.GetWorkflowExecutionHistoryResponse{History: &historypb.History{Events: []*historypb.HistoryEvent{event}}}
+	page := &workflowservice.GetWorkflowExecutionHistoryResponse{
+		History: &historypb.History{Events: []*historypb.HistoryEvent{event}},
+	}
 	if id == 3 {
 		event.Attributes = &historypb.HistoryEvent_WorkflowExecutionContinuedAsNewEventAttributes{
 			WorkflowExecutionContinuedAsNewEventAttributes: &historypb.WorkflowExecutionContinuedAsNewEventAttributes{NewExecutionRunId: "b"},
@@ -40,7 +44,8 @@ func (s twoRuns) GetWorkflowExecutionHistory(_ context.Context, r *workflowservi
 }
 
 func readTwoRuns(ctx context.Context, rejects map[byte]int) (ids []int64, err error) {
-	h := &history{service: twoRuns{rejects: rejects}, request: &workflowservice.GetWorkflowExecutionHistoryRequest{Execution: &commonpb.WorkflowExecution{RunId: "a"}}}
+	request := &workflowservice.GetWorkflowExecutionHistoryRequest{Execution: &commonpb.WorkflowExecution{RunId: "a"}}
+	h := &history{service: twoRuns{rejects: rejects}, request: request}
 	for !h.exhausted {
 		got := h.next(ctx)
 		if got.err != nil {

@@ -56,7 +56,8 @@ func (t Target) Find(ctx context.Context, id string) (*Build, error) {
 			}
 		}
 	}
-	return nil, diag.NoSuchBuild.Errorf("the target %s has no build %q", t.Place.Target, id).WithHint("`moult runs` lists its builds.")
+	return nil, diag.NoSuchBuild.Errorf("the target %s has no build %q", t.Place.Target, id).
+		WithHint("`moult runs` lists its builds.")
 }
 
 // runs yields the target's workflow runs from the newest. The latest comes first,

@@ -184,7 +184,8 @@ func (t Target) handle(ctx context.Context, name string) client.ScheduleHandle {
 
 func (t Target) scheduleError(name string, err error) error {
 	if isNotFound(err) {
-		return diag.BadSchedule.Errorf("the target %s has no schedule %q", t.Place.Target, name).WithHint("`moult schedule list` shows its schedules.")
+		return diag.BadSchedule.Errorf("the target %s has no schedule %q", t.Place.Target, name).
+			WithHint("`moult schedule list` shows its schedules.")
 	}
 	return err
 }

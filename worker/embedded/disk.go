@@ -36,7 +36,9 @@ func (d *diskWatch) observe(message string) {
 }
 
 // intercept answers every call with the cause, also a long poll that is under way.
-func (d *diskWatch) intercept(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
+func (d *diskWatch) intercept(
+	ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
+) (reply any, err error) {
 	if d.full.Err() == nil {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

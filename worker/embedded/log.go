@@ -39,6 +39,7 @@ func (l *fileLog) Fatal(message string, tags ...tag.Tag) {
 	if l.disk.full.Err() != nil {
 		message = worker.ErrDiskFull.Error()
 	}
-	fmt.Fprintf(os.Stderr, "error %s: the embedded Temporal server stopped: %s\n  hint: See %s.\n", diag.LocalServer, message, l.file.Name())
+	fmt.Fprintf(os.Stderr, "error %s: the embedded Temporal server stopped: %s\n  hint: See %s.\n", diag.LocalServer,
+		message, l.file.Name())
 	os.Exit(1)
 }

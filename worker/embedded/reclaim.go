@@ -30,10 +30,11 @@ func (s *server) Reclaim(ctx context.Context, workflowID string) (err error) {
 	}
 	defer func() { err = errors.Join(err, conn.Close()) }()
 
-	described, err := adminservice.NewAdminServiceClient(conn).DescribeMutableState(ctx, &adminservice.DescribeMutableStateRequest{
-		Namespace: worker.LocalNamespace,
-		Execution: &commonpb.WorkflowExecution{WorkflowId: workflowID},
-	})
+	described, err := adminservice.NewAdminServiceClient(conn).DescribeMutableState(ctx,
+		&adminservice.DescribeMutableStateRequest{
+			Namespace: worker.LocalNamespace,
+			Execution: &commonpb.WorkflowExecution{WorkflowId: workflowID},
+		})
 	if err != nil {
 		return err
 	}
@@ -60,7 +61,10 @@ func reclaimed(err error) bool {
 	return err == nil || gone
 }
 
-func failActivity(ctx context.Context, service workflowservice.WorkflowServiceClient, workflowID string, activity *persistencepb.ActivityInfo) error {
+func failActivity(
+	ctx context.Context, service workflowservice.WorkflowServiceClient, workflowID string,
+	activity *persistencepb.ActivityInfo,
+) error {
 	data := converter.GetDefaultDataConverter()
 	var beat protocol.Heartbeat
 	if err := data.FromPayloads(activity.GetLastHeartbeatDetails(), &beat); err != nil {
@@ -85,7 +89,9 @@ func failActivity(ctx context.Context, service workflowservice.WorkflowServiceCl
 
 // failWorkflowTask rebuilds the token that the dead worker held, since no call
 // fails a workflow task by its ID.
-func failWorkflowTask(ctx context.Context, service workflowservice.WorkflowServiceClient, state *persistencepb.WorkflowMutableState) error {
+func failWorkflowTask(
+	ctx context.Context, service workflowservice.WorkflowServiceClient, state *persistencepb.WorkflowMutableState,
+) error {
 	info := state.GetExecutionInfo()
 	token, err := (&tokenpb.Task{
 		NamespaceId:      info.GetNamespaceId(),

@@ -125,7 +125,8 @@ func claimPort(port int) (int, error) {
 func listen(port int) (net.Listener, error) {
 	listener, err := net.Listen("tcp", hostPort(port))
 	if err != nil {
-		return nil, diag.PortTaken.Errorf("cannot listen: %v", err).WithHint("Choose another port, or leave the flag out for a free one.")
+		return nil, diag.PortTaken.Errorf("cannot listen: %v", err).
+			WithHint("Choose another port, or leave the flag out for a free one.")
 	}
 	return listener, nil
 }

@@ -93,7 +93,9 @@ func (s *store) config() *config.SQL {
 		DatabaseName: s.uriPath(),
 		// A commit then survives the death of the process. One lost with the power
 		// only makes an activity run twice, which each is safe to do.
-		ConnectAttributes: map[string]string{"mode": "rw", "journal_mode": "wal", "synchronous": "normal", "busy_timeout": "5000"},
+		ConnectAttributes: map[string]string{
+			"mode": "rw", "journal_mode": "wal", "synchronous": "normal", "busy_timeout": "5000",
+		},
 	}
 }
 

@@ -39,7 +39,8 @@ func (g uiGuard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	cookie, err := r.Cookie(g.cookieName())
 	switch {
 	case g.accepts(query.Get(tokenParameter)):
-		http.SetCookie(w, &http.Cookie{Name: g.cookieName(), Value: g.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+		http.SetCookie(w, &http.Cookie{Name: g.cookieName(), Value: g.token, Path: "/", HttpOnly: true,
+			SameSite: http.SameSiteLaxMode})
 		// The redirect takes the token out of the address bar.
 		query.Del(tokenParameter)
 		page := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: query.Encode()}

@@ -118,7 +118,9 @@ func TestPagesStayUnderTemporalsWarnings(t *testing.T) {
 
 func TestAnUnchangedViewRunsOnlyForItsAudits(t *testing.T) {
 	view := func(audits int) *decide.Step {
-		return &decide.Step{Model: &model.Model{Name: "v", Materialized: model.View, Audits: make([]model.Audit, audits)}, Action: decide.Skip}
+		return &decide.Step{
+			Model: &model.Model{Name: "v", Materialized: model.View, Audits: make([]model.Audit, audits)}, Action: decide.Skip,
+		}
 	}
 	page := tasks.List(&plan.Plan{Models: []*decide.Step{view(0), view(1)}}, protocol.Position{})
 	if page.Tasks[0].Outcome != protocol.Unchanged || page.Tasks[1].Outcome != "" {

@@ -80,7 +80,9 @@ func (d *driver) try(model string, step func(attempt int) error) bool {
 }
 
 func (d *driver) build(p *native.Project) {
-	options := decide.Options{FullRefresh: d.fullRefresh, AllowSnapshotFullRefresh: d.snapshotRefresh, AllowHistoryLoss: d.allowLoss}
+	options := decide.Options{
+		FullRefresh: d.fullRefresh, AllowSnapshotFullRefresh: d.snapshotRefresh, AllowHistoryLoss: d.allowLoss,
+	}
 	if d.selector != "" {
 		options.Select = []string{d.selector}
 	}
@@ -105,7 +107,8 @@ func (d *driver) build(p *native.Project) {
 	}.Run(d.ctx)
 	if d.crashed {
 		// Whoever ends a dead build clears up after it.
-		if b, err := apply.Open(d.ctx, d.sound, &p.Config.Settings, buildID); !errors.Is(err, apply.ErrNoBuild) && d.note("", err) {
+		b, err := apply.Open(d.ctx, d.sound, &p.Config.Settings, buildID)
+		if !errors.Is(err, apply.ErrNoBuild) && d.note("", err) {
 			d.note("", b.Finish(d.ctx))
 		}
 	}
