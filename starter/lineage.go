@@ -82,7 +82,7 @@ func (c *cli) traceLineage(ctx context.Context, subject string, reach lineage.Re
 	}
 	warehouse := lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
 	defer warehouse.Close()
-	graph := lineage.New(p, lineage.Options{Stored: warehouse.Columns})
+	graph := lineage.New(p.Project, lineage.Options{Stored: warehouse.Columns})
 	input, column, err := graph.Resolve(subject)
 	if err != nil {
 		return nil, err

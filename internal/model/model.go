@@ -59,12 +59,17 @@ type Model struct {
 	Tags         []string        `json:"tags,omitempty"`
 	// Parents names the models and seeds that must be built first: those that the
 	// query reads, history_from, and audits' targets unless that would make a cycle.
-	Parents []string  `json:"parents,omitempty"`
-	Query   Query     `json:"query,omitzero"`
-	Seed    *SeedFile `json:"seed,omitempty"`
+	Parents []string `json:"parents,omitempty"`
+	// Query is the full query, which gives every row. Delta gives the rows for a table that
+	// exists, and is nil where the full query does that too; see DeltaQuery.
+	Query Query  `json:"query,omitzero"`
+	Delta *Query `json:"delta,omitempty"`
+	// Rendered is the text that Query was cut from. A stored plan lacks it.
+	Rendered Rendered  `json:"-"`
+	Seed     *SeedFile `json:"seed,omitempty"`
 	// Definition is a hash of all that decides what gets built, for state:modified.
-	// Formatting, comments, descriptions, tags and places are no part of it, nor is
-	// the case of a JSON key after a dot, which only the query itself shows.
+	// It is the same on every target. Formatting, comments, descriptions and tags are no part
+	// of it, nor is the case of a JSON key after a dot, which only the query itself shows.
 	Definition string `json:"definition"`
 	// Places holds where each header or YAML key was set.
 	Places map[string]diag.Pos `json:"places,omitempty"`
@@ -132,13 +137,20 @@ func (m *Model) Family() string {
 	return m.Version.Family
 }
 
-// Reads names the models that the query reads.
+// DeltaQuery is the query that adds rows to the model's existing table.
+func (m *Model) DeltaQuery() Query {
+	if m.Delta != nil {
+		return *m.Delta
+	}
+	return m.Query
+}
+
+// Reads names the models that the full or the delta query reads.
 func (m *Model) Reads() []string {
-	var names []string
-	for _, input := range m.Query.Inputs {
-		if input.Kind == ModelInput {
-			names = append(names, input.Name)
-		}
+	names := m.Query.reads()
+	if m.Delta != nil {
+		onlyDelta := slices.DeleteFunc(m.Delta.reads(), func(name string) bool { return slices.Contains(names, name) })
+		names = append(names, onlyDelta...)
 	}
 	return names
 }
@@ -180,6 +192,8 @@ type Audit struct {
 	// Values are SQL literals, and Written the same values as the file has them. Format 1 has no Written.
 	Values  []string `json:"values,omitempty"`
 	Written []string `json:"written,omitempty"`
+	// Query is the SELECT of To or SQL with its holes, for the hash and the order of models.
+	Query Query `json:"-"`
 	// To is SQL for a FROM clause, ToRelation its relation if it is one, and Field its column.
 	To         string          `json:"to,omitempty"`
 	ToRelation schema.Relation `json:"to_relation,omitzero"`

@@ -9,6 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/dag"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
+	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -16,12 +17,18 @@ import (
 type Source struct {
 	Name        string
 	Description string
-	// Relation is zero for an expression.
+	// ID and Relation are zero for an expression.
+	ID       ID
 	Relation schema.Relation
-	// SQL stands for it in a FROM clause.
+	// SQL stands for the source in a FROM clause.
 	SQL     string
 	Columns []Column
 	Pos     diag.Pos
+}
+
+// Input is the source as a query reads it.
+func (s *Source) Input() Input {
+	return Input{Kind: SourceInput, ID: s.ID, Name: s.Name, Relation: s.Relation, SQL: s.SQL}
 }
 
 // Project is a compiled project, for one target.
@@ -39,18 +46,30 @@ type Project struct {
 	named    map[string]*Model
 	families map[string][]*Model
 	sources  map[string]*Source
+	declared []*Model
+	// The keys of modelAt and sourceAt come from RelationKey.
+	modelAt   map[schema.Relation]*Model
+	sourceAt  map[schema.Relation]*Source
+	relations map[ID]schema.Relation
 	// compared counts the names that were compared with unknown ones.
 	compared atomic.Int64
 }
 
-// NewProject is an empty project, for a loader to fill.
+// NewProject is an empty project. A loader adds its sources and versions, declares its
+// models, compiles them, and calls Finish.
 func NewProject(settings *Settings) *Project {
-	return &Project{Settings: settings, named: map[string]*Model{}, families: map[string][]*Model{}, sources: map[string]*Source{}}
+	return &Project{
+		Settings: settings, named: map[string]*Model{}, families: map[string][]*Model{}, sources: map[string]*Source{},
+		modelAt: map[schema.Relation]*Model{}, sourceAt: map[schema.Relation]*Source{}, relations: map[ID]schema.Relation{},
+	}
 }
 
 // AddSource adds a source whose name is free.
 func (p *Project) AddSource(source *Source) {
 	p.sources[fold(source.Name)], p.Sources = source, append(p.Sources, source)
+	if source.ID != "" {
+		p.sourceAt[p.RelationKey(source.Relation)], p.relations[source.ID] = source, source.Relation
+	}
 }
 
 // AddVersion files a model under its family. Versions are added from the lowest.
@@ -58,26 +77,22 @@ func (p *Project) AddVersion(m *Model) {
 	p.families[fold(m.Version.Family)] = append(p.families[fold(m.Version.Family)], m)
 }
 
-// Declare gives a model its name, so that queries can be resolved before any model is in its place.
-func (p *Project) Declare(m *Model) { p.named[fold(m.Name)] = m }
+// Declare adds a model whose name is free, so that queries can refer to it before it is
+// compiled. It reports why the model cannot be stored at its relation.
+func (p *Project) Declare(m *Model) diag.List {
+	p.named[fold(m.Name)], p.relations[m.ID()], p.declared = m, m.Relation, append(p.declared, m)
+	found := p.claim(m, m.Relation)
+	if m.Version != nil && m.Version.Latest {
+		found.Add(p.claim(m, m.Version.Alias)...)
+	}
+	return found
+}
 
 // Named returns the model that has a name in any case, even a disabled one, or nil.
 func (p *Project) Named(name string) *Model { return p.named[fold(name)] }
 
-// Finish gives the project its enabled models, parents first and with their Parents set.
-func (p *Project) Finish(models []*Model) {
-	p.Models, p.index = models, make(map[string]int, len(models))
-	for i, m := range models {
-		p.index[m.Name] = i
-	}
-	p.parents = make(dag.Graph, len(models))
-	reads := make(dag.Graph, len(models))
-	for i, m := range models {
-		p.parents[i], reads[i] = dag.Places(p.index, m.Parents), dag.Places(p.index, m.Reads())
-	}
-	p.readers = reads.Reversed()
-	p.compared.Store(0) // what the user types next gets its suggestions
-}
+// Syntax quotes and compares names as the target's warehouse does.
+func (p *Project) Syntax() parse.Dialect { return p.Settings.Syntax }
 
 // fold is the form in which the project's own names are compared.
 func fold(name string) string { return strings.ToLower(name) }

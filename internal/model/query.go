@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -12,8 +13,7 @@ import (
 type Query struct {
 	Parts  []Part  `json:"parts"`
 	Inputs []Input `json:"inputs,omitempty"`
-	// Opaque means that it may read more than Inputs: it calls a table function or
-	// could not be parsed.
+	// Opaque means that the query may read more than Inputs: it calls a table function or could not be parsed.
 	Opaque   bool `json:"opaque,omitempty"`
 	Unparsed bool `json:"unparsed,omitempty"`
 }
@@ -31,13 +31,15 @@ const (
 // Input is one distinct thing that a query reads.
 type Input struct {
 	Kind InputKind `json:"kind"`
+	// ID is empty for an external table and for a source that is an expression.
+	ID ID `json:"id,omitempty"`
 	// Name is the model's, seed's or source's name, or the plain name.
 	Name string `json:"name"`
 	// Relation is zero for a source that is an expression.
 	Relation schema.Relation `json:"relation,omitzero"`
-	// SQL stands for it in a FROM clause: a name, or an expression.
+	// SQL stands for the input in a FROM clause: a name, or an expression.
 	SQL string `json:"sql"`
-	// Cursor is its column in cursor_inputs, if it has one.
+	// Cursor is the input's column in cursor_inputs, if it has one.
 	Cursor string `json:"cursor,omitempty"`
 	// Pos is where the query first names it.
 	Pos diag.Pos `json:"pos"`
@@ -49,23 +51,53 @@ type Hole uint8
 // The holes.
 const (
 	NoHole Hole = iota
+	// InputHole is an input in a FROM clause, where a subquery may take its place.
 	InputHole
 	CursorStartHole
 	CursorEndHole
+	// NameHole is an input's name anywhere else.
+	NameHole
+	// QualifierHole is the PathAlias of an input, before one of its columns.
+	QualifierHole
 )
 
 // Part is a run of text, or a hole.
 type Part struct {
 	// Text is the SQL that the part gives unless a Rendering fills it.
-	Text  string `json:"text"`
+	Text  string `json:"text,omitempty"`
 	Hole  Hole   `json:"hole,omitempty"`
 	Input int    `json:"input,omitempty"`
 	// Alias is the quoted name that a subquery in this place must take, or empty
 	// if the text that follows gives it one.
 	Alias string `json:"alias,omitempty"`
-	// Line and Col are where the part starts in the model's file.
-	Line int `json:"line"`
-	Col  int `json:"col"`
+	// PathAlias means that the alias is the relation's whole path, as two inputs have one name.
+	PathAlias bool `json:"path_alias,omitempty"`
+	// Line and Col are where the part starts in the model's file. Generated text is not in
+	// the file, so all of it has that position.
+	Line      int  `json:"line,omitempty"`
+	Col       int  `json:"col,omitempty"`
+	Generated bool `json:"generated,omitempty"`
+}
+
+// NamesInput reports whether the part is a hole for the input at the index Input.
+func (p Part) NamesInput() bool {
+	return p.Hole == InputHole || p.Hole == NameHole || p.Hole == QualifierHole
+}
+
+// Filled returns a part that names an input, with the Text for the input's relation.
+func (p Part) Filled(input Input, syntax parse.Dialect) Part {
+	if p.PathAlias {
+		p.Alias = syntax.Quote(strings.Join(input.Relation.Parts(), "_"))
+	}
+	switch {
+	case p.Hole == QualifierHole:
+		p.Text = p.Alias
+	case p.Alias == "" || syntax.Key(p.Alias) == syntax.Key(syntax.Quote(input.Relation.Name)):
+		p.Text = input.SQL
+	default:
+		p.Text = input.SQL + " AS " + p.Alias
+	}
+	return p
 }
 
 // Rendering fills a query's holes. Its zero value gives what `moult compile` prints.
@@ -93,6 +125,15 @@ func (q Query) Render(r Rendering) string {
 	return sql.String()
 }
 
+func (q Query) reads() (models []string) {
+	for _, input := range q.Inputs {
+		if input.Kind == ModelInput {
+			models = append(models, input.Name)
+		}
+	}
+	return models
+}
+
 // UsesCursorBounds reports whether the query calls __cursor_start or __cursor_end.
 func (q Query) UsesCursorBounds() bool {
 	for _, part := range q.Parts {
@@ -113,14 +154,8 @@ func (q Query) Locate(path string, r Rendering, offset int) diag.Pos {
 			offset -= len(text)
 			continue
 		}
-		if part.Hole != NoHole {
-			break
-		}
-		for _, char := range text[:offset] {
-			pos.Col++
-			if char == '\n' {
-				pos.Line, pos.Col = pos.Line+1, 1
-			}
+		if part.Hole == NoHole && !part.Generated {
+			pos = advance(pos, text[:offset])
 		}
 		break
 	}

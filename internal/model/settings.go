@@ -15,9 +15,12 @@ type Settings struct {
 	Root, Path string
 	Name       string
 	// Named is false when Name is only the folder's name.
-	Named     bool
-	Retention Retention
-	Target    Target
+	Named bool
+	// SchemaFolders means that a model's name may start with its schema, as in silver.customers.
+	SchemaFolders bool
+	Retention     Retention
+	Target        Target
+	Warehouse     Warehouse
 	// Syntax quotes and compares names as the target's warehouse does.
 	Syntax parse.Dialect
 	// Secrets is what the environment gives to the target's connection and variables.
@@ -28,6 +31,14 @@ type Settings struct {
 // Home is the target's own schema, as a relation without a name.
 func (s *Settings) Home() schema.Relation {
 	return schema.Relation{Database: s.Target.Database, Schema: s.Target.Schema}
+}
+
+// Warehouse is what the checks on models must know of the target's adapter.
+type Warehouse struct {
+	Name string
+	// MaxNameBytes is 0 where names have no limit.
+	MaxNameBytes                   int
+	Transactions, TransactionalDDL bool
 }
 
 // Retention is how long the janitor lets things live.

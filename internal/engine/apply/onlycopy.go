@@ -11,7 +11,6 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -54,7 +53,7 @@ func (s *session) compareArchive(ctx context.Context, chore plan.Chore) (*plan.O
 	c.archived, _ = evolve.Settle(s.naming, r.Built, archive.Columns)
 	columns := slices.DeleteFunc(slices.Clone(archive.Columns), func(column schema.Column) bool {
 		_, recorded := c.archived.Columns.Named(s.naming, column.Name)
-		return !recorded && strings.HasPrefix(strings.ToLower(column.Name), native.ReservedPrefix) // moult's own bookkeeping
+		return !recorded && strings.HasPrefix(strings.ToLower(column.Name), model.ReservedPrefix) // moult's own bookkeeping
 	})
 	c.archived.Columns = c.archived.Columns.Identify(s.naming, columns, r.Seq+1)
 	rows, filled, err := c.filledColumns(ctx)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/decide"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/model"
 )
 
 // mentions checks that the diagnostics have each text, in a message or a hint.
@@ -38,7 +38,7 @@ func (w *world) wantTables(names string) {
 	w.t.Helper()
 	var tables []string
 	for _, table := range w.relations() {
-		if !table.View && !strings.HasPrefix(table.Relation.Name, native.ReservedPrefix) {
+		if !table.View && !strings.HasPrefix(table.Relation.Name, model.ReservedPrefix) {
 			tables = append(tables, strings.TrimPrefix(table.Relation.String(), homeSchema+"."))
 		}
 	}

@@ -71,7 +71,7 @@ func (s *Step) lateChanges(d adapters.Dialect, columns []schema.Column, stored s
 			changes = append(changes, change)
 		}
 	}
-	if arrives && leaves && stored.SQL != s.Next.SQL {
+	if arrives && leaves && !stored.SameSQL(s.Next, naming.Syntax) {
 		return nil, s.planAgain() // it may be a rename
 	}
 	return changes, nil

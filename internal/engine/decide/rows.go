@@ -78,7 +78,7 @@ func (d *decider) planOwed(built state.Built) (reason string) {
 	if step.Next.Cursor == "" {
 		return ""
 	}
-	step.QueryHash = compare.Hash(parse.Fingerprint(step.Next.SQL, d.Naming.Syntax))
+	step.QueryHash = compare.Hash(parse.Fingerprint(step.Next.LogicalSQL(d.Naming.Syntax), d.Naming.Syntax))
 	if built.Strategy != "" && built.Cursor != step.Next.Cursor && (built.Cursor != "" || len(step.MatchKey()) > 0) {
 		step.NewCursor = true
 		for _, prior := range step.Next.Columns.NamesOf(built.Cursor) {

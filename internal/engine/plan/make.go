@@ -94,7 +94,7 @@ func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, option
 		return nil, diag.BadWindow.Errorf("--full-refresh runs the whole query, so it cannot be combined with --start or --end").
 			WithHint("Leave out --full-refresh to replace only the window.")
 	}
-	seen, err := observe.Read(ctx, wh, proj)
+	seen, err := readResolved(ctx, wh, proj)
 	if err != nil {
 		return nil, err
 	}
@@ -119,6 +119,18 @@ func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, option
 		return p.assemble(selected), nil
 	}
 	return p.conclude(ctx, selected)
+}
+
+// readResolved reads the warehouse, with its records in the terms of the project's target.
+func readResolved(ctx context.Context, wh adapters.Warehouse, proj *model.Project) (*observe.Warehouse, error) {
+	seen, err := observe.Read(ctx, wh, proj)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range seen.Records() {
+		record.Resolve(proj, wh.Dialect)
+	}
+	return seen, nil
 }
 
 // conclude makes the checks that need every model's own plan.

@@ -21,9 +21,9 @@ func (n *node) plan(ctx context.Context) error {
 	old := n.stored.built()
 	step.Next = state.Built{
 		Materialized: def.Materialized, Definition: def.Definition, Path: def.Path, Formerly: n.formerly(),
-		SQL: def.Query.SQL(), Inputs: r.inputs, Contract: def.Contract, Replays: old.Replays, RenamedIn: old.RenamedIn,
+		Inputs: r.inputs, Contract: def.Contract, Replays: old.Replays, RenamedIn: old.RenamedIn,
 		Restored: old.Restored, RestoredFrom: old.RestoredFrom,
-	}
+	}.WithQuery(def.Query, n.project.Settings)
 	step.Next.Family, step.Next.Version = family(def)
 	if ok, err := n.findOutputs(ctx, r); !ok {
 		return err

@@ -14,7 +14,7 @@ import (
 
 // Modified returns the test for the state:modified selector.
 func Modified(ctx context.Context, wh adapters.Warehouse, proj *model.Project) (func(*model.Model) (bool, error), error) {
-	seen, err := observe.Read(ctx, wh, proj)
+	seen, err := readResolved(ctx, wh, proj)
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,8 @@ func (p *planner) describe(t *traced, output string) decide.Output {
 	derivation, ok := t.analysis().Derive(output)
 	if !ok {
 		// All that is known is the query.
-		unknown := compare.Hash(parse.Fingerprint(t.built.SQL, p.Naming.Syntax), p.Naming.Syntax.Key(output))
+		syntax := p.Naming.Syntax
+		unknown := compare.Hash(parse.Fingerprint(t.built.LogicalSQL(syntax), syntax), syntax.Key(output))
 		return decide.Output{Meaning: state.Meaning{Name: output, Expression: unknown, Sources: unknown, Inputs: unknown}}
 	}
 	described := decide.DescribeOutput(derivation)

@@ -106,8 +106,13 @@ type Built struct {
 	// DeclaredNew means that the model's file has had `migrate_from []`, which it may carry to another name.
 	DeclaredNew bool `json:"declared_new,omitempty"`
 
-	// SQL is the query as last built, with Outputs its columns and Inputs what it read.
-	SQL      string          `json:"sql,omitempty"`
+	// Parts is the query as last built, with a hole for each input that has an id. SQL is that
+	// query with the relations of Inputs. A record stores one of the two: format 1 has only SQL.
+	Parts []model.Part `json:"parts,omitempty"`
+	SQL   string       `json:"sql,omitempty"`
+	// Environment is zero in format 1.
+	Environment Environment `json:"environment,omitzero"`
+	// Outputs are the query's columns, and Inputs what it read.
 	Outputs  []schema.Column `json:"outputs,omitempty"`
 	Inputs   []Input         `json:"inputs,omitempty"`
 	Contract bool            `json:"contract,omitempty"`
@@ -148,7 +153,7 @@ type Built struct {
 
 	// Replays marks the newest replay of each span, for descendants to notice.
 	Replays []Mark `json:"replays,omitempty"`
-	// SeedRules is the seed.Rules that a seed was loaded under. Format 1 has none.
+	// SeedRules is the model.SeedRules that a seed was loaded under. Format 1 has none.
 	SeedRules int `json:"seed_rules,omitempty"`
 	// Restored guards a table that was put back from an archive. RestoredFrom says where
 	// the restored rows are; without it, all rows count as restored.
@@ -208,18 +213,9 @@ func (b Built) Renamed(naming schema.Naming, renames ...schema.Rename) Built {
 // table has its new columns, but still counts as built from the old query.
 func (b Built) Unfinished(old Built) Built {
 	b.Definition, b.SQL, b.Outputs, b.Inputs = old.Definition, old.SQL, old.Outputs, old.Inputs
+	b.Parts, b.Environment = old.Parts, old.Environment
 	b.Applied, b.Replays, b.Meanings = old.Applied, old.Replays, old.Meanings
 	return b
-}
-
-// Input is something that a query read, as it was then.
-type Input struct {
-	Name     string          `json:"name"`
-	Relation schema.Relation `json:"relation,omitzero"`
-	// Via is where it was read, if its model had yet to move to Relation.
-	Via     schema.Relation `json:"via,omitzero"`
-	Columns Columns         `json:"columns,omitempty"`
-	Replays []Mark          `json:"replays,omitempty"`
 }
 
 // Mark stands for one replay.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -74,11 +75,16 @@ func (s Store) decode(in schema.Relation, row []any) (*Record, error) {
 			WithHint("Upgrade moult.")
 	}
 	var stored storedRecord
-	if err := json.Unmarshal(s.Secrets.Unseal([]byte(adapters.Text(row[3]))), &stored); err != nil {
+	err := json.Unmarshal(s.Secrets.Unseal([]byte(adapters.Text(row[3]))), &stored)
+	if err == nil && !stored.Built.holesHaveInputs() {
+		err = errors.New("its query names an input that it does not list")
+	}
+	if err != nil {
 		return nil, diag.DamagedState.Errorf("the record of %s in %s cannot be read: %v", adapters.Text(row[4]), table, err).
 			WithHint("Delete that row, and the one before it counts again.")
 	}
 	stored.Relation, stored.Seq, stored.Run = in.Sibling(stored.Name), adapters.Int(row[0]), adapters.Text(row[1])
+	stored.Built.fillHoles(s.Dialect)
 	return &stored.Record, nil
 }
 
@@ -91,6 +97,9 @@ type storedRecord struct {
 // Append makes a record its relation's newest. The caller holds the relation's
 // lock and has given it a Seq above the last.
 func (s Store) Append(ctx context.Context, r Record) error {
+	if len(r.Built.Parts) > 0 {
+		r.Built.SQL = ""
+	}
 	content, err := json.Marshal(storedRecord{Name: r.Relation.Name, Record: r})
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
@@ -46,7 +45,7 @@ func (g *Graph) node(input model.Input, column string) Node {
 			}
 		}
 		if at != nil {
-			n.Line = native.OriginOf(m).File.Pos(at.Start, at.End).Line
+			n.Line = m.Rendered.Pos(at.Span).Line
 		}
 	}
 	return n
@@ -61,7 +60,7 @@ func firstOf(columns []*bind.Column) *bind.Column {
 
 // sqlText gives an expression on one line, without its comments.
 func (g *Graph) sqlText(m *model.Model, e parse.Expr) string {
-	sql := e.Range().Text(native.OriginOf(m).File.Text)
+	sql := e.Range().Text(m.Rendered.SQL)
 	tokens, _ := parse.Lex(sql, g.project.Syntax()) // it has been parsed
 	var text strings.Builder
 	for i, token := range tokens {

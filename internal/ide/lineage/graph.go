@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/load/native"
-	"github.com/moult/moult/internal/load/seed"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/bind"
 	"github.com/moult/moult/internal/sql/parse"
@@ -26,7 +24,7 @@ type Options struct {
 
 // Graph is a project's models with their columns bound. It is not safe for concurrent use.
 type Graph struct {
-	project *native.Project
+	project *model.Project
 	options Options
 	tables  map[inputID]*bind.Table
 	inputs  map[*bind.Table]model.Input
@@ -46,14 +44,14 @@ type boundModel struct {
 }
 
 // New makes the graph of a project. It does no work yet.
-func New(p *native.Project, options Options) *Graph {
+func New(p *model.Project, options Options) *Graph {
 	return &Graph{project: p, options: options, tables: map[inputID]*bind.Table{},
 		inputs: map[*bind.Table]model.Input{}, bound: map[*model.Model]*boundModel{}}
 }
 
 // InputOf is a model as its readers see it.
 func InputOf(m *model.Model) model.Input {
-	return model.Input{Kind: model.ModelInput, Name: m.Name, Relation: m.Relation}
+	return model.Input{Kind: model.ModelInput, ID: m.ID(), Name: m.Name, Relation: m.Relation}
 }
 
 // Table gives the columns of an input, the same pointer each time. A model's are
@@ -119,8 +117,8 @@ func (g *Graph) describeModel(m *model.Model, table *bind.Table) {
 
 func (g *Graph) seedColumns(file *model.SeedFile) (names []string) {
 	// A seed that cannot be read has unknown columns; building it says why.
-	layout, _ := seed.Reader{}.Inspect(file, func() (io.ReadCloser, error) {
-		return os.Open(filepath.Join(g.project.Config.Root, filepath.FromSlash(file.Path)))
+	layout, _ := g.project.Settings.Seeds.Inspect(file, func() (io.ReadCloser, error) {
+		return os.Open(filepath.Join(g.project.Settings.Root, filepath.FromSlash(file.Path)))
 	})
 	for _, column := range layout.Columns {
 		names = append(names, column.Name)
@@ -150,8 +148,8 @@ func (g *Graph) indexOf(columns []string, name string) int {
 	return slices.IndexFunc(columns, func(column string) bool { return d.Key(column) == key })
 }
 
-// Binding binds a model's query as it is written. Every span in it, and the offset
-// of its *sqlparse.Error, counts bytes of the model's file. The model must be no seed.
+// Binding binds a model's rendered SQL. Every span in the result, and the offset of a
+// *parse.Error, counts bytes of that SQL. The model must be no seed.
 func (g *Graph) Binding(m *model.Model) (*bind.Binding, error) {
 	bound := g.bind(m)
 	return bound.Binding, bound.err
@@ -161,18 +159,16 @@ func (g *Graph) bind(m *model.Model) *boundModel {
 	if bound := g.bound[m]; bound != nil {
 		return bound
 	}
-	query := native.OriginOf(m).Query
-	text := strings.Repeat(" ", query.Start) + query.Text(native.OriginOf(m).File.Text)
 	bound := &boundModel{}
-	bound.Binding, bound.err = bind.Bind(text, g.project.Syntax(), g.catalog(m))
+	bound.Binding, bound.err = bind.Bind(m.Rendered.SQL, g.project.Syntax(), g.catalog(m))
 	g.bound[m] = bound
 	return bound
 }
 
-// catalog knows a model's references by where they start in its file.
+// catalog knows a model's references by where they start in its rendered SQL.
 func (g *Graph) catalog(m *model.Model) bind.Catalog {
-	tables := make(map[int]*bind.Table, len(native.OriginOf(m).References))
-	for _, reference := range native.OriginOf(m).References {
+	tables := make(map[int]*bind.Table, len(m.Rendered.References))
+	for _, reference := range m.Rendered.References {
 		tables[reference.Start] = g.Table(m.Query.Inputs[reference.Input])
 	}
 	return func(node *parse.Table) *bind.Table { return tables[node.Start] }

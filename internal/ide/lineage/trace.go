@@ -81,7 +81,7 @@ func (g *Graph) Resolve(subject string) (input model.Input, column string, err e
 	for cut := len(subject); cut > 0; cut = strings.LastIndexByte(subject[:cut], '.') {
 		name := subject[:cut]
 		if source := g.project.Source(strings.TrimPrefix(name, sourcePrefix)); source != nil && g.project.Find(name) == nil {
-			input = model.Input{Kind: model.SourceInput, Name: source.Name, Relation: source.Relation, SQL: source.SQL}
+			input = source.Input()
 		} else if g.project.Find(name) == nil {
 			continue
 		} else if m, err := g.project.Lookup(name); err != nil {
@@ -95,7 +95,7 @@ func (g *Graph) Resolve(subject string) (input model.Input, column string, err e
 		return input, column, err
 	}
 	name := subject
-	if dot := strings.LastIndexByte(subject, '.'); dot > 0 && (!g.project.Config.SchemaFolders || strings.Count(subject, ".") > 1) {
+	if dot := strings.LastIndexByte(subject, '.'); dot > 0 && (!g.project.Settings.SchemaFolders || strings.Count(subject, ".") > 1) {
 		name = subject[:dot]
 	}
 	_, err = g.project.Lookup(name)

@@ -41,7 +41,7 @@ type renaming struct {
 
 // NewGraph binds a project's queries as a rename does.
 func NewGraph(p *native.Project, stored StoredColumns) *lineage.Graph {
-	return lineage.New(p, lineage.Options{Stored: stored, TrustSources: true})
+	return lineage.New(p.Project, lineage.Options{Stored: stored, TrustSources: true})
 }
 
 // Find lists where a column is written. It ignores the request's NewName.

@@ -34,7 +34,7 @@ func check(r *request) (any, error) {
 	}
 	p, found := native.LoadOverlay(r.config, overlay)
 	// This runs at each pause in typing, so it leaves the warehouse alone.
-	graph := lineage.New(p, lineage.Options{})
+	graph := lineage.New(p.Project, lineage.Options{})
 	for _, m := range p.Models {
 		if native.OriginOf(m).Unparsed != nil {
 			found.Add(native.UnparsedNotice(m))
@@ -45,7 +45,7 @@ func check(r *request) (any, error) {
 	return map[string]any{"diagnostics": append(diag.List{}, found...)}, nil
 }
 
-func hasQuery(m *model.Model) bool { return native.OriginOf(m).Query.End > 0 }
+func hasQuery(m *model.Model) bool { return m.Rendered.SQL != "" }
 
 // unknownColumns warns of each name that no relation in its scope can have.
 func unknownColumns(graph *lineage.Graph, m *model.Model) (found diag.List) {
@@ -56,7 +56,7 @@ func unknownColumns(graph *lineage.Graph, m *model.Model) (found diag.List) {
 	for _, ref := range binding.Refs {
 		if ref.Column == nil {
 			warning := diag.UnboundColumn.Warnf("nothing that %s reads here has a column %s", m.Name, ref.Name.Name)
-			found.Add(warning.At(native.OriginOf(m).File.Pos(ref.Name.Start, ref.Name.End)).For(m.Name).
+			found.Add(warning.At(m.Rendered.Pos(ref.Name.Span)).For(m.Name).
 				WithHint("%s", suggest.Hint(ref.Name.Name, columnNames(ref.Scope.Sources), "")))
 		}
 	}
@@ -142,7 +142,7 @@ func columnLineage(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	graph := lineage.New(p, lineage.Options{Stored: r.warehouse.Columns})
+	graph := lineage.New(p.Project, lineage.Options{Stored: r.warehouse.Columns})
 	input, column, err := graph.Resolve(r.param("model") + "." + r.param("column"))
 	if err != nil {
 		return nil, refusal{error: err, status: http.StatusNotFound}

@@ -3,7 +3,6 @@ package native
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
@@ -70,7 +69,7 @@ func (d *draft) audit(item header.Entry, column string) (model.Audit, bool) {
 	case model.Relationships:
 		d.relate(&audit, keys["to"], keys["field"])
 	case model.Expression:
-		audit.SQL = d.condition(keys["sql"])
+		d.readCondition(&audit, keys["sql"])
 	}
 	return audit, true
 }
@@ -113,7 +112,7 @@ func (d *draft) relate(audit *model.Audit, to, field header.Entry) {
 		d.Expected(to, "the name of a model, a seed, a source or a table")
 	} else if ok {
 		input := query.Inputs[0]
-		audit.To, audit.ToRelation, audit.Field = input.SQL, input.Relation, d.columnName(value)
+		audit.Query, audit.To, audit.ToRelation, audit.Field = *query, input.SQL, input.Relation, d.columnName(value)
 		mention := Mention{Entry: value, Under: string(model.Relationships), Column: audit.Field}
 		if input.Kind == model.ModelInput {
 			mention.Model = input.Name
@@ -123,39 +122,24 @@ func (d *draft) relate(audit *model.Audit, to, field header.Entry) {
 	}
 }
 
-// beyondCondition holds the words that, outside brackets, end an expression.
-var beyondCondition = strings.Fields(", SELECT WHERE GROUP HAVING ORDER LIMIT UNION INTERSECT EXCEPT QUALIFY WINDOW")
-
-// condition reads text that is spliced into statements, and so must be one expression.
-func (d *draft) condition(key header.Entry) string {
+// readCondition reads text that is spliced into statements, and so must be one expression.
+func (d *draft) readCondition(audit *model.Audit, key header.Entry) {
 	value, ok := d.Scalar(key, `a condition in quotes, such as "total >= 0"`)
 	if !ok {
-		return ""
+		return
 	}
 	d.mention(Mention{Entry: value, Kind: ConditionMention, Under: string(model.Expression), Model: d.Name})
-	tokens, err := parse.Lex(value.Text, d.loader.syntax)
-	ok = err == nil && len(tokens) > 0
-	depth := 0
-	for _, token := range tokens {
-		switch token.Key {
-		case "(", "[", "{":
-			depth++
-		case ")", "]", "}":
-			depth--
-		}
-		ok = ok && token.Key != ";" && (depth > 0 || depth == 0 && !slices.Contains(beyondCondition, token.Key))
-	}
-	if !ok || depth != 0 {
+	condition, ok := parse.OnlyCondition(value.Text, d.loader.syntax)
+	if !ok {
 		d.Diags.Add(diag.BadValue.Errorf("the sql of an expression audit must be one condition").At(value.Pos()).
 			WithHint("Write what would follow WHERE, with its brackets and quotes closed and no semicolon."))
-		return ""
+		return
 	}
 	const prefix = "SELECT "
-	query := d.fragment(prefix+value.Text[tokens[0].Start:tokens[len(tokens)-1].End], func(parse.Span) diag.Pos { return value.Pos() })
-	if query == nil {
-		return ""
+	query := d.fragment(prefix+condition, func(parse.Span) diag.Pos { return value.Pos() })
+	if query != nil {
+		audit.Query, audit.SQL = *query, query.SQL()[len(prefix):]
 	}
-	return query.SQL()[len(prefix):]
 }
 
 // fragment resolves the references in an audit's SQL, or gives nil if one is wrong.
@@ -166,11 +150,6 @@ func (d *draft) fragment(sql string, place func(parse.Span) diag.Pos) *model.Que
 	d.literals = append(d.literals, r.literals...)
 	if r.diags.HasErrors() {
 		return nil
-	}
-	for _, input := range query.Inputs {
-		if input.Kind == model.ModelInput && input.Name != d.Name {
-			d.auditTargets = append(d.auditTargets, input.Name)
-		}
 	}
 	return &query
 }

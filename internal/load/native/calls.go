@@ -58,7 +58,7 @@ func isText(token parse.Token) bool {
 	return token.Kind == parse.String || token.Kind == parse.QuotedName
 }
 
-// calls finds them by tokens, so that they resolve in SQL that does not parse.
+// calls finds the calls by their tokens, so that they resolve in SQL that does not parse.
 func (r *resolver) calls(tables map[int]parse.TableUse) []call {
 	var calls []call
 	tokens := r.tokens
@@ -127,7 +127,7 @@ func (r *resolver) cursorBound(c call) {
 	case !r.hasCursor:
 		r.fail(c.Span, diag.BadCall.Errorf("%s has no value here", text).WithHint("Only the query of an incremental model with a `cursor` has a window."))
 	default:
-		r.edits = append(r.edits, edit{Span: c.Span, Part: model.Part{Text: text, Hole: hole}})
+		r.edits = append(r.edits, model.Edit{Span: c.Span, Part: model.Part{Text: text, Hole: hole}})
 	}
 }
 
@@ -172,10 +172,10 @@ func (r *resolver) variable(c call) {
 		literal = r.project.literal(value)
 	}
 	r.literals = append(r.literals, literal)
-	r.edits = append(r.edits, edit{Span: c.Span, Part: model.Part{Text: literal}})
+	r.edits = append(r.edits, model.Edit{Span: c.Span, Part: model.Part{Text: literal}})
 }
 
-// literal spells what config.ParseScalar gives, or nil.
+// literal spells what settings.ParseScalar gives, or nil.
 func (p *Project) literal(value any) string {
 	dialect := p.Config.Adapter.Dialect
 	switch value := value.(type) {
@@ -213,7 +213,7 @@ func (r *resolver) target(c call) (input model.Input, logical string, ok bool) {
 		r.fail(c.Span, diag.BadCall.Errorf("a source's expression cannot refer to models, seeds or sources").WithHint("Make it a view model."))
 	case c.function == "__SOURCE":
 		if source := p.Source(name); source != nil {
-			return model.Input{Kind: model.SourceInput, Name: source.Name, Relation: source.Relation, SQL: source.SQL}, source.Name, true
+			return source.Input(), source.Name, true
 		}
 		if p.mayBeUnread(name) {
 			return model.Input{Kind: model.SourceInput, Name: name, SQL: p.syntax.Quote(name)}, name, true
@@ -290,5 +290,5 @@ func (r *resolver) mayRead(m *model.Model, span parse.Span) bool {
 }
 
 func (p *Project) inputOf(m *model.Model) model.Input {
-	return model.Input{Kind: model.ModelInput, Name: m.Name, Relation: m.Relation, SQL: p.quoted(m.Relation)}
+	return model.Input{Kind: model.ModelInput, ID: m.ID(), Name: m.Name, Relation: m.Relation, SQL: p.quoted(m.Relation)}
 }

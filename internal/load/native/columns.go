@@ -2,7 +2,6 @@ package native
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
@@ -101,7 +100,8 @@ func (d *draft) readColumns() {
 		d.Columns = append(d.Columns, column.Column)
 		d.Audits = append(d.Audits, column.audits...)
 	}
-	d.checkColumnMigrations(columns)
+	place := func(column, former int) diag.Pos { return columns[column].formerPlaces[former] }
+	d.Diags.Add(d.CheckColumnMigrations(d.loader.syntax, place)...)
 }
 
 func (d *draft) addToColumn(column *columnDraft, entry columnEntry, inherited bool) {
@@ -158,35 +158,16 @@ func (c *columnDraft) addAudits(audits ...model.Audit) {
 	}
 }
 
-// beyondType holds words that would make a column definition or a CAST do more than name a type.
-var beyondType = strings.Fields("AS SELECT FROM NOT NULL DEFAULT PRIMARY UNIQUE CHECK REFERENCES CONSTRAINT GENERATED USING")
-
 // declaredType reads text that is spliced into statements, and so must be a type and no more.
 func (p *Project) declaredType(r *header.Reader, key header.Entry) string {
 	value, ok := r.Scalar(key, "a SQL type")
 	if !ok {
 		return ""
 	}
-	tokens, err := parse.Lex(value.Text, p.syntax)
-	ok = err == nil && len(tokens) > 0 && tokens[0].IsName()
-	depth := 0
-	for _, token := range tokens {
-		switch key := token.Key; {
-		case token.Kind != parse.Symbol:
-			ok = ok && (depth > 0 || token.IsName() && !slices.Contains(beyondType, key)) && key != "SELECT"
-		case key == "(" || key == "[" || key == "<":
-			depth++
-		case key == ")" || key == "]" || strings.Trim(key, ">") == "":
-			depth -= len(key)
-			ok = ok && depth >= 0
-		default:
-			ok = ok && (key == "." || depth > 0 && strings.Contains(",:-", key))
-		}
-	}
-	if !ok || depth != 0 {
+	typ, ok := parse.OnlyType(value.Text, p.syntax)
+	if !ok {
 		r.Diags.Add(diag.BadValue.Errorf("%q is not a SQL type", value.Text).At(value.Pos()).
 			WithHint("Write only a type, such as DECIMAL(10,2), with a comma before the next key. For NOT NULL, set nullable to false."))
-		return ""
 	}
-	return value.Text[tokens[0].Start:tokens[len(tokens)-1].End]
+	return typ
 }

@@ -2,16 +2,10 @@ package native
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"slices"
 	"time"
 
-	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/model"
-	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -29,14 +23,14 @@ type draft struct {
 	broken bool
 	// kindUnknown means that `materialized` is wrong, so that no key can be said not to fit it.
 	kindUnknown bool
+	// strategyUnknown means that `incremental_strategy` is wrong.
+	strategyUnknown bool
 	// unresolved means that the query has a reference that was reported as wrong.
 	unresolved bool
 	// keys holds the keys that are in effect, and twins those that the YAML entry repeats.
 	keys, twins map[string]header.Entry
 	// columnLists holds each `columns` key; their entries add up.
 	columnLists []header.Entry
-	// auditTargets names the models that audits read.
-	auditTargets []string
 	// literals holds what each __var became.
 	literals []string
 }
@@ -149,7 +143,8 @@ func (d *draft) compile() {
 	if name := d.Origin.Entry.Get("name"); name != nil {
 		d.mention(Mention{Entry: d.Origin.Entry.With(name.Value), Kind: ModelMention, Under: "name", Model: d.Name})
 	}
-	d.define()
+	d.Diags.Add(d.Check(d.loader.Settings, d.unreadableKeys()...)...)
+	d.Define(d.loader.syntax)
 }
 
 func (d *draft) mention(m Mention) { d.Origin.Mentions = append(d.Origin.Mentions, m) }
@@ -176,46 +171,15 @@ func (d *draft) readStorage() {
 	})
 }
 
-// define hashes the model without what does not change its table.
-func (d *draft) define() {
-	m := *d.Model
-	m.Path, m.Description, m.Tags, m.Places, m.Query = "", "", nil, nil, model.Query{}
-	m.Lookback.Text, m.BatchSize.Text, m.DeclaredNew, m.SetsSchemaPolicy = "", "", false, false
-	if m.Replay != nil {
-		replay := *m.Replay
-		replay.Bounded.Text, m.Replay = "", &replay
-	}
-	m.Columns, m.Audits = nil, slices.Clone(m.Audits)
-	for _, column := range d.Columns {
-		if column.Type != "" || column.MigrateFrom != nil || d.Contract {
-			m.Columns = append(m.Columns, model.Column{Name: column.Name, Type: d.fingerprint(column.Type), MigrateFrom: column.MigrateFrom})
+// unreadableKeys lists the keys that are set, and whose value was refused.
+func (d *draft) unreadableKeys() (keys []string) {
+	for key, empty := range map[string]bool{
+		"unique_key": len(d.UniqueKey) == 0, "replace_key": len(d.ReplaceKey) == 0, "cursor": d.Cursor == "",
+		"incremental_strategy": d.strategyUnknown,
+	} {
+		if empty && d.has(key) {
+			keys = append(keys, key)
 		}
 	}
-	for i := range m.Audits {
-		m.Audits[i].Pos, m.Audits[i].Written, m.Audits[i].SQL = diag.Pos{}, nil, d.fingerprint(m.Audits[i].SQL)
-	}
-	if m.Version != nil {
-		m.Version = &model.Version{Alias: m.Version.Alias, Latest: m.Version.Latest}
-	}
-	if m.Seed != nil {
-		file := *m.Seed
-		file.Path = ""
-		m.Seed = &file
-	}
-	for _, input := range d.Query.Inputs {
-		if input.Cursor != "" {
-			m.Query.Inputs = append(m.Query.Inputs, model.Input{SQL: input.SQL, Cursor: input.Cursor})
-		}
-	}
-	m.Definition = d.fingerprint(d.Query.SQL())
-	data, _ := json.Marshal(&m) // plain data, with no time left in it
-	sum := sha256.Sum256(data)
-	d.Definition = hex.EncodeToString(sum[:16])
-}
-
-func (d *draft) fingerprint(sql string) string {
-	if sql == "" {
-		return ""
-	}
-	return parse.Fingerprint(sql, d.loader.syntax)
+	return keys
 }

@@ -2,7 +2,6 @@ package native
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,9 +12,7 @@ import (
 
 func (d *draft) readSnapshot() {
 	s := &d.Snapshot
-	if d.UniqueKey = d.columnList("unique_key"); !d.has("unique_key") {
-		d.needs("materialized", "the snapshot "+d.Name+" needs a unique_key", "Add unique_key with the columns that identify a row.")
-	}
+	d.UniqueKey = d.columnList("unique_key")
 	switch strategy := d.snapshotStrategy(); strategy {
 	case "timestamp":
 		d.dropForStrategy("check_columns", strategy)
@@ -38,13 +35,6 @@ func (d *draft) readSnapshot() {
 	s.ValidToCurrent = d.validToCurrent()
 	s.ValidFrom = cmp.Or(d.column("valid_from_column"), d.loader.syntax.Stored("valid_from", false))
 	s.ValidTo = cmp.Or(d.column("valid_to_column"), d.loader.syntax.Stored("valid_to", false))
-	taken := slices.Concat(d.UniqueKey, s.CheckColumns, []string{s.UpdatedAt})
-	for _, bound := range [][2]string{{"valid_from_column", s.ValidFrom}, {"valid_to_column", s.ValidTo}} {
-		if slices.ContainsFunc(taken, d.isColumn(bound[1])) {
-			d.needs(bound[0], "the snapshot's "+bound[0]+" is "+bound[1]+", which another key uses", "moult adds that column itself. Give it another name with "+bound[0]+".")
-		}
-		taken = append(taken, bound[1])
-	}
 }
 
 func (d *draft) validToCurrent() string {
@@ -91,10 +81,6 @@ func (d *draft) readEvolution() {
 	policy := d.Choice(d.keys["on_schema_change"], string(model.AppendNewColumns), string(model.SyncAllColumns), string(model.IgnoreChanges), string(model.FailOnChange))
 	d.OnSchemaChange, d.SetsSchemaPolicy = cmp.Or(model.SchemaPolicy(policy), model.AppendNewColumns), policy != ""
 	d.RenameWithDelta = d.Bool(d.keys["rename_with_delta"], false)
-	if adapter := d.loader.Config.Adapter; d.RenameWithDelta && !adapter.Dialect.Capabilities().TransactionalDDL {
-		d.Diags.Add(diag.Unsupported.Errorf("rename_with_delta needs schema changes that commit with writes, which %s lacks", adapter.Name).
-			At(d.Place("rename_with_delta")).WithHint("Remove the key: the rename then commits before the delta."))
-	}
 	for _, key := range d.both("history_from") {
 		d.readHistoryFrom(key)
 	}

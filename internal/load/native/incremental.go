@@ -53,7 +53,6 @@ func (d *draft) readIncremental() {
 	d.readBatches()
 	d.readReplay()
 	d.NoRefill = d.Choice(d.keys["on_upstream_change"], "refill", "forward") == "forward"
-	d.checkUnits()
 }
 
 func (d *draft) readStrategy() {
@@ -65,7 +64,7 @@ func (d *draft) readStrategy() {
 		}
 	}
 	strategy := model.Strategy(d.Choice(d.keys["incremental_strategy"], string(model.DeleteInsert), string(model.Merge), string(model.Append)))
-	d.Strategy = cmp.Or(strategy, model.DeleteInsert)
+	d.Strategy, d.strategyUnknown = cmp.Or(strategy, model.DeleteInsert), strategy == "" && d.has("incremental_strategy")
 	if d.Strategy != model.DeleteInsert {
 		d.drop("replace_key", diag.BadKeyCombination.Errorf("replace_key does not go with incremental_strategy %s", d.Strategy).
 			WithHint("Only delete_insert replaces groups of rows."))
@@ -74,20 +73,10 @@ func (d *draft) readStrategy() {
 			WithHint("unique_key names one row, and replace_key a group of rows that is replaced as a whole."))
 	}
 	d.UniqueKey, d.ReplaceKey = d.columnList("unique_key"), d.columnList("replace_key")
-	switch {
-	case strategy == "" && d.has("incremental_strategy"):
-	case d.Strategy == model.Merge && !d.has("unique_key"):
-		d.needs("incremental_strategy", "merge needs a unique_key, and "+d.Name+" has none", "Add unique_key with the columns that identify a row.")
-	case d.Strategy == model.DeleteInsert && !d.has("unique_key") && !d.has("replace_key") && !d.has("cursor"):
-		d.needs("materialized", "the incremental model "+d.Name+" needs a unique_key, a replace_key or a cursor",
-			"They say which stored rows a build replaces. To only ever add rows, set incremental_strategy to append.")
-	case d.Strategy == model.Append:
-		d.drop("lookback", diag.BadKeyCombination.Errorf("lookback does not go with incremental_strategy append, which would insert those rows again").
+	if d.Strategy == model.Append {
+		d.drop("lookback", diag.BadKeyCombination.
+			Errorf("lookback does not go with incremental_strategy append, which would insert those rows again").
 			WithHint("Remove lookback, or use delete_insert or merge."))
-		if adapter := d.loader.Config.Adapter; !d.has("cursor") && !adapter.Dialect.Capabilities().Transactions {
-			d.Diags.Add(diag.Unsupported.Errorf("append without a cursor needs transactions, which %s lacks: a retry could insert the rows twice", adapter.Name).
-				At(d.Place("incremental_strategy")).WithHint("Add a cursor, or use merge with a unique_key."))
-		}
 	}
 }
 
@@ -125,28 +114,6 @@ func (d *draft) readReplay() {
 		d.drop("replay_on_change", diag.BadKeyCombination.Errorf("a bounded replay needs a cursor").WithHint("Add `cursor`, or use replay_on_change full."))
 	default:
 		d.Replay = &model.Replay{Bounded: extent}
-	}
-}
-
-// checkUnits refuses keys that take the cursor for a time beside keys that take it for a number.
-func (d *draft) checkUnits() {
-	extents := map[string]model.Extent{"lookback": d.Lookback, "batch_size": d.BatchSize}
-	if d.Replay != nil {
-		extents["replay_on_change"] = d.Replay.Bounded
-	}
-	var timed, counted string
-	if d.CursorGrain != "" {
-		timed = "cursor_grain"
-	}
-	for _, name := range []string{"batch_size", "lookback", "replay_on_change"} {
-		if extents[name].Duration > 0 {
-			timed = name
-		} else if extents[name].Count > 0 {
-			counted = name
-		}
-	}
-	if timed != "" && counted != "" {
-		d.needs(counted, counted+" is a count, but "+timed+" is a time", "Give a unit to both for a date or timestamp cursor, and to neither for an integer.")
 	}
 }
 

@@ -266,14 +266,6 @@ func (d *draft) columnName(name header.Entry) string {
 		d.Diags.Add(diag.BadValue.Errorf("%s is not a column's name", name.Text).At(name.Pos()).
 			WithHint("Name one column of the model's output, with no table before it. A name with such characters needs double quotes."))
 	}
-	d.checkLength(stored, name.Pos)
+	d.Diags.Add(d.loader.Settings.Warehouse.CheckName(stored, name.Pos)...)
 	return stored
-}
-
-func (d *draft) checkLength(name string, pos func() diag.Pos) {
-	adapter := d.loader.Config.Adapter
-	if limit := adapter.Dialect.Capabilities().MaxNameBytes; limit > 0 && len(name) > limit {
-		d.Diags.Add(diag.OverLimit.Errorf("the name %s has %d bytes, and %s allows %d", name, len(name), adapter.Name, limit).
-			At(pos()).WithHint("Shorten it."))
-	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/model"
-	"github.com/moult/moult/internal/sql/schema"
 )
 
 // The folders whose names are fixed.
@@ -32,9 +31,7 @@ func Load(cfg *settings.Config) (*Project, diag.List) { return LoadOverlay(cfg, 
 // A file need not exist on disk, and nil stands for a file that was removed.
 func LoadOverlay(cfg *settings.Config, overlay map[string][]byte) (*Project, diag.List) {
 	l := &loader{
-		Project: &Project{
-			Project: model.NewProject(&cfg.Settings), Config: cfg, syntax: cfg.Syntax, stored: map[schema.Relation]*model.Model{},
-		},
+		Project:     &Project{Project: model.NewProject(&cfg.Settings), Config: cfg, syntax: cfg.Syntax},
 		tree:        tree{root: cfg.Root, overlay: overlay},
 		schemas:     map[string]*reusableSchema{},
 		expressions: map[*model.Source]header.Entry{},
@@ -50,7 +47,7 @@ func LoadOverlay(cfg *settings.Config, overlay map[string][]byte) (*Project, dia
 		l.compileSources()
 		parallel.Each(l.drafts, (*draft).compile)
 		l.checkModelMigrations()
-		l.order()
+		l.Diags.Add(l.Finish()...)
 		l.digest()
 	}
 	return l.Project, l.diagnostics()

@@ -19,12 +19,13 @@ const day = 24 * time.Hour
 func meaning(m *model.Model) model.Model {
 	bare := *m
 	bare.Path, bare.Places, bare.Origin, bare.Query = "", nil, nil, model.Query{Parts: []model.Part{{Text: m.Query.SQL()}}}
+	bare.Rendered = model.Rendered{}
 	bare.Columns, bare.Audits = slices.Clone(m.Columns), slices.Clone(m.Audits)
 	for i := range bare.Columns {
 		bare.Columns[i].Pos = diag.Pos{}
 	}
 	for i := range bare.Audits {
-		bare.Audits[i].Pos = diag.Pos{}
+		bare.Audits[i].Pos, bare.Audits[i].Query = diag.Pos{}, model.Query{}
 	}
 	return bare
 }
@@ -234,7 +235,7 @@ SELECT id, day, 'a' AS kind, __var("rate") AS rate FROM ref('parent')`
 		{"type INT", "type BIGINT", true},
 		{"type INT", "type INT, audits [unique]", true},
 		{"unique_key id", "unique_key [id, day]", true},
-		{"unique_key id", "unique_key id, schema other", true},
+		{"unique_key id", "unique_key id, schema other", false},
 	} {
 		if changes := definition(strings.Replace(model, c.old, c.now, 1)) != definition(model); changes != c.changes {
 			t.Errorf("%s -> %s: changes is %v", c.old, c.now, changes)
@@ -282,7 +283,12 @@ func TestAModelSurvivesAStoredPlan(t *testing.T) {
 		if err == nil {
 			err = json.Unmarshal(data, &read)
 		}
-		if read.Origin = m.Origin; err != nil || !reflect.DeepEqual(&read, m) {
+		// Only loading and editing need these.
+		read.Origin, read.Rendered = m.Origin, m.Rendered
+		for i := range read.Audits {
+			read.Audits[i].Query = m.Audits[i].Query
+		}
+		if err != nil || !reflect.DeepEqual(&read, m) {
 			t.Errorf("%s: got %+v, %v", m.Name, read, err)
 		}
 	}

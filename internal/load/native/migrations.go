@@ -5,7 +5,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
-	"github.com/moult/moult/internal/sql/schema"
+	"github.com/moult/moult/internal/model"
 )
 
 const formerNameForms = "a former name, or a list of them with the newest first"
@@ -40,26 +40,6 @@ func (d *draft) readFormerNames(column *columnDraft, key header.Entry) {
 	}
 }
 
-func (d *draft) checkColumnMigrations(columns []*columnDraft) {
-	key := d.loader.syntax.Key
-	migrating, heirs := map[string]bool{}, map[string]string{}
-	for _, column := range columns {
-		migrating[key(column.Name)] = column.MigrateFrom != nil
-	}
-	for _, column := range columns {
-		for i, former := range column.MigrateFrom {
-			if heir, taken := heirs[key(former)]; taken {
-				d.Diags.Add(diag.BadColumnMigration.Errorf("the columns %s and %s both migrate from %s", heir, column.Name, former).
-					At(column.formerPlaces[i]).WithHint("A stored column can get one new name. Remove one of the two declarations."))
-			} else if migrating[key(former)] {
-				d.Diags.Add(diag.BadColumnMigration.Errorf("the column %s migrates from %s, which has a migrate_from of its own", column.Name, former).
-					At(column.formerPlaces[i]).WithHint("A chain or a swap is not safe in place. Go through a name that no column uses, one build at a time, or rebuild with --full-refresh."))
-			}
-			heirs[key(former)] = column.Name
-		}
-	}
-}
-
 func (d *draft) readModelMigration() {
 	p, target := d.loader.Project, d.loader.Config.Target
 	items := d.List(d.keys["migrate_from"], formerNameForms)
@@ -76,12 +56,12 @@ func (d *draft) readModelMigration() {
 			if former.Schema = p.spell(parts[0]); p.syntax.Key(former.Schema) != p.syntax.Key(target.Schema) {
 				former.Schema = target.SchemaPrefix + former.Schema
 			}
-		case d.folder != "" && p.relationKey(former) == p.relationKey(d.Relation):
+		case d.folder != "" && p.RelationKey(former) == p.RelationKey(d.Relation):
 			// The file came from outside the schema folders.
 			former.Schema = target.Schema
 		}
 		former.Database = target.DatabaseOf(former.Schema)
-		if p.relationKey(former) == p.relationKey(d.Relation) {
+		if p.RelationKey(former) == p.RelationKey(d.Relation) {
 			d.Diags.Add(diag.BadModelMigration.Errorf("%s migrates from itself", d.Name).At(item.Pos()).
 				WithHint("Name the model as it was called before. A change of schema alone needs no declaration."))
 			continue
@@ -90,32 +70,9 @@ func (d *draft) readModelMigration() {
 	}
 }
 
-// checkModelMigrations refuses to move a table that something else still owns.
 func (l *loader) checkModelMigrations() {
-	heirs := map[schema.Relation]*draft{}
-	sources := l.sourcesByRelation()
-	for _, d := range l.drafts {
-		if d.Disabled {
-			continue
-		}
-		for _, former := range d.MigrateFrom {
-			refuse := func(hint, format string, args ...any) {
-				d.Diags.Add(diag.BadModelMigration.Errorf(format, args...).At(d.keys["migrate_from"].ValuePos()).WithHint("%s", hint))
-			}
-			key := l.relationKey(former)
-			ownAlias := d.Version != nil && key == l.relationKey(d.Version.Alias)
-			switch owner := l.stored[key]; {
-			case owner != nil && !owner.Disabled && !ownAlias:
-				refuse("Remove the old model's file, or remove migrate_from if every target has moved.",
-					"%s migrates from %s, where %s (%s) is still stored", d.Name, former, owner.Name, owner.Path)
-			case sources[key] != nil:
-				refuse("moult never moves a source. Remove migrate_from, or the source if the table is this model's.",
-					"%s migrates from %s, which is the source %s", d.Name, former, sources[key].Name)
-			case heirs[key] != nil:
-				refuse("A stored table can get one new name. Remove one of the two declarations.",
-					"%s migrates from %s, and so does %s", d.Name, former, heirs[key].Name)
-			}
-			heirs[key] = d
-		}
-	}
+	l.Diags.Add(l.CheckMigrations(func(m *model.Model) diag.Pos {
+		d := l.drafts[slices.IndexFunc(l.drafts, func(d *draft) bool { return d.Model == m })]
+		return d.keys["migrate_from"].ValuePos()
+	})...)
 }

@@ -2,7 +2,6 @@
 package native
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,8 +24,6 @@ type Project struct {
 	Digest string
 
 	syntax parse.Dialect
-	// stored holds the model that each relation or view of a latest version shows.
-	stored map[schema.Relation]*model.Model
 	// elsewhere holds where other targets store the models, by schema and name, once a query needs it.
 	elsewhere     map[schema.Relation][]storedElsewhere
 	elsewhereOnce sync.Once
@@ -42,9 +39,6 @@ func (p *Project) mayBeUnread(name string) bool {
 // fold is the form in which the project's own names are compared.
 func fold(name string) string { return strings.ToLower(name) }
 
-// Syntax quotes and compares names as the target's warehouse does.
-func (p *Project) Syntax() parse.Dialect { return p.syntax }
-
 func (p *Project) spell(id parse.Ident) string { return p.syntax.Stored(id.Name, id.Quoted) }
 
 // spellName reads a key that names one thing in the warehouse, and is "" if it is not set.
@@ -53,14 +47,6 @@ func (p *Project) spellName(r *header.Reader, key header.Entry) string {
 		return ""
 	}
 	return p.spell(key.Value.Ident())
-}
-
-// relationKey is equal for two relations that the warehouse takes for one.
-func (p *Project) relationKey(r schema.Relation) schema.Relation {
-	if r.Database == "" {
-		r.Database = cmp.Or(p.Config.Target.Database, p.Config.Target.OwnDatabase)
-	}
-	return schema.Relation{Database: p.syntax.Key(r.Database), Schema: p.syntax.Key(r.Schema), Name: p.syntax.Key(r.Name)}
 }
 
 func (p *Project) quoted(r schema.Relation) string { return p.Config.Adapter.Dialect.Name(r) }

@@ -44,8 +44,8 @@ func (r *resolver) isOwnTable(written schema.Relation) bool {
 	p, target := r.project, r.project.Config.Target
 	// Where a connection has a database of its own, database.table is in its default schema.
 	inDefaultSchema := written.Database == "" && p.syntax.Key(written.Schema) == p.syntax.Key(target.OwnDatabase) &&
-		p.stored[p.relationKey(schema.Relation{Database: written.Schema, Schema: p.Config.Adapter.DefaultSchema, Name: written.Name})] == r.model
-	return inDefaultSchema || p.stored[p.relationKey(written)] == r.model
+		p.ModelAt(schema.Relation{Database: written.Schema, Schema: p.Config.Adapter.DefaultSchema, Name: written.Name}) == r.model
+	return inDefaultSchema || p.ModelAt(written) == r.model
 }
 
 func (p *Project) tableKey(in, name string) schema.Relation {
@@ -56,9 +56,9 @@ func (p *Project) indexOtherTargets() {
 	p.elsewhere = map[schema.Relation][]storedElsewhere{}
 	here := p.Config.Target
 	for _, target := range p.Config.OtherTargets {
-		for key, m := range p.stored {
+		for key, m := range p.ModelsByRelation() {
 			name, in := m.Name, target.Schema
-			if key != p.relationKey(m.Relation) {
+			if key != p.RelationKey(m.Relation) {
 				name = m.Family() // the view of its latest version
 			}
 			if m.Relation.Schema != here.Schema {

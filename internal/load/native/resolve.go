@@ -27,13 +27,15 @@ type resolver struct {
 	reader string
 	// adHoc marks statements that a user typed, and inSource a source's expression.
 	adHoc, inSource, hasCursor bool
-	// place locates a span of sql, and start is the place of its first byte.
+	// place locates a span of sql.
 	place func(parse.Span) diag.Pos
-	start diag.Pos
+	// Only a model's query has a sourceMap, and a start that is not 0.
+	sourceMap model.SourceMap
+	start     int
 
 	query      model.Query
 	sites      []site
-	edits      []edit
+	edits      []model.Edit
 	references []Reference
 	literals   []string
 	parseError error
@@ -46,12 +48,6 @@ type site struct {
 	input model.Input
 	// use is nil outside a FROM clause.
 	use *parse.TableUse
-}
-
-// edit puts a part in the place of a span.
-type edit struct {
-	parse.Span
-	model.Part
 }
 
 func (r *resolver) fail(span parse.Span, d diag.Diagnostic) {
@@ -94,7 +90,7 @@ func (r *resolver) resolve() model.Query {
 	}
 	slices.SortFunc(r.sites, func(a, b site) int { return a.Start - b.Start })
 	r.fillSites()
-	r.cut()
+	model.Rendered{SQL: r.sql, Map: r.sourceMap}.Cut(&r.query, r.start, r.edits, r.plain)
 	return r.query
 }
 
@@ -138,7 +134,7 @@ func (r *resolver) modelAt(written schema.Relation) *model.Model {
 			return m
 		}
 	}
-	if m := p.stored[p.relationKey(written)]; m != nil && m != r.model && !m.Disabled && !r.adHoc {
+	if m := p.ModelAt(written); m != nil && m != r.model && !m.Disabled && !r.adHoc {
 		return m
 	}
 	return nil
@@ -168,23 +164,26 @@ func (r *resolver) fillSites() {
 		}
 		s.Input = inputs[id]
 		r.query.Opaque = r.query.Opaque || s.input.Relation.IsZero()
-		part := model.Part{Text: s.input.SQL, Hole: model.InputHole, Input: s.Input}
+		part := model.Part{Hole: model.InputHole, Input: s.Input}
 		switch {
 		case s.use == nil:
-			part.Hole, s.Alias = model.NoHole, ""
+			part.Hole, s.Alias = model.NameHole, ""
 		case s.use.HasAlias:
 			s.Alias = ""
 		default:
-			s.Alias = r.alias(s, aliases, qualifiers)
-			part.Alias = syntax.Quote(s.Alias)
-			if syntax.Key(s.Alias) != syntax.Key(s.input.Relation.Name) && r.takesAlias(s) {
-				part.Text += " AS " + part.Alias
+			s.Alias, part.PathAlias = r.alias(s, aliases, qualifiers)
+			qualifier := model.Part{Text: syntax.Quote(s.Alias)}
+			if part.PathAlias {
+				qualifier.Hole, qualifier.Input, qualifier.PathAlias = model.QualifierHole, s.Input, true
 			}
 			for _, span := range append(s.use.Qualifiers, r.schemaQualifiers(s, qualifiers)...) {
-				r.edits = append(r.edits, edit{Span: span, Part: model.Part{Text: part.Alias}})
+				r.edits = append(r.edits, model.Edit{Span: span, Part: qualifier})
+			}
+			if r.takesAlias(s) {
+				part.Alias = qualifier.Text
 			}
 		}
-		r.edits = append(r.edits, edit{Span: s.Span, Part: part})
+		r.edits = append(r.edits, model.Edit{Span: s.Span, Part: part.Filled(s.input, syntax)})
 		r.references = append(r.references, s.Reference)
 	}
 }
@@ -207,7 +206,7 @@ func (r *resolver) qualifiers() map[string][]int {
 }
 
 // alias picks the name that qualifies the columns of a table with no alias of its own.
-func (r *resolver) alias(s site, aliases map[string]int, qualifiers map[string][]int) string {
+func (r *resolver) alias(s site, aliases map[string]int, qualifiers map[string][]int) (alias string, isPath bool) {
 	syntax := r.project.syntax
 	logical := s.Alias
 	if s.input.Kind == model.SourceInput {
@@ -216,12 +215,12 @@ func (r *resolver) alias(s site, aliases map[string]int, qualifiers map[string][
 	physical := s.input.Relation.Name
 	switch {
 	case s.Call && qualifiers[syntax.Key(logical)] == nil && qualifiers[syntax.Key(physical)] != nil:
-		return physical
+		return physical, false
 	case len(s.use.Qualifiers) > 0 && aliases[syntax.Key(logical)] > 1 && !slices.ContainsFunc(qualifiers[syntax.Key(logical)], r.startsName):
 		// a.orders.id and b.orders.id need two names once their schemas are cut off.
-		return strings.Join(s.input.Relation.Parts(), "_")
+		return strings.Join(s.input.Relation.Parts(), "_"), true
 	}
-	return logical
+	return logical, false
 }
 
 func (r *resolver) startsName(token int) bool { return token == 0 || r.tokens[token-1].Key != "." }
@@ -240,41 +239,6 @@ func (r *resolver) schemaQualifiers(s site, qualifiers map[string][]int) []parse
 		}
 	}
 	return spans
-}
-
-// cut makes the parts: the edits, and the text between them.
-func (r *resolver) cut() {
-	slices.SortStableFunc(r.edits, func(a, b edit) int { return a.Start - b.Start })
-	r.query.Parts = make([]model.Part, 0, 2*len(r.edits)+1)
-	pos, done := r.start, 0
-	add := func(part model.Part, end int) {
-		part.Line, part.Col = pos.Line, pos.Col
-		r.query.Parts = append(r.query.Parts, part)
-		passed := textfile.UnixLines(r.sql[done:end])
-		if last := strings.LastIndexByte(passed, '\n'); last >= 0 {
-			pos.Line, pos.Col, passed = pos.Line+strings.Count(passed, "\n"), 1, passed[last+1:]
-		}
-		pos.Col, done = pos.Col+utf8.RuneCountInString(passed), end
-	}
-	for _, e := range r.edits {
-		if e.Start < done {
-			continue
-		}
-		if e.Start > done {
-			add(model.Part{Text: r.plain(parse.Span{Start: done, End: e.Start})}, e.Start)
-		}
-		if e.Hole == model.InputHole && r.query.Inputs[e.Input].Pos.Path == "" {
-			r.query.Inputs[e.Input].Pos = diag.Pos{Path: pos.Path, Line: pos.Line, Col: pos.Col, Width: utf8.RuneCountInString(e.Span.Text(r.sql))}
-		}
-		// A call ends in a bracket, which may be all that parts it from the next word.
-		if next, _ := utf8.DecodeRuneInString(r.sql[e.End:]); next == '_' || next == '"' || next == '\'' || unicode.IsLetter(next) {
-			e.Part.Text += " "
-		}
-		add(e.Part, e.End)
-	}
-	if done < len(r.sql) {
-		add(model.Part{Text: r.plain(parse.Span{Start: done, End: len(r.sql)})}, len(r.sql))
-	}
 }
 
 // plain gives a span's text as every warehouse reads it: with Unix line ends, and

@@ -24,7 +24,6 @@ func (l *loader) readSource(entry header.Entry) {
 			WithHint("Rename one of the two; `table` keeps the name in the warehouse."))
 		return
 	}
-	l.AddSource(source)
 	l.expressions[source] = keys["expression"]
 	for _, column := range columnEntries(&l.Reader, keys["columns"]) {
 		source.Columns = append(source.Columns, model.Column{
@@ -43,14 +42,27 @@ func (l *loader) readSource(entry header.Entry) {
 				l.Diags.Add(diag.BadKeyCombination.Errorf("a source has an expression or a %s, not both", name).At(key.Pos()).WithHint("Remove one of the two."))
 			}
 		}
-		return
+	} else {
+		l.locateSource(source, keys)
 	}
+	l.AddSource(source)
+}
+
+// locateSource gives a source that is a table its relation and its id.
+func (l *loader) locateSource(source *model.Source, keys map[string]header.Entry) {
 	source.Relation = schema.Relation{
 		Schema: cmp.Or(l.sourcePart(keys["schema"]), l.Config.Target.Schema),
 		Name:   cmp.Or(l.sourcePart(keys["table"]), l.spellName(&l.Reader, keys["name"])),
 	}
 	source.Relation.Database = cmp.Or(l.sourcePart(keys["database"]), l.Config.Target.DatabaseOf(source.Relation.Schema))
 	source.SQL = l.quoted(source.Relation)
+	written := func(key string) string {
+		if keys[key].Node == nil || keys[key].Value == nil {
+			return ""
+		}
+		return l.syntax.Key(l.spell(header.Name(keys[key].Value.Text)))
+	}
+	source.ID = model.SourceID(written("database"), written("schema"), cmp.Or(written("table"), written("name")))
 }
 
 // sourcePart reads a part of a source's place, which may differ between environments.
@@ -66,16 +78,6 @@ func (l *loader) sourcePart(key header.Entry) string {
 	}
 	l.Diags.Add(diag.From(err, diag.UnsetVariable)...)
 	return l.spell(header.Name(text))
-}
-
-func (l *loader) sourcesByRelation() map[schema.Relation]*model.Source {
-	sources := make(map[schema.Relation]*model.Source, len(l.Sources))
-	for _, source := range l.Sources {
-		if !source.Relation.IsZero() {
-			sources[l.relationKey(source.Relation)] = source
-		}
-	}
-	return sources
 }
 
 func (l *loader) compileSources() {

@@ -28,21 +28,22 @@ func withoutClosingSemicolons(tokens []parse.Token) []parse.Token {
 
 // compileQuery checks that one query follows the header, and resolves its references.
 func (d *draft) compileQuery() {
+	// Blanks in place of the header give the rendered SQL the file's own offsets.
 	file, start := d.Origin.File, d.Origin.Header.End
-	place := func(span parse.Span) diag.Pos { return file.Pos(start+span.Start, start+span.End) }
+	sql, sourceMap := strings.Repeat(" ", start)+file.Text[start:], model.IdentityMap(file)
 	buffer := tokenBuffers.Get().(*[]parse.Token)
 	defer tokenBuffers.Put(buffer)
-	*buffer, _ = parse.AppendTokens((*buffer)[:0], file.Text[start:], d.loader.syntax) // what does not lex does not parse either
+	*buffer, _ = parse.AppendTokens((*buffer)[:0], sql, d.loader.syntax) // what does not lex does not parse either
 	tokens := withoutClosingSemicolons(*buffer)
 	if len(tokens) == 0 {
-		d.Diags.Add(diag.BadQuery.Errorf("the file has no query").At(place(parse.Span{})).WithHint("Write a SELECT after the header, or remove the file."))
+		d.Diags.Add(diag.BadQuery.Errorf("the file has no query").At(file.Pos(start, start)).
+			WithHint("Write a SELECT after the header, or remove the file."))
 		d.unresolved = true
 		return
 	}
-	// Offsets count from the header's end, where the lexer started.
 	r := resolver{
-		project: d.loader.Project, sql: file.Text[start : start+tokens[len(tokens)-1].End], tokens: tokens,
-		model: d.Model, reader: d.Name, hasCursor: d.has("cursor"), place: place, start: place(parse.Span{}),
+		project: d.loader.Project, sql: sql[:tokens[len(tokens)-1].End], tokens: tokens, model: d.Model, reader: d.Name,
+		hasCursor: d.has("cursor"), place: sourceMap.Pos, sourceMap: sourceMap, start: start,
 	}
 	if r.checkJinja(); !r.diags.HasErrors() {
 		r.checkOneQuery()
@@ -57,17 +58,12 @@ func (d *draft) compileQuery() {
 	}
 	d.literals = append(d.literals, r.literals...)
 
-	shift := func(span parse.Span) parse.Span {
-		return parse.Span{Start: start + span.Start, End: start + span.End}
-	}
-	d.Origin.Query = shift(parse.Span{Start: tokens[0].Start, End: len(r.sql)})
+	d.Rendered = model.Rendered{SQL: r.sql, Map: sourceMap}
 	for _, reference := range r.references {
-		reference.Span, reference.Name = shift(reference.Span), shift(reference.Name)
-		d.Origin.References = append(d.Origin.References, reference)
+		d.Rendered.References = append(d.Rendered.References, model.Reference{Span: reference.Span, Input: reference.Input})
 	}
-	if failure, ok := errors.AsType[*parse.Error](r.parseError); ok {
-		d.Origin.Unparsed = &parse.Error{Offset: start + failure.Offset, Message: failure.Message}
-	}
+	d.Origin.Query, d.Origin.References = parse.Span{Start: tokens[0].Start, End: len(r.sql)}, r.references
+	d.Origin.Unparsed, _ = errors.AsType[*parse.Error](r.parseError)
 	if errors.Is(r.parseError, parse.ErrTooDeep) {
 		d.Diags.Add(diag.OverLimit.Errorf("%v", r.parseError).At(unparsedAt(d.Model)).WithHint("Move a part of it into CTEs or other models."))
 	}
@@ -76,8 +72,8 @@ func (d *draft) compileQuery() {
 func (r *resolver) checkOneQuery() {
 	tokens := r.tokens
 	switch first, semicolon := tokens[0], slices.IndexFunc(tokens, isSemicolon); {
-	case strings.HasPrefix(r.sql, "```"):
-		r.fail(parse.Span{End: 3}, diag.BadQuery.Errorf("this is a Markdown code fence").WithHint("Remove it, and the one that closes it."))
+	case strings.HasPrefix(r.sql[r.start:], "```"):
+		r.fail(parse.Span{Start: r.start, End: r.start + 3}, diag.BadQuery.Errorf("this is a Markdown code fence").WithHint("Remove it, and the one that closes it."))
 	case first.Key == "MODEL":
 		r.fail(first.Span, diag.BadQuery.Errorf("the file has a second MODEL header").WithHint("Join the two."))
 	case slices.Contains(notQueries, first.Key):
@@ -93,7 +89,7 @@ func (r *resolver) checkOneQuery() {
 
 func unparsedAt(m *model.Model) diag.Pos {
 	offset := OriginOf(m).Unparsed.Offset
-	return OriginOf(m).File.Pos(offset, offset)
+	return m.Rendered.Pos(parse.Span{Start: offset, End: offset})
 }
 
 // UnparsedNotice says where and why the query could not be parsed, if Query.Unparsed is set.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/model"
-	"github.com/moult/moult/internal/sql/schema"
 )
 
 var versionSuffix = regexp.MustCompile(`^(.+)_[vV](\d{1,9})$`)
@@ -122,12 +121,8 @@ func pickLatest(versions []*draft) *draft {
 	return latest
 }
 
-// ReservedPrefix starts the names of moult's own tables.
-const ReservedPrefix = "_moult_"
-
 // claimNames makes sure that no two things share a name or a place in the warehouse.
 func (l *loader) claimNames() {
-	sources := l.sourcesByRelation()
 	for _, d := range l.drafts {
 		if d.has("defined_in") && d.Version != nil && d.keys["defined_in"].Value != nil {
 			key := d.keys["defined_in"]
@@ -139,11 +134,7 @@ func (l *loader) claimNames() {
 		}
 		switch {
 		case first == nil:
-			l.Declare(d.Model)
-			d.claim(d.Relation, sources)
-			if d.Version != nil && d.Version.Latest {
-				d.claim(d.Version.Alias, sources)
-			}
+			d.Diags.Add(l.Declare(d.Model)...)
 		case first.Version != nil && d.Version != nil: // reported with the versions
 		case first.Version != nil || d.Version != nil:
 			d.Diags.Add(diag.DuplicateName.Errorf("%s is the name of both this file and %s, as one of them is a version", d.Name, first.Path).
@@ -153,29 +144,4 @@ func (l *loader) claimNames() {
 				WithHint("Rename one of the files. With `schema_folders: true` in %s, models in different folders may share a name.", l.Config.File.Path))
 		}
 	}
-}
-
-func (d *draft) claim(relation schema.Relation, sources map[schema.Relation]*model.Source) {
-	l := d.loader
-	key := l.relationKey(relation)
-	other := l.stored[key]
-	if other == nil || other.Disabled {
-		l.stored[key] = d.Model
-	}
-	if d.Disabled {
-		return
-	}
-	refuse := func(format string, args ...any) {
-		d.Diags.Add(diag.NameTaken.Errorf(format, args...).At(d.Place("schema")).WithHint("Rename the file, or give it another `schema`."))
-	}
-	switch {
-	case strings.HasPrefix(fold(relation.Name), ReservedPrefix):
-		d.Diags.Add(diag.NameTaken.Errorf("names that start with %s are moult's own", ReservedPrefix).At(d.Place("")).WithHint("Rename the file."))
-	case sources[key] != nil:
-		refuse("%s would be stored at %s, over the source %s (%s)", d.Name, relation, sources[key].Name, sources[key].Pos)
-	case other != nil && !other.Disabled:
-		refuse("%s would be stored at %s, where %s (%s) is", d.Name, relation, other.Name, other.Path)
-	}
-	d.checkLength(relation.Name, func() diag.Pos { return d.Place("") })
-	d.checkLength(relation.Schema, func() diag.Pos { return d.Place("schema") })
 }

@@ -19,8 +19,7 @@ type Config struct {
 	// File is the settings file.
 	File *textfile.File
 	// ModelPaths are folders relative to Root, with slashes.
-	ModelPaths    []string
-	SchemaFolders bool
+	ModelPaths []string
 	// Defaults holds header keys, for the project to check.
 	Defaults []header.Entry
 

@@ -111,6 +111,11 @@ func (l *loader) target(name string) {
 		l.viper.Set(strings.Join([]string{"targets", name, "concurrency"}, keySeparator), strconv.Itoa(l.request.Concurrency))
 	}
 	l.config.Adapter, l.config.Syntax = adapter, adapter.Dialect.Syntax()
+	can := adapter.Dialect.Capabilities()
+	l.config.Warehouse = model.Warehouse{
+		Name: adapter.Name, MaxNameBytes: can.MaxNameBytes,
+		Transactions: can.Transactions, TransactionalDDL: can.TransactionalDDL,
+	}
 	l.config.Target = model.Target{
 		Name:                   name,
 		Database:               stored(read("database").text),

@@ -57,6 +57,12 @@ func Analyze(query Query, d parse.Dialect, upstream func(input int, column strin
 	for i, input := range in.list {
 		a.position[input] = i
 	}
+	for node, input := range v.inputOf {
+		// A subquery's hash must not depend on the schema in which a target keeps its tables.
+		site := v.names[node.Start]
+		site.text = keyOfName(input.name[len(input.name)-1:], d)
+		v.names[node.Start] = site
+	}
 	for _, o := range v.bindOutputs() {
 		a.byName[d.Key(o.name)] = o.column
 	}
