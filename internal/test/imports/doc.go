@@ -1,0 +1,2 @@
+// Package imports tests which packages of this module may depend on which.
+package imports
