@@ -114,7 +114,8 @@ func (m *Model) CheckColumnMigrations(syntax parse.Dialect, place func(column, f
 	for i, column := range m.Columns {
 		for j, former := range column.MigrateFrom {
 			if other, taken := claimedBy[syntax.Key(former)]; taken {
-				found.Add(diag.BadColumnMigration.Errorf("the columns %s and %s both migrate from %s", other, column.Name, former).
+				found.Add(diag.BadColumnMigration.Errorf("the columns %s and %s both migrate from %s", other,
+					column.Name, former).
 					At(place(i, j)).WithHint("A stored column can get one new name. Remove one of the two declarations."))
 			} else if migrating[syntax.Key(former)] {
 				found.Add(diag.BadColumnMigration.

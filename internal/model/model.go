@@ -1,5 +1,5 @@
 // Package model is a compiled project as plain data: models, their queries and audits,
-// sources and selectors. Loaders make it, and nothing after them asks which one did.
+// sources and selectors. Loaders make a project, and no later code asks which loader did.
 package model
 
 import (
@@ -117,7 +117,7 @@ type Model struct {
 
 	// Disabled marks a model that is not built, and whose table stays.
 	Disabled bool `json:"-"`
-	// Origin is what the loader knows of the model's files. The engine never reads it, and a stored plan lacks it.
+	// Origin is what the loader knows of the model's files. Neither the engine nor a stored plan has a use for it.
 	Origin any `json:"-"`
 }
 
@@ -238,7 +238,7 @@ type SnapshotSettings struct {
 func (s SnapshotSettings) Checks() bool { return s.CheckAll || len(s.CheckColumns) > 0 }
 
 // IsCurrent is the condition that a version is current, given SQL for its valid_to. An
-// earlier valid_to_current marks one too, until a build has replaced it.
+// earlier valid_to_current also marks a current version, until a build has replaced that value.
 func (s SnapshotSettings) IsCurrent(validTo string, earlier ...string) string {
 	condition := validTo + " IS NULL"
 	for _, end := range slices.Compact(append(earlier, s.ValidToCurrent)) {

@@ -88,5 +88,6 @@ func cycleError(models []*Model, cycle []int) diag.Diagnostic {
 		hint = "To read a warehouse table of the same name, declare it as a source in another schema. " +
 			"To load only new rows, set `cursor`."
 	}
-	return diag.Cycle.Errorf("dependency cycle: %s", strings.Join(names, " -> ")).At(pos).For(first.Name).WithHint("%s", hint)
+	return diag.Cycle.Errorf("dependency cycle: %s", strings.Join(names, " -> ")).At(pos).For(first.Name).
+		WithHint("%s", hint)
 }

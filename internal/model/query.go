@@ -68,7 +68,7 @@ type Part struct {
 	Hole  Hole   `json:"hole,omitempty"`
 	Input int    `json:"input,omitempty"`
 	// Alias is the quoted name that a subquery in this place must take, or empty
-	// if the text that follows gives it one.
+	// if the text that follows has an alias.
 	Alias string `json:"alias,omitempty"`
 	// PathAlias means that the alias is the relation's whole path, as two inputs have one name.
 	PathAlias bool `json:"path_alias,omitempty"`

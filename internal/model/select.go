@@ -129,7 +129,8 @@ func (s *selection) find(term selector) []int {
 	switch s.method(term) {
 	case "":
 		return s.where(func(m *Model) bool {
-			return glob(value, m.Name) || m.Version != nil && (m.Version.Latest || term.Descendants > 0) && glob(value, m.Version.Family)
+			return glob(value, m.Name) || m.Version != nil && (m.Version.Latest || term.Descendants > 0) &&
+				glob(value, m.Version.Family)
 		})
 	case "tag":
 		return s.where(func(m *Model) bool {

@@ -11,11 +11,12 @@ import (
 )
 
 var corrections = table{name: "_moult_corrections", columns: []schema.Field{
-	field("reader", text), field("reader_column", text), field("lowest", text), field("rounded", integer), field("vacated", integer),
+	field("reader", text), field("reader_column", text), field("lowest", text), field("rounded",
+		integer), field("vacated", integer),
 }}
 
-// Correction tells a model that rows which it reads have changed. It waits in the
-// warehouse until that model has read them again.
+// Correction tells a model that rows of a parent have changed. The correction stays in the
+// warehouse until the model has read those rows again.
 type Correction struct {
 	Reader schema.Relation
 	// Column is the id of the reader's column that the changed model's cursor leads to.
@@ -43,10 +44,11 @@ func (s Store) PostCorrections(ctx context.Context, home schema.Relation, all []
 	return s.insert(ctx, corrections, home, rows...)
 }
 
-// Corrections returns those that wait for a model, under any of the names that it has had.
+// Corrections returns a model's pending corrections, under its present and former names.
 func (s Store) Corrections(ctx context.Context, home schema.Relation, names []schema.Relation) ([]Correction, error) {
-	rows, err := adapters.Lookup(ctx, s.Conn, fmt.Sprintf("SELECT reader_column, lowest, rounded, vacated, run_id FROM %s WHERE %s",
-		s.name(corrections, home), s.addressedTo(names)))
+	rows, err := adapters.Lookup(ctx, s.Conn,
+		fmt.Sprintf("SELECT reader_column, lowest, rounded, vacated, run_id FROM %s WHERE %s",
+			s.name(corrections, home), s.addressedTo(names)))
 	all := make([]Correction, len(rows.Values))
 	for i, row := range rows.Values {
 		all[i] = Correction{

@@ -2,14 +2,14 @@ package state
 
 import "slices"
 
-// Meaning is what a stored column held when it was last built under one name. Its
-// other fields are hashes, and empty for a column that no query is known to have written.
+// Meaning is what a stored column held when it was last built under one name. Expression,
+// Sources and Inputs are hashes, and empty for a column that no query is known to have written.
 type Meaning struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	// Expression stands for all that computed it, through the models above.
+	// Expression stands for all that computed the column, through the models above.
 	Expression string `json:"expression,omitempty"`
-	// Sources stands for the sources' columns that it read, and Inputs for those of its own query's inputs.
+	// Sources stands for the source columns behind the column, and Inputs for the input columns of its query.
 	Sources string `json:"sources,omitempty"`
 	Inputs  string `json:"inputs,omitempty"`
 }

@@ -17,7 +17,7 @@ type Owner struct {
 	// Folder is a hash of the folder's path. It is stored for an unnamed project only,
 	// and format 1 lacks it.
 	Folder string `json:"folder,omitempty"`
-	// FolderName is not stored: a project that has just got a name needs it to know its relations.
+	// FolderName is not stored: by it, a project that has just been named recognises its relations.
 	FolderName string `json:"-"`
 
 	// Target, with its Schema and SchemaPrefix, is the environment. Format 1 has no Schema.
@@ -66,8 +66,8 @@ func (o Owner) SameEnvironment(other Owner) bool {
 	return o.Target == other.Target && (unknown || (o.Schema == other.Schema && o.SchemaPrefix == other.SchemaPrefix))
 }
 
-// Is reports whether other is surely o, so that it may take a relation of o's for which
-// it has no model as one whose model is gone. Two folders of one name may be two projects.
+// Is reports whether other is surely o, so that a relation of o's with no model in other's
+// project may count as orphaned. Two folders of one name may be two projects.
 func (o Owner) Is(other Owner) bool {
 	return o.Admits(other) && (other.Named || (o.Folder != "" && o.Folder == other.Folder))
 }

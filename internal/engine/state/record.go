@@ -39,7 +39,7 @@ const (
 	Gone Role = "gone"
 )
 
-// Record is what moult knows of one relation. The one with the highest Seq counts.
+// Record is what moult knows of one relation. The record with the highest Seq counts.
 type Record struct {
 	Relation schema.Relation `json:"-"`
 	Seq      int64           `json:"-"`
@@ -120,7 +120,7 @@ type Built struct {
 	// Columns are the relation's own, which may be more than Outputs.
 	Columns Columns `json:"columns,omitempty"`
 	// Key (the unique_key, sorted), ReplaceKey, Cursor, ValidFrom and ValidTo are ids of columns.
-	// Format 1 has them for snapshots only: Strategy is empty for its incremental models.
+	// Format 1 has these for snapshots only, and no Strategy for an incremental model.
 	Key        []string       `json:"key,omitempty"`
 	ReplaceKey []string       `json:"replace_key,omitempty"`
 	Cursor     string         `json:"cursor,omitempty"`
@@ -168,7 +168,7 @@ type ArchivedRows struct {
 }
 
 // Recomputed says which columns of the stored rows an earlier expression computed:
-// those of the rows with no cursor, or with one up to Through.
+// in the rows whose cursor is NULL or at most Through.
 type Recomputed struct {
 	Columns []string `json:"columns,omitempty"`
 	Through string   `json:"through,omitempty"`
@@ -237,8 +237,8 @@ const (
 type Migration struct {
 	schema.Rename
 	Discovery Discovery `json:"discovery"`
-	// ID tells this rename from all others, so that it is recorded once. It is set
-	// by the build that first acts on it.
+	// ID tells this rename from all others, so that the rename is recorded once.
+	// The first build to act on the rename sets the ID.
 	ID string `json:"id,omitempty"`
 }
 

@@ -63,7 +63,8 @@ func (r *Record) Resolve(p *model.Project, d model.Dialect) {
 	}
 	// No hash covers a relation, yet a model must be built again once it or a parent has moved:
 	// a view would go on reading the old place.
-	if parentMoved := b.followParents(m.Query.Relation, d); parentMoved || p.RelationKey(r.Relation) != p.RelationKey(m.Relation) {
+	if parentMoved := b.followParents(m.Query.Relation, d); parentMoved ||
+		p.RelationKey(r.Relation) != p.RelationKey(m.Relation) {
 		b.Definition = ""
 	}
 }

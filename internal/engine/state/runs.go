@@ -33,8 +33,9 @@ func (s Store) StartRun(ctx context.Context, home schema.Relation, owner Owner, 
 
 // Ended reports whether this build has begun before, and its plan has been cleared away.
 func (s Store) Ended(ctx context.Context, home schema.Relation) (bool, error) {
-	rows, err := adapters.Lookup(ctx, s.Conn, fmt.Sprintf("SELECT count(*) FROM %s WHERE run_id = %s AND NOT EXISTS (SELECT 1 FROM %s WHERE run_id = %[2]s)",
-		s.name(runs, home), s.text(s.Run), s.name(plans, home)))
+	rows, err := adapters.Lookup(ctx, s.Conn,
+		fmt.Sprintf("SELECT count(*) FROM %s WHERE run_id = %s AND NOT EXISTS (SELECT 1 FROM %s WHERE run_id = %[2]s)",
+			s.name(runs, home), s.text(s.Run), s.name(plans, home)))
 	return adapters.Int(rows.First()) > 0, err
 }
 
@@ -48,9 +49,8 @@ func (s Store) NewestRun(ctx context.Context, home schema.Relation, target strin
 	return adapters.Text(rows.First()), err
 }
 
-// SavePlan stores this build's plan where every worker can read it. A plan is no
-// state: it is deleted when its build ends. Part 0 is written last and holds the
-// number of parts, so that half a plan is never taken for one.
+// SavePlan stores this build's plan where every worker can read it, until the build ends.
+// Part 0 is written last and holds the number of parts, so that a partial plan is never loaded.
 func (s Store) SavePlan(ctx context.Context, home schema.Relation, plan any) error {
 	content, err := json.Marshal(plan)
 	if err != nil {

@@ -71,7 +71,8 @@ func (s Store) newest(ctx context.Context, in schema.Relation, query string) ([]
 func (s Store) decode(in schema.Relation, row []any) (*Record, error) {
 	table := relations.in(s.Dialect, in)
 	if format := adapters.Int(row[2]); format > Format {
-		return nil, diag.NewerState.Errorf("%s was written in state format %d, and this moult reads up to %d", table, format, Format).
+		return nil, diag.NewerState.Errorf("%s was written in state format %d, and this moult reads up to %d", table,
+			format, Format).
 			WithHint("Upgrade moult.")
 	}
 	var stored storedRecord
@@ -105,7 +106,8 @@ func (s Store) Append(ctx context.Context, r Record) error {
 		return err
 	}
 	content, _ = s.Secrets.Seal(content)
-	return s.insert(ctx, relations, r.Relation, []any{s.Dialect.Syntax().Key(r.Relation.Name), r.Seq, r.Model, string(content)})
+	return s.insert(ctx, relations, r.Relation,
+		[]any{s.Dialect.Syntax().Key(r.Relation.Name), r.Seq, r.Model, string(content)})
 }
 
 // RecordMigrations appends a row for each rename that has none. renamed says

@@ -42,8 +42,9 @@ var (
 // The tables in a target's own schema.
 var (
 	schemas = table{"_moult_schemas", []schema.Field{field("database_name", text), field("schema_name", text)}, nil}
-	runs    = table{"_moult_runs", []schema.Field{field("project", text), field("target", text), field("command", text)}, nil}
-	plans   = table{"_moult_plans", []schema.Field{field("part", integer), field("content", text)}, nil}
+	runs    = table{"_moult_runs", []schema.Field{field("project", text), field("target", text),
+		field("command", text)}, nil}
+	plans = table{"_moult_plans", []schema.Field{field("part", integer), field("content", text)}, nil}
 )
 
 func (t table) allColumns() []schema.Field {
@@ -107,7 +108,8 @@ func (s Store) index(ctx context.Context, t table, in schema.Relation) error {
 		return nil
 	}
 	relation := t.in(s.Dialect, in)
-	release, err := s.Dialect.Lock(ctx, s.Conn, adapters.Claim{Relation: relation, BuildID: s.Run, Attempt: 1, Wait: time.Minute})
+	release, err := s.Dialect.Lock(ctx, s.Conn,
+		adapters.Claim{Relation: relation, BuildID: s.Run, Attempt: 1, Wait: time.Minute})
 	if err != nil {
 		return err
 	}

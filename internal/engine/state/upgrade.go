@@ -42,7 +42,8 @@ func (s Store) sealSchema(ctx context.Context, in schema.Relation) error {
 		return err
 	}
 	table := s.name(relations, in)
-	rows, err := s.Conn.Query(ctx, fmt.Sprintf("SELECT relation, seq, record FROM %s WHERE format < %d", table, sealedFormat))
+	rows, err := s.Conn.Query(ctx, fmt.Sprintf("SELECT relation, seq, record FROM %s WHERE format < %d", table,
+		sealedFormat))
 	if err != nil {
 		return err
 	}

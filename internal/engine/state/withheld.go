@@ -11,7 +11,7 @@ import (
 )
 
 // withheld takes diagnostics that quote rows from a worker to the command that
-// follows its build. It is closed to other readers, and exists only while it has rows.
+// follows its build. The table is closed to other readers, and is dropped when empty.
 var withheld = table{"_moult_withheld", []schema.Field{field("diagnostic", text)}, nil}
 
 // WithheldTable is the relation to lock before its rows are added or deleted.
@@ -54,7 +54,8 @@ func (s Store) AddWithheld(ctx context.Context, home schema.Relation, found diag
 
 // Withheld reads this build's diagnostics.
 func (s Store) Withheld(ctx context.Context, home schema.Relation) (diag.List, error) {
-	rows, err := s.Conn.Query(ctx, fmt.Sprintf("SELECT diagnostic FROM %s WHERE run_id = %s", s.name(withheld, home), s.text(s.Run)))
+	rows, err := s.Conn.Query(ctx, fmt.Sprintf("SELECT diagnostic FROM %s WHERE run_id = %s", s.name(withheld, home),
+		s.text(s.Run)))
 	found := make(diag.List, len(rows.Values))
 	for i, row := range rows.Values {
 		if err := json.Unmarshal([]byte(adapters.Text(row[0])), &found[i]); err != nil {

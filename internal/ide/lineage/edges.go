@@ -37,7 +37,7 @@ func (g *Graph) node(input model.Input, column string) Node {
 	}
 	n.ID += "." + column
 	if m, output := g.output(n); output != nil {
-		// Show where it is computed, if that is in this model, and else where it is selected.
+		// Show the line that computes the column, if this model has one, and else the line that selects it.
 		at := output.Item
 		for c := output; c != nil; c = firstOf(c.From) {
 			if at = cmp.Or(at, c.Item); c.Expr != nil && len(c.From) == 0 {

@@ -54,8 +54,8 @@ func InputOf(m *model.Model) model.Input {
 	return model.Input{Kind: model.ModelInput, ID: m.ID(), Name: m.Name, Relation: m.Relation}
 }
 
-// Table gives the columns of an input, the same pointer each time. A model's are
-// those of its file, and not of the table that it last built.
+// Table gives the columns of an input, the same pointer each time. A model's
+// columns come from its query, and not from its stored table.
 func (g *Graph) Table(input model.Input) *bind.Table {
 	id := inputID{input.Kind, input.Name}
 	if table := g.tables[id]; table != nil {
@@ -74,7 +74,7 @@ func (g *Graph) Table(input model.Input) *bind.Table {
 	return table
 }
 
-// qualifiers gives the names that a query may call an input by: where it is stored, and what the project calls it.
+// qualifiers gives the names that a query may call an input by: its relation, and its name in the project.
 func (g *Graph) qualifiers(input model.Input) (names [][]string) {
 	if input.Kind == model.ExternalInput {
 		return nil

@@ -95,14 +95,15 @@ func (g *Graph) Resolve(subject string) (input model.Input, column string, err e
 		return input, column, err
 	}
 	name := subject
-	if dot := strings.LastIndexByte(subject, '.'); dot > 0 && (!g.project.Settings.SchemaFolders || strings.Count(subject, ".") > 1) {
+	if dot := strings.LastIndexByte(subject, '.'); dot > 0 &&
+		(!g.project.Settings.SchemaFolders || strings.Count(subject, ".") > 1) {
 		name = subject[:dot]
 	}
 	_, err = g.project.Lookup(name)
 	return input, "", err
 }
 
-// columnOf finds a column by a name that a user typed: as SQL would read it, or else as it is stored.
+// columnOf finds a column by a name that a user typed: read as a SQL identifier, or else as a stored name.
 func (g *Graph) columnOf(input model.Input, typed string) (string, error) {
 	d, table := g.project.Syntax(), g.Table(input)
 	name := d.Stored(typed, false)

@@ -8,8 +8,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// Warehouse reads inputs' columns for Options.Stored. It connects when it is first
-// asked, and answers nil for whatever it cannot read: lineage works without it.
+// Warehouse reads inputs' columns for Options.Stored. It connects on first use,
+// and gives nil for what cannot be read, as lineage also works with no warehouse.
 type Warehouse struct {
 	ctx  context.Context
 	open func() (adapters.Warehouse, error)
@@ -17,7 +17,7 @@ type Warehouse struct {
 	opened    bool
 	warehouse adapters.Warehouse
 	conn      adapters.Conn
-	// Err says why it could not connect, if it tried.
+	// Err says why connecting failed.
 	Err error
 }
 
@@ -48,7 +48,7 @@ func (w *Warehouse) Columns(input model.Input) []string {
 	return schema.Names(columns)
 }
 
-// Close ends the connection, if there is one. Nothing was written, so it cannot fail in a way that matters.
+// Close ends any connection. Nothing was written, so its errors do not matter.
 func (w *Warehouse) Close() {
 	if w.conn != nil {
 		_ = w.conn.Close()

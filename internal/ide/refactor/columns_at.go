@@ -18,7 +18,7 @@ type Column struct {
 }
 
 // ColumnsAt gives the column that is written at a byte of a file, once for each
-// model that hands it on under that name, starting with the one that names it.
+// model that passes the column on under that name, starting with the model that defines it.
 func ColumnsAt(p *native.Project, stored StoredColumns, file *textfile.File, offset int) []Column {
 	c := cursor{project: p, graph: NewGraph(p, stored), offset: offset}
 	for _, m := range allModels(p) {

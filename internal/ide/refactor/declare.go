@@ -10,7 +10,7 @@ import (
 // unquoted stands for a bare word in a header.
 var unquoted = &header.Node{}
 
-// validityKey gives the key that names the column, if it is one that a snapshot adds, and else "".
+// validityKey gives the header key that names the column if it is a snapshot's validity column, and else "".
 func (r *renaming) validityKey(m *model.Model) string {
 	switch {
 	case m.Materialized != model.Snapshot:

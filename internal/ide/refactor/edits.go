@@ -25,7 +25,7 @@ type splice struct {
 
 func insertion(at int, text string) splice { return splice{parse.Span{Start: at, End: at}, text} }
 
-// inOrder sorts splices, and keeps one of those that several models asked for.
+// inOrder sorts splices, and drops the duplicates that several models asked for.
 func inOrder(splices []splice) []splice {
 	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 	return slices.Compact(splices)
@@ -44,7 +44,7 @@ func spliced(text string, splices []splice) string {
 	return out.String()
 }
 
-// Content is a file's text as the API gives it, and as a Place counts it.
+// Content is a file's text as the API sends it. A Place counts in this text.
 func Content(file *textfile.File) string { return withMark(file, file.Text) }
 
 func withMark(file *textfile.File, text string) string {
@@ -67,7 +67,8 @@ func (p *placer) place(file *textfile.File, span parse.Span) Place {
 	p.points += utf8.RuneCountInString(file.Text[p.offset:span.Start])
 	p.offset = span.Start
 	pos := file.Pos(span.Start, span.Start)
-	return Place{Path: file.Path, Line: pos.Line, Col: pos.Col, Start: p.points, End: p.points + utf8.RuneCountInString(span.Text(file.Text))}
+	return Place{Path: file.Path, Line: pos.Line, Col: pos.Col, Start: p.points,
+		End: p.points + utf8.RuneCountInString(span.Text(file.Text))}
 }
 
 // draft collects the splices of each file.
@@ -103,7 +104,7 @@ func (d draft) rewrite() (Rewrite, error) {
 	return r, nil
 }
 
-// joined makes one splice of those that touch, such as a name and the alias that it gains.
+// joined merges adjacent splices, such as a name and its new alias.
 func joined(file *textfile.File, splices []splice) (apart []splice, err error) {
 	for _, s := range splices {
 		switch last := len(apart) - 1; {

@@ -22,7 +22,8 @@ func ForeignPaths(root string) (paths []string) {
 	for _, folder := range ForeignFolders {
 		// A folder that is missing has no files.
 		_ = fs.WalkDir(os.DirFS(root), folder, func(name string, entry fs.DirEntry, err error) error {
-			if ext := strings.ToLower(path.Ext(name)); err == nil && !entry.IsDir() && (ext == ".yml" || ext == ".yaml") && entry.Name()[0] != '.' {
+			if ext := strings.ToLower(path.Ext(name)); err == nil && !entry.IsDir() &&
+				(ext == ".yml" || ext == ".yaml") && entry.Name()[0] != '.' {
 				paths = append(paths, name)
 			}
 			return nil
@@ -31,7 +32,7 @@ func ForeignPaths(root string) (paths []string) {
 	return paths
 }
 
-// foreignFiles reads those files, and gives apart the paths of those that it cannot.
+// foreignFiles reads the foreign files, and lists the paths of the unreadable ones separately.
 func foreignFiles(p *native.Project) (files []*textfile.File, unreadable []string) {
 	for _, name := range ForeignPaths(p.Config.Root) {
 		var file *textfile.File
@@ -51,7 +52,8 @@ func foreignFiles(p *native.Project) (files []*textfile.File, unreadable []strin
 func (r *renaming) findInYAML() {
 	files, unreadable := foreignFiles(r.project)
 	for _, name := range unreadable {
-		r.blockAt(YAMLMention, r.subject, diag.Pos{Path: name, Line: 1, Col: 1}, "the file cannot be read as text, and may name %s", r.from)
+		r.blockAt(YAMLMention, r.subject, diag.Pos{Path: name, Line: 1, Col: 1},
+			"the file cannot be read as text, and may name %s", r.from)
 	}
 	for _, file := range files {
 		spans := r.findOld(file.Text)
@@ -60,7 +62,8 @@ func (r *renaming) findInYAML() {
 		}
 		for _, span := range spans {
 			r.addSite(r.subject, file, span, Site{Clause: "yaml", Kind: YAML})
-			r.blockAt(YAMLMention, r.subject, file.Pos(span.Start, span.End), "another tool's file names %s in plain text. Edit it if it means this column", r.from)
+			r.blockAt(YAMLMention, r.subject, file.Pos(span.Start, span.End),
+				"another tool's file names %s in plain text. Edit it if it means this column", r.from)
 		}
 	}
 }
@@ -88,7 +91,8 @@ func (v *mover) foreignMentions() (notices diag.List) {
 	for _, file := range files {
 		if spans := find(file.Text); spans != nil && v.from != v.to {
 			notices.Add(diag.ForeignMention.Noticef("another tool's file names %s, and is left as it is", v.from).
-				At(file.Pos(spans[0].Start, spans[0].End)).WithHint("Change it to %s before the view at the old name expires.", v.to))
+				At(file.Pos(spans[0].Start, spans[0].End)).
+				WithHint("Change it to %s before the view at the old name expires.", v.to))
 		}
 	}
 	return notices

@@ -54,7 +54,8 @@ func (r *renaming) checkFunctions(m *model.Model) {
 			named := r.project.Find(strings.Trim(text, `'"`))
 			return named != nil && r.renamed[named.Name] || call.Function() == "QUERY" && r.findOld(text) != nil
 		}) {
-			r.blockAt(OpaqueRelation, m, file.Pos(call.Start, call.End), "this function may read %s, and its inside is not visible. Check it by hand", r.from)
+			r.blockAt(OpaqueRelation, m, file.Pos(call.Start, call.End),
+				"this function may read %s, and its inside is not visible. Check it by hand", r.from)
 		}
 	}
 }

@@ -76,10 +76,12 @@ func (r *renaming) editScalar(needs []scalarEdit) {
 	switch {
 	case wants == nil:
 	case wants.mention.File == r.project.Config.File:
-		r.blockAt(SharedDeclaration, wants.model, wants.mention.Pos(), "%s takes %s from the project's defaults. Set the key in its own header",
+		r.blockAt(SharedDeclaration, wants.model, wants.mention.Pos(),
+			"%s takes %s from the project's defaults. Set the key in its own header",
 			wants.model.Name, wants.mention.Under)
 	case spared != nil:
-		r.blockAt(SharedDeclaration, wants.model, wants.mention.Pos(), "%s shares this with %s, whose column keeps its name. Give one of them its own declaration",
+		r.blockAt(SharedDeclaration, wants.model, wants.mention.Pos(),
+			"%s shares this with %s, whose column keeps its name. Give one of them its own declaration",
 			wants.model.Name, spared.model.Name)
 	default:
 		r.draft.add(wants.mention.File, wants.splices...)

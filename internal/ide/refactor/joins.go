@@ -81,12 +81,13 @@ func (index joinIndex) standsFor(c *bind.Column) *bind.Column {
 }
 
 // checkJoins turns USING into ON where only one side is renamed, and where an earlier
-// such join no longer merges the left side's column. It blocks those that cannot be turned.
+// such join no longer merges the left side's column. A join that cannot be rewritten is a blocker.
 func (q *query) checkJoins() {
 	for _, join := range q.joins.all {
 		for pair := range slices.Chunk(join.sides, 2) {
 			left, right := pair[0], pair[1]
-			if q.reached(left.Column) != q.reached(right.Column) || q.dissolved[q.joins.merging(left.Column)] || q.joinsNewName(left) {
+			if q.reached(left.Column) != q.reached(right.Column) || q.dissolved[q.joins.merging(left.Column)] ||
+				q.joinsNewName(left) {
 				q.dissolved[join] = true
 			}
 		}
@@ -104,7 +105,8 @@ func (q *query) checkJoins() {
 			for _, side := range join.sides {
 				q.heldSides[side.Column] = q.from.is(side.Name.Name) || q.touches(side)
 			}
-			q.block(JoinUsing, join.UsingSpan, "%s is renamed on one side of this join, and %s. Write the condition with ON", q.from, why)
+			q.block(JoinUsing, join.UsingSpan,
+				"%s is renamed on one side of this join, and %s. Write the condition with ON", q.from, why)
 		}
 	}
 }
@@ -166,5 +168,6 @@ func (q *query) checkNaturalJoin(use *bind.Implicit) {
 	for _, c := range use.Columns {
 		q.heldSides[c] = q.reached(c)
 	}
-	q.block(JoinUsing, use.Span, "a NATURAL JOIN matches columns by name, so renaming %s may change its condition. Write the condition with ON", q.from)
+	q.block(JoinUsing, use.Span, "a NATURAL JOIN matches columns by name, so renaming %s may change its condition. Write the condition with ON",
+		q.from)
 }

@@ -85,11 +85,13 @@ func (v *mover) pick(name string) error {
 		_, err := v.project.Lookup(name)
 		return err
 	case m.Seed != nil:
-		return diag.BadRename.Errorf("%s is a seed, and mv renames models", m.Name).WithHint("Rename %s and its references by hand.", m.Path)
+		return diag.BadRename.Errorf("%s is a seed, and mv renames models", m.Name).
+			WithHint("Rename %s and its references by hand.", m.Path)
 	case versions != nil:
 		v.models, name = versions, m.Version.Family
 	case m.Version != nil:
-		return diag.BadRename.Errorf("%s is one version of %s", m.Name, m.Version.Family).WithHint("Rename all of them, with `moult mv %s NEW`.", m.Version.Family)
+		return diag.BadRename.Errorf("%s is one version of %s", m.Name, m.Version.Family).
+			WithHint("Rename all of them, with `moult mv %s NEW`.", m.Version.Family)
 	default:
 		v.models, name = []*model.Model{m}, m.Name
 	}
@@ -118,9 +120,11 @@ func (v *mover) aim(target string) error {
 	v.to = modelName{v.from.folder, target}
 	if isSQL := strings.EqualFold(path.Ext(target), ".sql"); strings.Contains(target, "/") {
 		directory, v.to.stem = path.Dir(path.Clean(target)), strings.TrimSuffix(path.Base(target), path.Ext(target))
-		if modelPath, v.to.folder = v.locate(path.Clean(target)); modelPath == "" || !isSQL || strings.Contains(directory, "/.") {
+		if modelPath, v.to.folder = v.locate(path.Clean(target)); modelPath == "" || !isSQL ||
+			strings.Contains(directory, "/.") {
 			return diag.BadRename.Errorf("%s is not the path of a model's file", target).
-				WithHint("Give a name, or a path from the project's root such as %s/marts/%s.sql.", v.project.Config.ModelPaths[0], v.from.stem)
+				WithHint("Give a name, or a path from the project's root such as %s/marts/%s.sql.",
+					v.project.Config.ModelPaths[0], v.from.stem)
 		}
 	} else if isSQL {
 		v.to.stem = strings.TrimSuffix(target, path.Ext(target))
@@ -166,7 +170,7 @@ func (v *mover) renamedStem(stem string) (string, bool) {
 	return stem, false
 }
 
-// renamed gives the parts of a name of the model afterwards, with no more of them than it needs.
+// renamed gives the model's new name in parts, qualified no more than needed.
 func (v *mover) renamed(parts []string) []string {
 	last := len(parts) - 1
 	stem, _ := v.renamedStem(parts[last])

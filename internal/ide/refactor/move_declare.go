@@ -22,7 +22,8 @@ func (v *mover) declare() error {
 	for _, m := range v.models {
 		moved := after.Find(v.renamedText(m.Name))
 		if moved == nil {
-			return diag.BadRename.Errorf("%s would not be named %s", v.paths[m], v.renamedText(m.Name)).WithHint("Choose a name that does not end in a version.")
+			return diag.BadRename.Errorf("%s would not be named %s", v.paths[m], v.renamedText(m.Name)).
+				WithHint("Choose a name that does not end in a version.")
 		}
 		if names := v.formerNames(m, moved.Relation); len(names) > 0 {
 			v.setFormerNames(m, names)
@@ -65,7 +66,8 @@ func (v *mover) setFormerNames(m *model.Model, names []string) {
 		}
 		return items
 	}
-	keys := []header.Entry{{Node: (&header.Node{Items: native.OriginOf(m).Header.Entries()}).Get("migrate_from"), File: native.OriginOf(m).File}}
+	keys := []header.Entry{{Node: (&header.Node{Items: native.OriginOf(m).Header.Entries()}).Get("migrate_from"),
+		File: native.OriginOf(m).File}}
 	if config := native.OriginOf(m).Entry.Get("config"); config != nil {
 		keys = append(keys, native.OriginOf(m).Entry.With(config.Value.Get("migrate_from")))
 	}

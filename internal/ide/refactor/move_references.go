@@ -20,7 +20,8 @@ func (v *mover) renameReferences() {
 		if len(references) > 0 {
 			binding, _ := v.graph.Binding(m) // without one, the old name stays as an alias
 			query := native.OriginOf(m).Query
-			v.draft.add(native.OriginOf(m).File, v.newReader(native.OriginOf(m).File.Text[:query.End], query.Start, binding).rename(references)...)
+			v.draft.add(native.OriginOf(m).File,
+				v.newReader(native.OriginOf(m).File.Text[:query.End], query.Start, binding).rename(references)...)
 		}
 		for _, mention := range native.OriginOf(m).Mentions {
 			if mention.Kind == native.ConditionMention {

@@ -71,7 +71,8 @@ func checkNewName(text string, p *native.Project) error {
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) || strings.TrimSpace(text) != text:
 		return diag.BadRename.Errorf("the new name %q has a control character, or a blank at one end", text)
 	case limit > 0 && len(text) > limit:
-		return diag.BadRename.Errorf("the new name has %d bytes, and %s allows %d", len(text), adapter.Name, limit).WithHint("Shorten it.")
+		return diag.BadRename.Errorf("the new name has %d bytes, and %s allows %d", len(text), adapter.Name, limit).
+			WithHint("Shorten it.")
 	}
 	return nil
 }

@@ -32,17 +32,21 @@ func (q *query) checkImplicit(use *bind.Implicit) {
 		}
 	case bind.Pattern:
 		q.heldSpans = append(q.heldSpans, use.Span)
-		q.block(ColumnsExpression, use.Span, "this picks columns by their names, and %s is among those it sees. List them", q.from)
+		q.block(ColumnsExpression, use.Span, "this picks columns by their names, and %s is among those it sees. List them",
+			q.from)
 	case bind.NameAsText:
 		q.heldSpans = append(q.heldSpans, use.Span)
-		q.block(ColumnsExpression, use.Span, "this takes or gives a column's name as text, and %s is among those it sees. Write the name out", q.from)
+		q.block(ColumnsExpression, use.Span, "this takes or gives a column's name as text, and %s is among those it sees. Write the name out",
+			q.from)
 	case bind.WholeRow:
-		q.block(WholeRow, use.Span, "the whole row is one value here, and its field %s would be renamed. Build the value from named columns", q.from)
+		q.block(WholeRow, use.Span, "the whole row is one value here, and its field %s would be renamed. Build the value from named columns",
+			q.from)
 	case bind.NaturalJoin:
 		q.checkNaturalJoin(use)
 	case bind.ByName:
 		q.holdAll(use.Columns)
-		q.block(UnionByName, use.Span, "the branches are matched by name, so renaming %s in one changes the rows. Give it an alias in each", q.from)
+		q.block(UnionByName, use.Span, "the branches are matched by name, so renaming %s in one changes the rows. Give it an alias in each",
+			q.from)
 	case bind.Reshaped:
 		q.checkReshape(use)
 	}
@@ -86,13 +90,16 @@ func (q *query) checkReshape(use *bind.Implicit) {
 	for _, c := range use.Columns {
 		q.held[c] = q.reached(c)
 	}
-	q.block(Pivot, use.Span, "the name %s may become a value or a part of a new column's name here. Give it an alias in a subquery", q.from)
+	q.block(Pivot, use.Span, "the name %s may become a value or a part of a new column's name here. Give it an alias in a subquery",
+		q.from)
 }
 
 func (q *query) checkReference(ref *bind.Ref) {
 	switch {
-	case ref.Name.Quoted && (ref.Column == nil || ref.Column.Assumed) && strings.Contains(ref.Name.Name, "(") && q.findOld(ref.Name.Name) != nil:
-		q.block(UnnamedColumn, ref.Name.Span, "this reads a column that is named after an expression on %s. Give that an alias", q.from)
+	case ref.Name.Quoted && (ref.Column == nil || ref.Column.Assumed) && strings.Contains(ref.Name.Name, "(") &&
+		q.findOld(ref.Name.Name) != nil:
+		q.block(UnnamedColumn, ref.Name.Span,
+			"this reads a column that is named after an expression on %s. Give that an alias", q.from)
 	case !q.touches(ref):
 	case q.functionBeside(ref) != nil:
 		q.hold(ref)
@@ -100,21 +107,26 @@ func (q *query) checkReference(ref *bind.Ref) {
 			q.from, strings.Join(strings.Fields(q.functionBeside(ref).Text(q.text)), " "))
 	case q.isUncertain(ref):
 		q.hold(ref)
-		q.block(UnresolvedReference, ref.Name.Span, "%s could belong to more than one relation here. Qualify it, or build the project so that their columns are known", q.from)
+		q.block(UnresolvedReference, ref.Name.Span,
+			"%s could belong to more than one relation here. Qualify it, or build the project so that their columns are known",
+			q.from)
 	}
 }
 
 func (q *query) isUncertain(ref *bind.Ref) bool {
-	return slices.ContainsFunc(ref.Rivals, func(c *bind.Column) bool { return q.reached(c) != q.reached(ref.Column) }) || q.functionBeside(ref) != nil
+	return slices.ContainsFunc(ref.Rivals, func(c *bind.Column) bool { return q.reached(c) != q.reached(ref.Column) }) ||
+		q.functionBeside(ref) != nil
 }
 
 // checkRepeatedOutput blocks a model that has the old name twice, for two columns: its readers cannot be told apart.
 func (q *query) checkRepeatedOutput() {
 	outputs := q.binding.Output.Columns
 	other := slices.IndexFunc(outputs, func(c *bind.Column) bool { return q.from.is(c.Name) && !q.reached(c) })
-	if other >= 0 && slices.ContainsFunc(outputs, q.reached) && (len(q.project.Children(q.model.Name)) > 0 || q.model.Materialized.KeepsHistory()) {
+	if other >= 0 && slices.ContainsFunc(outputs, q.reached) &&
+		(len(q.project.Children(q.model.Name)) > 0 || q.model.Materialized.KeepsHistory()) {
 		q.holdAll(outputs)
-		q.block(UnresolvedReference, q.spanOf(outputs[other]), "%s has two columns named %s. Give one of them an alias", q.model.Name, q.from)
+		q.block(UnresolvedReference, q.spanOf(outputs[other]), "%s has two columns named %s. Give one of them an alias",
+			q.model.Name, q.from)
 	}
 }
 

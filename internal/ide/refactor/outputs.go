@@ -26,7 +26,7 @@ func (q *query) define() {
 	output := q.binding.Output.Column(q.from.stored, q.dialect)
 	c := output
 	for c != nil && !c.NamedBy.Present() {
-		c = q.namer(c)
+		c = q.nameSource(c)
 	}
 	if c == nil || output.Assumed {
 		q.defineInStar(output)
@@ -54,13 +54,15 @@ func (q *query) defineInStar(output *bind.Column) {
 		if len(q.binding.Implicit) > 0 {
 			span = q.binding.Implicit[0].Span
 		}
-		q.block(SelectStar, span, "no identifier in %s names %s, and the columns behind it are not known. Select it by name", q.model.Name, q.from)
+		q.block(SelectStar, span, "no identifier in %s names %s, and the columns behind it are not known. Select it by name",
+			q.model.Name, q.from)
 		return
 	}
 	rename, possible := q.renameInStar(c, q.from, q.to)
 	if possible && q.FollowStars {
 		q.defined, q.naming = c, append(q.naming, rename)
-		q.sites = append(q.sites, foundSite{span: c.Item.Span, Site: Site{Clause: string(parse.InSelect), Kind: Definition, Resolved: true, NeedsAlias: true}})
+		q.sites = append(q.sites, foundSite{span: c.Item.Span,
+			Site: Site{Clause: string(parse.InSelect), Kind: Definition, Resolved: true, NeedsAlias: true}})
 		return
 	}
 	ways := "Select it by name"
@@ -98,10 +100,11 @@ func (q *query) renameInStar(c *bind.Column, from, to name) (rename splice, poss
 // readsInputOfDefinition reports whether a reference, as in `SELECT amount ... ORDER BY amount`,
 // can stay because it finds the same values in the input once the output has another name.
 func (q *query) readsInputOfDefinition(ref *bind.Ref) bool {
-	return ref.Column == q.defined && ref.Shadowed != nil && ref.Shadowed == q.defined.NameFrom && len(q.defined.From) == 1 && isBare(q.defined)
+	return ref.Column == q.defined && ref.Shadowed != nil && ref.Shadowed == q.defined.NameFrom &&
+		len(q.defined.From) == 1 && isBare(q.defined)
 }
 
-// keepNames ends the rename in this query: what selects the column gives it its old name.
+// keepNames ends the rename in this query: each select item aliases the column to its old name.
 func (q *query) keepNames() {
 	outputs := slices.Clone(q.binding.Output.Columns)
 	for _, source := range q.binding.Sources {
@@ -112,7 +115,7 @@ func (q *query) keepNames() {
 	}
 	for _, output := range outputs {
 		var innermost *bind.Column
-		for c := output; q.reached(c); c = q.namer(c) {
+		for c := output; q.reached(c); c = q.nameSource(c) {
 			if isBare(c) {
 				innermost = c
 			}

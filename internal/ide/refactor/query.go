@@ -66,8 +66,8 @@ func (q *query) block(reason Reason, span parse.Span, format string, args ...any
 	q.obstacles = append(q.obstacles, obstacle{reason, span, fmt.Sprintf(format, args...)})
 }
 
-// namer gives the column whose name c has, or nil.
-func (q *query) namer(c *bind.Column) *bind.Column {
+// nameSource gives the column whose name c has, or nil.
+func (q *query) nameSource(c *bind.Column) *bind.Column {
 	if side := q.joins.standsFor(c); side != nil {
 		return side
 	}
@@ -75,7 +75,7 @@ func (q *query) namer(c *bind.Column) *bind.Column {
 }
 
 func (q *query) reached(c *bind.Column) bool {
-	for ; c != nil && q.from.is(c.Name) && !q.kept[c]; c = q.namer(c) {
+	for ; c != nil && q.from.is(c.Name) && !q.kept[c]; c = q.nameSource(c) {
 		if q.isDefined(c) || c.Stored && q.tables[c.Source.Table] != nil {
 			return true
 		}
@@ -89,7 +89,7 @@ func (q *query) isDefined(c *bind.Column) bool {
 }
 
 func (q *query) isHeld(c *bind.Column) bool {
-	for ; c != nil; c = q.namer(c) {
+	for ; c != nil; c = q.nameSource(c) {
 		merged := c.Source == nil && c.Item == nil && slices.ContainsFunc(c.From, func(side *bind.Column) bool { return q.heldSides[side] })
 		if merged || q.held[c] || c.NameFrom != nil && q.heldItems[c.Item] {
 			return true
@@ -102,7 +102,7 @@ func (q *query) isLeftAlone(ref *bind.Ref) bool {
 	return q.isHeld(ref.Column) || slices.ContainsFunc(q.heldSpans, func(span parse.Span) bool { return span.Contains(ref.Name.Span) })
 }
 
-// hold leaves a reference alone, and with it the column that it names.
+// hold keeps a reference, and the output column named after it, from being edited.
 func (q *query) hold(ref *bind.Ref) {
 	q.heldSpans = append(q.heldSpans, ref.Name.Span)
 	if ref.Item != nil {

@@ -58,7 +58,7 @@ type Site struct {
 	Resolved   bool   `json:"resolved"`
 	Text       string `json:"text"`
 	NeedsAlias bool   `json:"needs_alias"`
-	// LineText is the text around it, from the column LineTextCol of its line.
+	// LineText is the text around the place, and starts at the column LineTextCol.
 	LineText    string `json:"line_text"`
 	LineTextCol int    `json:"line_text_col"`
 }
@@ -151,7 +151,8 @@ func (p *Plan) Refusal(force bool) error {
 	case first >= 0 && p.Blocked[first].Reason == NoDefinition:
 		return diag.RenameBlocked.Errorf("%s has no column %s, so nothing was written", p.Model, p.Column)
 	case first >= 0:
-		return diag.RenameBlocked.Errorf("%s.%s cannot be renamed in its own model (%s), so nothing was written", p.Model, p.Column, p.Blocked[first].Reason).
+		return diag.RenameBlocked.Errorf("%s.%s cannot be renamed in its own model (%s), so nothing was written",
+			p.Model, p.Column, p.Blocked[first].Reason).
 			WithHint("Mend that place first. --force does not help, as the readers would get a name that does not exist.")
 	case len(p.Blocked) == 0 || force:
 		return nil
@@ -160,5 +161,6 @@ func (p *Plan) Refusal(force bool) error {
 	if slices.ContainsFunc(p.Blocked, func(b Blocker) bool { return b.Reason == SelectStar }) {
 		hint += " --follow-stars passes the rename through stars."
 	}
-	return diag.RenameBlocked.Errorf("the rename has %s, so nothing was written", diag.Count(len(p.Blocked), "blocker")).WithHint("%s", hint)
+	return diag.RenameBlocked.Errorf("the rename has %s, so nothing was written", diag.Count(len(p.Blocked), "blocker")).
+		WithHint("%s", hint)
 }

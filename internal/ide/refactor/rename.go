@@ -27,7 +27,7 @@ type renaming struct {
 
 	// renamed holds the names of the models whose output column changes its name.
 	renamed map[string]bool
-	// tables gives, for the table of each of them, what it is afterwards.
+	// tables maps the table of each renamed model to that table after the rename.
 	tables  map[*bind.Table]*bind.Table
 	visited map[*model.Model]bool
 	// readers holds each model that touches the column.
@@ -68,7 +68,8 @@ func Rename(p *native.Project, stored StoredColumns, request Request) (*Plan, er
 		return nil, diag.BadRename.Errorf("to %s, %s and %s are the same name", p.Config.Adapter.Name, r.from, r.to)
 	}
 	r.run()
-	plan := &Plan{References: r.references(), NewName: r.to.typed(), Migrations: []string{}, Rewrite: Rewrite{Edits: []Edit{}, Files: []File{}}}
+	plan := &Plan{References: r.references(), NewName: r.to.typed(), Migrations: []string{},
+		Rewrite: Rewrite{Edits: []Edit{}, Files: []File{}}}
 	if !plan.Forceable() {
 		return plan, nil
 	}
@@ -92,7 +93,8 @@ func SplitColumn(p *native.Project, subject string) (model, column string, err e
 		}
 	}
 	if last <= 0 || p.Find(subject) != nil {
-		return "", "", diag.BadRename.Errorf("%s names no column", subject).WithHint("Write MODEL.COLUMN. `moult mv` renames a model.")
+		return "", "", diag.BadRename.Errorf("%s names no column", subject).
+			WithHint("Write MODEL.COLUMN. `moult mv` renames a model.")
 	}
 	return subject[:last], subject[last+1:], nil
 }
@@ -110,7 +112,8 @@ func newRenaming(p *native.Project, stored StoredColumns, request Request) (*ren
 		return nil, diag.BadRename.Errorf("the column's name is empty")
 	}
 	// A shell eats quotes, so a name in the very case that is stored is taken too.
-	if columns := r.table(subject).Columns; !slices.ContainsFunc(columns, r.from.is) && slices.Contains(columns, request.Column) {
+	if columns := r.table(subject).Columns; !slices.ContainsFunc(columns, r.from.is) &&
+		slices.Contains(columns, request.Column) {
 		r.from = storedName(request.Column, r.dialect)
 	}
 	r.findOld = wordFinder(r.from.stored)
@@ -144,9 +147,11 @@ func (r *renaming) define() {
 	switch known := slices.ContainsFunc(table.Columns, r.from.is); {
 	case m.Seed == nil && !r.canBind(m):
 	case !known && !table.Open:
-		r.blockAt(NoDefinition, m, m.Place(""), "%s has no column %s. %s", m.Name, r.from, suggest.Column(r.from.stored, table.Columns))
+		r.blockAt(NoDefinition, m, m.Place(""), "%s has no column %s. %s", m.Name, r.from,
+			suggest.Column(r.from.stored, table.Columns))
 	case m.Seed != nil:
-		r.blockAt(SeedColumn, m, m.Place(""), "the file's first row names this column, and moult does not edit a seed. Change it there")
+		r.blockAt(SeedColumn, m, m.Place(""),
+			"the file's first row names this column, and moult does not edit a seed. Change it there")
 		r.markRenamed(m)
 	case r.validityKey(m) != "":
 		r.markRenamed(m)
@@ -155,7 +160,7 @@ func (r *renaming) define() {
 	}
 }
 
-// visit rewrites a model if it reads one whose column is renamed.
+// visit rewrites a model if a parent's column is renamed.
 func (r *renaming) visit(m *model.Model) {
 	if r.visited[m] {
 		return
@@ -178,12 +183,13 @@ func (r *renaming) visit(m *model.Model) {
 	}
 }
 
-// isOtherVersion reports whether a model is a version beside one that is renamed.
-// It may read that one, and must still give the columns that it gave.
+// isOtherVersion reports whether a model reads a renamed version of its own family.
+// Such a model must keep the names of its columns.
 func (r *renaming) isOtherVersion(m *model.Model) bool {
 	return m.Version != nil && slices.ContainsFunc(m.Query.Inputs, func(input model.Input) bool {
 		parent := r.project.Find(input.Name)
-		return input.Kind == model.ModelInput && slices.Contains(r.project.Versions(m.Version.Family), parent) && r.renamed[input.Name]
+		return input.Kind == model.ModelInput && slices.Contains(r.project.Versions(m.Version.Family), parent) &&
+			r.renamed[input.Name]
 	})
 }
 
@@ -231,7 +237,8 @@ func (r *renaming) markRenamed(m *model.Model) bool {
 		if m != r.subject {
 			way += ", or pass --keep-downstream-names"
 		}
-		r.blockAt(Contract, m, m.Place("contract"), "%s has an enforced contract, and its column %s would go. %s", m.Name, r.from, way)
+		r.blockAt(Contract, m, m.Place("contract"), "%s has an enforced contract, and its column %s would go. %s",
+			m.Name, r.from, way)
 		return false
 	}
 	before := r.table(m)
@@ -261,7 +268,8 @@ func (r *renaming) checkUnnamedOutputs(q *query, splices []splice) {
 	for _, output := range q.binding.Output.Columns {
 		item := output.Root().Item
 		if output.Name == "" && item != nil && slices.ContainsFunc(splices, func(s splice) bool { return item.Contains(s.Span) }) {
-			q.block(UnnamedColumn, item.Span, "the warehouse names this column after its expression, so it would be renamed too. Give it an alias")
+			q.block(UnnamedColumn, item.Span,
+				"the warehouse names this column after its expression, so it would be renamed too. Give it an alias")
 		}
 	}
 }

@@ -16,7 +16,8 @@ var (
 
 // scalar spells any text in a header or in YAML, with the quotes of a node if it has some.
 func scalar(text string, like *header.Node) string {
-	plain := plainScalar.MatchString(text) && !strings.Contains(text, "--") && (!like.YAML || !slices.Contains(yamlWords, strings.ToLower(text)))
+	plain := plainScalar.MatchString(text) && !strings.Contains(text, "--") &&
+		(!like.YAML || !slices.Contains(yamlWords, strings.ToLower(text)))
 	switch {
 	case like.Quote == '"':
 		return `"` + escaped(text, like) + `"`

@@ -18,7 +18,7 @@ type foundSite struct {
 	span parse.Span
 }
 
-// collect takes a query's sites and blockers. locate turns its spans into those of a file.
+// collect takes a query's sites and blockers. locate turns the query's spans into a file's.
 func (r *renaming) collect(q *query, file *textfile.File, locate func(parse.Span) parse.Span) {
 	for _, site := range q.sites {
 		r.addSite(q.model, file, locate(site.span), site.Site)
@@ -57,7 +57,8 @@ func (r *renaming) references() References {
 	slices.SortStableFunc(r.blocked, func(a, b Blocker) int {
 		return cmp.Or(cmp.Compare(rank(a.Path), rank(b.Path)), a.Line-b.Line, a.Col-b.Col)
 	})
-	found := References{Model: r.subject.Name, Column: r.from.typed(), Sites: []Site{}, Blocked: append([]Blocker{}, slices.Compact(r.blocked)...)}
+	found := References{Model: r.subject.Name, Column: r.from.typed(), Sites: []Site{},
+		Blocked: append([]Blocker{}, slices.Compact(r.blocked)...)}
 	var places placer
 	for _, site := range slices.CompactFunc(r.sites, func(a, b foundSite) bool { return a.file == b.file && a.span == b.span }) {
 		site.Place, site.Text = places.place(site.file, site.span), site.span.Text(site.file.Text)
@@ -73,7 +74,7 @@ func (r *renaming) references() References {
 	return found
 }
 
-// excerpt gives a place's line, or as much of a long one as lies near it.
+// excerpt gives a place's line, cut to the text near the place if the line is long.
 func excerpt(file *textfile.File, place Place) (text string, col int) {
 	const reach = 80
 	line, _ := file.Line(place.Line)

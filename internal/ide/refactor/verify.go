@@ -19,7 +19,8 @@ func (q *query) verified() []splice {
 		splices := q.splices()
 		c, err := q.rebind(splices)
 		if err != nil {
-			q.block(NameCollision, parse.Span{Start: q.start, End: q.start}, "the query could not be parsed with the name %s: %v", q.to, err)
+			q.block(NameCollision, parse.Span{Start: q.start, End: q.start},
+				"the query could not be parsed with the name %s: %v", q.to, err)
 			return nil
 		}
 		qualified := len(q.qualifiers)
@@ -27,7 +28,8 @@ func (q *query) verified() []splice {
 		switch {
 		case len(q.qualifiers) > qualified:
 		case differs:
-			q.block(NameCollision, span, "with the name %s this would mean something else, and no qualifier prevents it", q.to)
+			q.block(NameCollision, span, "with the name %s this would mean something else, and no qualifier prevents it",
+				q.to)
 			return nil
 		default:
 			return splices
@@ -46,7 +48,8 @@ func (q *query) collides() bool {
 	for _, relation := range relations {
 		taken := slices.IndexFunc(relation.Columns, func(c *bind.Column) bool { return q.to.is(c.Name) })
 		if taken >= 0 && slices.ContainsFunc(relation.Columns, q.reached) {
-			q.block(NameCollision, q.spanOf(relation.Columns[taken]), "%s already has a column %s beside %s", q.model.Name, q.to, q.from)
+			q.block(NameCollision, q.spanOf(relation.Columns[taken]), "%s already has a column %s beside %s",
+				q.model.Name, q.to, q.from)
 			return true
 		}
 	}
@@ -55,12 +58,13 @@ func (q *query) collides() bool {
 
 // hasNewName reports whether the query, or anything that it reads, has the new name already.
 func (q *query) hasNewName() bool {
-	return wordFinder(q.to.stored)(q.text[q.start:]) != nil || slices.ContainsFunc(q.binding.Sources, func(source *bind.Source) bool {
-		return slices.ContainsFunc(source.Columns, func(c *bind.Column) bool { return q.to.is(c.Name) })
-	})
+	return wordFinder(q.to.stored)(q.text[q.start:]) != nil ||
+		slices.ContainsFunc(q.binding.Sources, func(source *bind.Source) bool {
+			return slices.ContainsFunc(source.Columns, func(c *bind.Column) bool { return q.to.is(c.Name) })
+		})
 }
 
-// comparison holds a query as it is and as the splices leave it.
+// comparison holds a query before and after the splices.
 type comparison struct {
 	*query
 	splices []splice
@@ -222,7 +226,8 @@ func (c *comparison) firstDifference() (first parse.Span, differs bool) {
 func (c *comparison) sameMeaning(ref, now *bind.Ref) (same, contested bool) {
 	blocked := len(c.obstacles) > 0
 	switch {
-	case blocked && ref.Column != nil && (c.isLeftAlone(ref) || c.isHeld(c.before.values(ref.Column)) || c.heldItems[ref.Column.Item]):
+	case blocked && ref.Column != nil && (c.isLeftAlone(ref) || c.isHeld(c.before.values(ref.Column)) ||
+		c.heldItems[ref.Column.Item]):
 		return true, false
 	case now == nil:
 		return false, false
@@ -243,7 +248,7 @@ func (c *comparison) sameMeaning(ref, now *bind.Ref) (same, contested bool) {
 		return same, contested
 	}
 	// Elsewhere a warehouse may look at the inputs first, and find the name ambiguous.
-	ambiguous := c.namesakes(now) > 1 && (c.namesakes(now) > c.namesakes(ref) || len(c.dissolved) > 0)
+	ambiguous := c.sourcesWithName(now) > 1 && (c.sourcesWithName(now) > c.sourcesWithName(ref) || len(c.dissolved) > 0)
 	return same && !contested && !ambiguous, contested
 }
 
@@ -269,8 +274,8 @@ func (c *comparison) keyAfter(ref *bind.Ref) string {
 	return c.dialect.NameKey(ref.Name)
 }
 
-// namesakes counts the FROM items beside a reference that have its name.
-func (c *comparison) namesakes(ref *bind.Ref) (n int) {
+// sourcesWithName counts the FROM items beside a reference that have its name.
+func (c *comparison) sourcesWithName(ref *bind.Ref) (n int) {
 	key := c.dialect.NameKey(ref.Name)
 	for _, source := range ref.Scope.Sources {
 		if slices.ContainsFunc(source.Columns, func(column *bind.Column) bool { return c.dialect.Key(column.Name) == key }) {

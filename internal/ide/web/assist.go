@@ -149,10 +149,12 @@ func columnLineage(r *request) (any, error) {
 	}
 	trace := graph.Trace(input, column, lineage.Reach{})
 	all := len(trace.Nodes)
-	trace.Upstream, trace.Downstream = trace.Upstream[:min(len(trace.Upstream), maxNodes)], trace.Downstream[:min(len(trace.Downstream), maxNodes)]
+	trace.Upstream, trace.Downstream = trace.Upstream[:min(len(trace.Upstream),
+		maxNodes)], trace.Downstream[:min(len(trace.Downstream), maxNodes)]
 	shown := slices.Concat([]string{trace.Subject}, trace.Upstream, trace.Downstream)
 	trace.Nodes = slices.DeleteFunc(trace.Nodes, func(n lineage.Node) bool { return !slices.Contains(shown, n.ID) })
-	trace.Edges = slices.DeleteFunc(trace.Edges, func(e lineage.Edge) bool { return !slices.Contains(shown, e.From) || !slices.Contains(shown, e.To) })
+	trace.Edges = slices.DeleteFunc(trace.Edges,
+		func(e lineage.Edge) bool { return !slices.Contains(shown, e.From) || !slices.Contains(shown, e.To) })
 	return struct {
 		*lineage.Trace
 		Omitted int `json:"omitted"`

@@ -20,7 +20,7 @@ type Options struct {
 	// Settings finds the project's settings, which are read anew for each request.
 	Settings settings.Request
 	Tokens   Tokens
-	// OpenWarehouse connects for reading. A request goes on without it if it fails.
+	// OpenWarehouse connects for reading. If that fails, a request goes on with no warehouse.
 	OpenWarehouse func(context.Context, *settings.Config) (adapters.Warehouse, error)
 	// Report takes what no answer holds: the notice of a write that was undone.
 	Report func(diag.List)

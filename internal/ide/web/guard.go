@@ -27,7 +27,7 @@ func (t Tokens) unset() bool { return t == Tokens{} }
 
 func (t Tokens) permissionOf(r *http.Request) permission {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	// Hashes have one length, so the time that it takes tells nothing of the token.
+	// All hashes are equally long, so the comparison's duration tells nothing of the token.
 	is := func(token string) bool {
 		a, b := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(strings.TrimSpace(given)))
 		return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(a[:], b[:]) == 1
@@ -48,7 +48,8 @@ func Listen(address string, tokens Tokens) (net.Listener, error) {
 		return nil, diag.ServeRefused.Errorf("%s is not HOST:PORT", address).WithHint("Write it as in 127.0.0.1:3000.")
 	}
 	if tokens.unset() && !isLoopback(host) {
-		return nil, diag.ServeRefused.Errorf("%s is not on loopback, and whoever reaches it could change the models", address).
+		return nil, diag.ServeRefused.Errorf("%s is not on loopback, and whoever reaches it could change the models",
+			address).
 			WithHint("Set MOULT_WRITE_TOKEN, MOULT_READ_TOKEN or both, or listen on 127.0.0.1.")
 	}
 	listener, err := net.Listen("tcp", address)
@@ -74,7 +75,8 @@ func (t Tokens) checkOrigin(r *http.Request) error {
 		return refuse(http.StatusForbidden, "without a token, the host must be localhost or a loopback address")
 	}
 	for _, text := range r.Header.Values("Origin") {
-		if origin, err := url.Parse(text); err != nil || origin.Scheme != "http" || !isLoopback(origin.Hostname()) || origin.Port() != own.Port() {
+		if origin, err := url.Parse(text); err != nil || origin.Scheme != "http" || !isLoopback(origin.Hostname()) ||
+			origin.Port() != own.Port() {
 			return refuse(http.StatusForbidden, "without a token, only this server's own page may call it")
 		}
 	}

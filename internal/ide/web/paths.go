@@ -21,11 +21,13 @@ func checkPath(cfg *settings.Config, name string) error {
 	if isProjectFile(cfg, name) {
 		root, rootErr := filepath.EvalSymlinks(cfg.Root)
 		file, fileErr := filetx.Resolve(cfg.Root, name)
-		if real, err := filepath.Rel(root, file); rootErr == nil && fileErr == nil && err == nil && isProjectFile(cfg, filepath.ToSlash(real)) {
+		if real, err := filepath.Rel(root, file); rootErr == nil && fileErr == nil && err == nil &&
+			isProjectFile(cfg, filepath.ToSlash(real)) {
 			return nil
 		}
 	}
-	return refuse(http.StatusForbidden, "%s is not one of the project's model, source, schema, metric or contract files", name)
+	return refuse(http.StatusForbidden, "%s is not one of the project's model, source, schema, metric or contract files",
+		name)
 }
 
 func isProjectFile(cfg *settings.Config, name string) bool {

@@ -31,7 +31,8 @@ func (r *request) loadFor(model, column string) (*native.Project, diag.List, err
 }
 
 func references(r *request) (any, error) {
-	wanted := refactor.Request{Model: r.param("model"), Column: r.param("column"), FollowStars: r.param("follow_stars") == "true"}
+	wanted := refactor.Request{Model: r.param("model"), Column: r.param("column"),
+		FollowStars: r.param("follow_stars") == "true"}
 	p, _, err := r.loadFor(wanted.Model, wanted.Column)
 	if err != nil {
 		return nil, err
@@ -83,7 +84,8 @@ func applyRename(r *request) (any, error) {
 			return nil, err
 		}
 		if data == nil || filetx.Hash(data) != body.Hashes[path] {
-			return nil, diag.FileChanged.Errorf("the file changed since the plan, so nothing was written").At(diag.Pos{Path: path})
+			return nil, diag.FileChanged.Errorf("the file changed since the plan, so nothing was written").
+				At(diag.Pos{Path: path})
 		}
 	}
 	plan, err := r.plan(body.Request)

@@ -127,7 +127,8 @@ func (h *headerParser) commentLine() {
 		h.nearMiss(key.Span, "after a MODEL header it sets nothing", "Move "+key.Key()+" into the header.")
 	default:
 		spelled := strings.NewReplacer(" ", "_", "-", "_").Replace(strings.TrimPrefix(name, "@"))
-		if nearest := suggest.Nearest(spelled, h.keys); nearest != "" && !slices.Contains(commonLabels, strings.ToLower(spelled)) {
+		if nearest := suggest.Nearest(spelled, h.keys); nearest != "" &&
+			!slices.Contains(commonLabels, strings.ToLower(spelled)) {
 			h.nearMiss(key.Span, name+" is no key", "Did you mean "+nearest+"?")
 		}
 	}
@@ -146,7 +147,8 @@ func (h *headerParser) warnOfMissingColon(line *Node) {
 }
 
 func (h *headerParser) nearMiss(span parse.Span, why, hint string) {
-	h.diags.Add(diag.NearMissKey.Warnf("this line is only a comment: %s", why).At(h.file.Pos(span.Start, span.End)).WithHint("%s", hint))
+	h.diags.Add(diag.NearMissKey.Warnf("this line is only a comment: %s", why).At(h.file.Pos(span.Start, span.End)).
+		WithHint("%s", hint))
 }
 
 func (h *headerParser) commentValue(key *Node) {
@@ -164,11 +166,12 @@ func (h *headerParser) commentValue(key *Node) {
 	case len(items) == 1 && items[0].Value == nil:
 		key.Value = items[0]
 	case len(items) > 0:
-		key.Value = &Node{Span: parse.Span{Start: items[0].Start, End: items[len(items)-1].Whole().End}, Kind: List, Items: items}
+		key.Value = &Node{Span: parse.Span{Start: items[0].Start, End: items[len(items)-1].Whole().End}, Kind: List,
+			Items: items}
 	}
 }
 
-// prose reads the rest of the line, as one quoted string if it is one.
+// prose reads the rest of the line, and unquotes a line that is a single quoted string.
 func (h *headerParser) prose() *Node {
 	line := strings.TrimRightFunc(h.text[h.pos:h.lineEnd()], isBlank)
 	if c := h.peek(); c == '"' || c == '\'' {

@@ -59,7 +59,8 @@ func (r *Reader) distinct(file *textfile.File, nodes []*Node) []Entry {
 		entry := Entry{node, file}
 		switch first := seen[node.Key()]; {
 		case !node.IsScalar():
-			r.Diags.Add(diag.BadValue.Errorf("expected a key here").At(entry.Pos()).WithHint("Write a key before this value, or remove its brackets."))
+			r.Diags.Add(diag.BadValue.Errorf("expected a key here").At(entry.Pos()).
+				WithHint("Write a key before this value, or remove its brackets."))
 		case first != nil:
 			r.Diags.Add(diag.KeySetTwice.Errorf("%s is already set on line %d", node.Text, entry.With(first).Pos().Line).
 				At(entry.Pos()).WithHint("Keep one of the two."))

@@ -143,7 +143,8 @@ func (p *parser) value() *Node {
 	case '"', '\'':
 		p.skipQuoted()
 		if p.err == nil && (c == '\'' || p.peek() != '.') {
-			return &Node{Span: parse.Span{Start: start, End: p.pos}, Kind: String, Quote: c, Text: textfile.UnixLines(unquote(p.text[start:p.pos]))}
+			return &Node{Span: parse.Span{Start: start, End: p.pos}, Kind: String, Quote: c,
+				Text: textfile.UnixLines(unquote(p.text[start:p.pos]))}
 		}
 	}
 	for p.atValue() && !p.atComment() {
@@ -215,9 +216,11 @@ func (p *parser) brackets() *Node {
 	case closer:
 		p.pos++
 	case ')', ']':
-		p.fail(p.pos, p.pos+1, "expected "+string(closer)+" but found "+string(c), "Brackets close in the reverse of the order in which they opened.")
+		p.fail(p.pos, p.pos+1, "expected "+string(closer)+" but found "+string(c),
+			"Brackets close in the reverse of the order in which they opened.")
 	default:
-		p.fail(node.Start, node.Start+1, "this "+string(node.Quote)+" is never closed", "Add the missing "+string(closer)+".")
+		p.fail(node.Start, node.Start+1, "this "+string(node.Quote)+" is never closed",
+			"Add the missing "+string(closer)+".")
 	}
 	node.End = p.pos
 	return node

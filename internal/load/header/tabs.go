@@ -17,12 +17,12 @@ var tabWidths = []int{2, 4, 8}
 // spacedText is a file's text with the blanks that YAML allows.
 type spacedText struct {
 	text string
-	// added holds, by line, the columns that it gained from the tabs that indented it.
+	// added holds, by line, the number of columns that expanding the line's tabs added.
 	added map[int]int
 }
 
 // parseWithTabs reads YAML that is indented with tabs, which YAML forbids, at each
-// usual width. It takes the meaning that all the widths which give one agree on.
+// usual width. All the widths at which the YAML parses must give the same result.
 func parseWithTabs(file *textfile.File) (*Node, diag.List) {
 	var root *Node
 	var failure diag.List
@@ -52,7 +52,8 @@ func sameNesting(a, b *Node) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.Kind == b.Kind && a.Start == b.Start && sameNesting(a.Value, b.Value) && slices.EqualFunc(a.Items, b.Items, sameNesting)
+	return a.Kind == b.Kind && a.Start == b.Start && sameNesting(a.Value, b.Value) &&
+		slices.EqualFunc(a.Items, b.Items, sameNesting)
 }
 
 func withSpaces(file *textfile.File, tabWidth int) spacedText {

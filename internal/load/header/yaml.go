@@ -134,7 +134,8 @@ func (c *yamlConverter) convert(n *yaml.Node) *Node {
 		c.fail(start, "an alias holds itself, or aliases expand too far", "Write the value out.")
 	}
 	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
-		c.fail(start, "a value that starts with ! is a tag, and moult has none", "Put the value in quotes. For an environment variable, write ${NAME}.")
+		c.fail(start, "a value that starts with ! is a tag, and moult has none",
+			"Put the value in quotes. For an environment variable, write ${NAME}.")
 	}
 	if len(c.diags) > 0 || n.Tag == "!!null" {
 		return nil
@@ -174,7 +175,8 @@ func (c *yamlConverter) mapping(n *yaml.Node, group *Node) {
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key := &Node{Span: parse.Span{Start: c.start(n.Content[i])}, YAML: true}
 		if n.Content[i].Kind != yaml.ScalarNode {
-			c.fail(key.Start, "a key must be plain text, and moult has no {{ templates }}", "For an environment variable, write ${NAME}.")
+			c.fail(key.Start, "a key must be plain text, and moult has no {{ templates }}",
+				"For an environment variable, write ${NAME}.")
 			return
 		}
 		c.scalar(n.Content[i], key)

@@ -58,7 +58,8 @@ func (d *draft) audit(item header.Entry, column string) (model.Audit, bool) {
 	keys := d.Known(d.Items(item), append([]string{"severity"}, form.keys...)...)
 	for _, needed := range form.keys {
 		if keys[needed].Node == nil || keys[needed].Value == nil {
-			d.Diags.Add(diag.BadValue.Errorf("the audit %s needs `%s`", audit.Kind, needed).At(audit.Pos).WithHint("Write it as in %s.", form.example))
+			d.Diags.Add(diag.BadValue.Errorf("the audit %s needs `%s`", audit.Kind, needed).At(audit.Pos).
+				WithHint("Write it as in %s.", form.example))
 			return audit, false
 		}
 	}

@@ -38,8 +38,8 @@ type call struct {
 	typed bool
 }
 
-// closer gives the index of the parenthesis that closes the one at open, or -1.
-func closer(tokens []parse.Token, open int) int {
+// closingParen gives the index of the parenthesis that closes the one at open, or -1.
+func closingParen(tokens []parse.Token, open int) int {
 	depth := 0
 	for i := open; i < len(tokens); i++ {
 		switch tokens[i].Key {
@@ -78,15 +78,16 @@ func (r *resolver) calls(tables map[int]parse.TableUse) []call {
 		if name.Key == "REF" && !inFrom && !isText(tokens[i+2]) {
 			continue
 		}
-		end := closer(tokens, i+1)
+		end := closingParen(tokens, i+1)
 		if end < 0 {
 			r.wrongCall(call{Span: name.Span, function: name.Key})
 			break
 		}
 		calls = append(calls, call{
 			Span: parse.Span{Start: name.Start, End: tokens[end].End}, function: name.Key, arguments: tokens[i+2 : end],
-			typed:    i > 0 && slices.Contains([]string{"DATE", "TIMESTAMP", "TIMESTAMPTZ", "DATETIME"}, tokens[i-1].Key),
-			enclosed: i > 0 && end+1 < len(tokens) && slices.Contains([]string{"()", "[]"}, tokens[i-1].Key+tokens[end+1].Key),
+			typed: i > 0 && slices.Contains([]string{"DATE", "TIMESTAMP", "TIMESTAMPTZ", "DATETIME"}, tokens[i-1].Key),
+			enclosed: i > 0 && end+1 < len(tokens) &&
+				slices.Contains([]string{"()", "[]"}, tokens[i-1].Key+tokens[end+1].Key),
 		})
 		i = end
 	}
@@ -99,12 +100,14 @@ func (r *resolver) checkMisspeltCall(name parse.Token) {
 		return
 	}
 	if meant := suggest.Nearest(name.Key, slices.Collect(maps.Keys(callForms))); meant != "" {
-		r.fail(name.Span, diag.BadCall.Errorf("there is no function %s", name.Text(r.sql)).WithHint("Did you mean %s?", callForms[meant]))
+		r.fail(name.Span, diag.BadCall.Errorf("there is no function %s", name.Text(r.sql)).
+			WithHint("Did you mean %s?", callForms[meant]))
 	}
 }
 
 func (r *resolver) wrongCall(c call) {
-	r.fail(c.Span, diag.BadCall.Errorf("%s has the wrong arguments", strings.ToLower(c.function)).WithHint("Write %s.", callForms[c.function]))
+	r.fail(c.Span, diag.BadCall.Errorf("%s has the wrong arguments", strings.ToLower(c.function)).
+		WithHint("Write %s.", callForms[c.function]))
 }
 
 // name reads a call's first argument, and gives the tokens after its comma.
@@ -125,7 +128,8 @@ func (r *resolver) cursorBound(c call) {
 	case len(c.arguments) > 0:
 		r.wrongCall(c)
 	case !r.hasCursor:
-		r.fail(c.Span, diag.BadCall.Errorf("%s has no value here", text).WithHint("Only the query of an incremental model with a `cursor` has a window."))
+		r.fail(c.Span, diag.BadCall.Errorf("%s has no value here", text).
+			WithHint("Only the query of an incremental model with a `cursor` has a window."))
 	default:
 		r.edits = append(r.edits, model.Edit{Span: c.Span, Part: model.Part{Text: text, Hole: hole}})
 	}
@@ -153,7 +157,8 @@ func (r *resolver) variable(c call) {
 		}
 	case !found:
 		r.fail(c.Span, diag.UnknownVar.Errorf("there is no variable %s", name).
-			WithHint("%s", suggest.Hint(name, r.project.Config.VarNames(), "Set it under vars in "+r.project.Config.File.Path+".")))
+			WithHint("%s", suggest.Hint(name, r.project.Config.VarNames(),
+				"Set it under vars in "+r.project.Config.File.Path+".")))
 	case isList && len(list) == 0:
 		// IN (NULL) would match nothing, as it should, but so would NOT IN (NULL).
 		literal = "SELECT NULL FROM (SELECT 1 AS one) AS one WHERE 1 = 0"
@@ -203,14 +208,16 @@ func (r *resolver) target(c call) (input model.Input, logical string, ok bool) {
 		return input, "", false
 	}
 	version := 0
-	if len(rest) == 3 && (rest[0].Key == "VERSION" || rest[0].Key == "V") && slices.Contains([]string{"=", ":=", "=>"}, rest[1].Key) {
+	if len(rest) == 3 && (rest[0].Key == "VERSION" || rest[0].Key == "V") &&
+		slices.Contains([]string{"=", ":=", "=>"}, rest[1].Key) {
 		version, _ = strconv.Atoi(rest[2].Value(r.sql, p.syntax)) // what is no number stays 0
 	}
 	switch {
 	case len(rest) > 0 && (version < 1 || !strings.HasSuffix(c.function, "REF")):
 		r.wrongCall(c)
 	case r.inSource:
-		r.fail(c.Span, diag.BadCall.Errorf("a source's expression cannot refer to models, seeds or sources").WithHint("Make it a view model."))
+		r.fail(c.Span, diag.BadCall.Errorf("a source's expression cannot refer to models, seeds or sources").
+			WithHint("Make it a view model."))
 	case c.function == "__SOURCE":
 		if source := p.Source(name); source != nil {
 			return source.Input(), source.Name, true
@@ -222,7 +229,8 @@ func (r *resolver) target(c call) (input model.Input, logical string, ok bool) {
 		if p.Find(name) != nil {
 			hint = "That is a model or a seed: read it with ref()."
 		}
-		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads the source %s, which is not declared", r.reader, name).WithHint("%s", hint))
+		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads the source %s, which is not declared", r.reader, name).
+			WithHint("%s", hint))
 	default:
 		if m := r.findModel(c, name, version); m != nil && r.mayRead(m, c.Span) {
 			if m.Version != nil && fold(name) == fold(m.Version.Family) {
@@ -243,7 +251,8 @@ func (r *resolver) findModel(c call, name string, version int) *model.Model {
 		if c.function == "__SEED" {
 			kind = "seed"
 		}
-		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads %s, and there is no such %s", r.reader, name, kind).WithHint("%s", p.ModelHint(name)))
+		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads %s, and there is no such %s", r.reader, name, kind).
+			WithHint("%s", p.ModelHint(name)))
 	case m == nil:
 	case c.function == "__SEED" && m.Materialized != model.Seed:
 		r.fail(c.Span, diag.UnknownReference.Errorf("%s is a model and no seed", m.Name).WithHint("Read it with ref()."))
@@ -266,7 +275,8 @@ func (r *resolver) findModel(c call, name string, version int) *model.Model {
 		} else if len(numbers) > 0 {
 			hint = "Choose version " + suggest.Choices(numbers) + "."
 		}
-		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads version %d of %s, which does not exist", r.reader, version, name).WithHint("%s", hint))
+		r.fail(c.Span, diag.UnknownReference.Errorf("%s reads version %d of %s, which does not exist", r.reader,
+			version, name).WithHint("%s", hint))
 	}
 	return nil
 }
@@ -280,11 +290,13 @@ func (r *resolver) mayRead(m *model.Model, span parse.Span) bool {
 	// A disabled model's table stays, and a user may look at it. A disabled reader
 	// keeps the reference for rename's sake.
 	if m.Disabled && !r.adHoc && (r.model == nil || !r.model.Disabled) {
-		r.fail(span, diag.DisabledReference.Errorf("%s reads %s, which is disabled", r.reader, m.Name).WithHint("%s Or enable it at %s.", hint, m.Place("enabled")))
+		r.fail(span, diag.DisabledReference.Errorf("%s reads %s, which is disabled", r.reader, m.Name).
+			WithHint("%s Or enable it at %s.", hint, m.Place("enabled")))
 		return false
 	}
 	if date := OriginOf(m).Deprecation; !date.IsZero() && date.Before(time.Now()) && r.model != m {
-		r.fail(span, diag.Deprecated.Warnf("%s reads %s, which is deprecated since %s", r.reader, m.Name, date.Format(time.DateOnly)).WithHint("%s", hint))
+		r.fail(span, diag.Deprecated.Warnf("%s reads %s, which is deprecated since %s", r.reader, m.Name,
+			date.Format(time.DateOnly)).WithHint("%s", hint))
 	}
 	return true
 }

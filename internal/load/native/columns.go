@@ -30,7 +30,8 @@ func columnEntries(r *header.Reader, list header.Entry) []columnEntry {
 			entry.keys = r.Keys(list.File, item.Items, append([]string{"name"}, columnKeys...)...)
 			name, ok := r.Scalar(entry.keys["name"], "a column's name")
 			if !ok {
-				r.Diags.Add(diag.BadValue.Errorf("a column's entry needs a name").At(entry.name.Pos()).WithHint("Add `name:` with the column's name."))
+				r.Diags.Add(diag.BadValue.Errorf("a column's entry needs a name").At(entry.name.Pos()).
+					WithHint("Add `name:` with the column's name."))
 				continue
 			}
 			entry.name = name
@@ -39,15 +40,18 @@ func columnEntries(r *header.Reader, list header.Entry) []columnEntry {
 			r.Expected(list, "a group of columns, such as (amount (type INTEGER))")
 			continue
 		case item.Value != nil && item.Value.IsScalar():
-			r.Diags.Add(diag.BadValue.Errorf("the column %s must be followed by its keys", item.Text).At(entry.name.ValuePos()).
-				WithHint("Write %s (type INTEGER), or (migrate_from old_name), (nullable false), (audits [unique]).", item.Text))
+			r.Diags.Add(diag.BadValue.Errorf("the column %s must be followed by its keys", item.Text).
+				At(entry.name.ValuePos()).
+				WithHint("Write %s (type INTEGER), or (migrate_from old_name), (nullable false), (audits [unique]).",
+					item.Text))
 			continue
 		default:
 			entry.keys = r.Known(r.Items(entry.name), columnKeys...)
 		}
 		if key, ok := entry.keys["data_type"]; ok {
 			if _, twice := entry.keys["type"]; twice {
-				r.Diags.Add(diag.KeySetTwice.Errorf("data_type and type are one key").At(key.Pos()).WithHint("Keep one of the two."))
+				r.Diags.Add(diag.KeySetTwice.Errorf("data_type and type are one key").At(key.Pos()).
+					WithHint("Keep one of the two."))
 			}
 			entry.keys["type"] = key
 			delete(entry.keys, "data_type")
@@ -75,11 +79,13 @@ func (d *draft) readColumns() {
 			name := d.columnName(entry.name)
 			column := byKey[d.loader.syntax.Key(name)]
 			if column == nil {
-				column = &columnDraft{Column: model.Column{Name: name}, keys: map[string]header.Entry{}, inherited: map[string]header.Entry{}}
+				column = &columnDraft{Column: model.Column{Name: name}, keys: map[string]header.Entry{},
+					inherited: map[string]header.Entry{}}
 				byKey[d.loader.syntax.Key(name)], columns = column, append(columns, column)
 			}
 			if listed[column] {
-				d.Diags.Add(diag.KeySetTwice.Errorf("the column %s is listed twice", name).At(entry.name.Pos()).WithHint("Join the two entries."))
+				d.Diags.Add(diag.KeySetTwice.Errorf("the column %s is listed twice", name).At(entry.name.Pos()).
+					WithHint("Join the two entries."))
 				continue
 			}
 			listed[column] = true
@@ -113,8 +119,10 @@ func (d *draft) addToColumn(column *columnDraft, entry columnEntry, inherited bo
 		if first, repeated := column.keys[name]; repeated && !d.agree(first, key) {
 			continue
 		}
-		if first, repeated := column.inherited[name]; repeated && (name == "type" || name == "nullable") && !sameValue(first, key) {
-			d.Diags.Add(diag.BadSchemaBinding.Errorf("%s of the column %s differs from what it inherits from %s", key.Text, column.Name, first.Pos()).
+		if first, repeated := column.inherited[name]; repeated && (name == "type" || name == "nullable") &&
+			!sameValue(first, key) {
+			d.Diags.Add(diag.BadSchemaBinding.Errorf("%s of the column %s differs from what it inherits from %s",
+				key.Text, column.Name, first.Pos()).
 				At(key.ValuePos()).WithHint("An inherited column may only add audits, migrate_from or a description. Change the schema, or bind another."))
 			continue
 		}
@@ -148,7 +156,8 @@ func (d *draft) addToColumn(column *columnDraft, entry columnEntry, inherited bo
 func (c *columnDraft) addAudits(audits ...model.Audit) {
 	for _, audit := range audits {
 		i := slices.IndexFunc(c.audits, func(other model.Audit) bool {
-			return other.Kind == audit.Kind && other.To == audit.To && other.Field == audit.Field && other.SQL == audit.SQL && slices.Equal(other.Values, audit.Values)
+			return other.Kind == audit.Kind && other.To == audit.To && other.Field == audit.Field &&
+				other.SQL == audit.SQL && slices.Equal(other.Values, audit.Values)
 		})
 		if i < 0 {
 			c.audits = append(c.audits, audit)

@@ -9,8 +9,8 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// draft is a model while it is compiled. Drafts are worked on in parallel, so one
-// writes only to itself, and reads of others only what an earlier step settled.
+// draft is a model while it is compiled. Drafts are worked on in parallel, so a draft
+// writes only to itself, and reads from other drafts only what an earlier step settled.
 type draft struct {
 	*model.Model
 	// Origin is the model's, in its own type.
@@ -27,8 +27,8 @@ type draft struct {
 	strategyUnknown bool
 	// unresolved means that the query has a reference that was reported as wrong.
 	unresolved bool
-	// keys holds the keys that are in effect, and twins those that the YAML entry repeats.
-	keys, twins map[string]header.Entry
+	// keys holds the keys that are in effect, and repeatedKeys the keys that the YAML entry repeats.
+	keys, repeatedKeys map[string]header.Entry
 	// columnLists holds each `columns` key; their entries add up.
 	columnLists []header.Entry
 	// literals holds what each __var became.
@@ -37,7 +37,8 @@ type draft struct {
 
 func (l *loader) addDraft(path, folder string, materialized model.Materialization) {
 	origin := &Origin{}
-	d := &draft{Model: &model.Model{Path: path, Materialized: materialized, Origin: origin}, Origin: origin, loader: l, folder: folder}
+	d := &draft{Model: &model.Model{Path: path, Materialized: materialized, Origin: origin}, Origin: origin, loader: l,
+		folder: folder}
 	d.Name = d.qualified(stem(path))
 	l.drafts = append(l.drafts, d)
 }
@@ -60,17 +61,19 @@ func (d *draft) read() {
 	d.broken = d.Diags.HasErrors()
 }
 
-// identify settles what other models must know of this one, bar its version.
+// identify settles what other models must know of this model, except its version.
 func (d *draft) identify() {
 	d.gatherKeys()
-	kind := d.Choice(d.keys["materialized"], string(model.View), string(model.Table), string(model.Incremental), string(model.Snapshot))
+	kind := d.Choice(d.keys["materialized"], string(model.View), string(model.Table), string(model.Incremental),
+		string(model.Snapshot))
 	d.Materialized, d.kindUnknown = cmp.Or(model.Materialization(kind), d.Materialized), kind == "" && d.has("materialized")
 	d.Disabled = !d.Bool(d.keys["enabled"], true)
 	d.Origin.Deprecation = d.date(d.keys["deprecation_date"])
 
 	p := d.loader.Project
 	target := p.Config.Target
-	d.Relation = schema.Relation{Database: target.Database, Schema: target.Schema, Name: p.syntax.Stored(stem(d.Path), false)}
+	d.Relation = schema.Relation{Database: target.Database, Schema: target.Schema,
+		Name: p.syntax.Stored(stem(d.Path), false)}
 	named := p.syntax.Stored(d.folder, false)
 	if named == "" || d.sets("schema") {
 		named = p.spellName(&d.Reader, d.keys["schema"])
@@ -95,7 +98,8 @@ func (d *draft) date(key header.Entry) time.Time {
 }
 
 func parseTime(text string) (time.Time, bool) {
-	for _, layout := range []string{time.DateOnly, time.DateTime, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00"} {
+	for _, layout := range []string{time.DateOnly, time.DateTime, time.RFC3339, "2006-01-02T15:04:05",
+		"2006-01-02 15:04:05Z07:00"} {
 		if at, err := time.Parse(layout, text); err == nil {
 			return at.UTC(), true
 		}
@@ -103,7 +107,7 @@ func parseTime(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// compile does the rest, once every model has its name and its place.
+// compile does the rest, once every model has its name and its relation.
 func (d *draft) compile() {
 	if d.broken {
 		return
@@ -122,7 +126,7 @@ func (d *draft) compile() {
 	d.readStorage()
 	d.readModelMigration()
 	d.readColumns()
-	d.Audits = append(d.Audits, readBoth(d, "audits", func(key header.Entry) []model.Audit { return d.audits(key, "") })...)
+	d.Audits = append(d.Audits, readEach(d, "audits", func(key header.Entry) []model.Audit { return d.audits(key, "") })...)
 	switch d.Materialized {
 	case model.Seed:
 		d.readSeedOptions()
@@ -136,7 +140,7 @@ func (d *draft) compile() {
 	}
 	if d.Materialized != model.Seed {
 		d.compileQuery()
-		for _, key := range d.both("cursor_inputs") {
+		for _, key := range d.placesOf("cursor_inputs") {
 			d.readCursorInputs(key)
 		}
 	}
@@ -152,7 +156,7 @@ func (d *draft) mention(m Mention) { d.Origin.Mentions = append(d.Origin.Mention
 func (d *draft) readStorage() {
 	d.Storage.PartitionBy = d.columnList("partition_by")
 	d.Storage.ClusterBy = d.columnList("cluster_by")
-	d.Storage.Indexes = readBoth(d, "indexes", func(key header.Entry) [][]string {
+	d.Storage.Indexes = readEach(d, "indexes", func(key header.Entry) [][]string {
 		if key.Value == nil {
 			d.Expected(key, "a list such as [a, (b, c)]")
 			return nil

@@ -34,7 +34,8 @@ func (l *loader) readEntries() {
 				if name == "version" || section.Value == nil {
 					continue
 				}
-				if section.Value.Kind != header.List || slices.ContainsFunc(section.Value.Items, func(n *header.Node) bool { return n.Kind != header.Group }) {
+				if section.Value.Kind != header.List ||
+					slices.ContainsFunc(section.Value.Items, func(n *header.Node) bool { return n.Kind != header.Group }) {
 					l.Expected(section, "a list of entries that each start with `- name:`")
 					continue
 				}
@@ -91,7 +92,8 @@ func (l *loader) attach(entry header.Entry, isSeed bool, byName map[string][]*dr
 		l.Diags.Add(diag.BadValue.Errorf("%s is in the wrong list", name).At(place).
 			WithHint("A seed's entry goes under `seeds:`, and a model's under `models:`."))
 	case found[0].Origin.Entry.Node != nil:
-		l.Diags.Add(diag.KeySetTwice.Errorf("%s already has an entry at %s", name, found[0].Origin.Entry.Pos()).At(place).WithHint("Join the two entries."))
+		l.Diags.Add(diag.KeySetTwice.Errorf("%s already has an entry at %s", name, found[0].Origin.Entry.Pos()).
+			At(place).WithHint("Join the two entries."))
 	default:
 		found[0].Origin.Entry = entry
 	}
@@ -103,7 +105,8 @@ func (d *draft) readSeedOptions() {
 	if name := d.Word(d.keys["encoding"]); name != "" {
 		var known bool
 		if file.Encoding, known = textfile.Named(name); !known {
-			d.Diags.Add(diag.BadValue.Errorf("moult cannot read an encoding named %s", name).At(d.keys["encoding"].ValuePos()).
+			d.Diags.Add(diag.BadValue.Errorf("moult cannot read an encoding named %s", name).
+				At(d.keys["encoding"].ValuePos()).
 				WithHint("Use an IANA name, such as windows-1252, iso-8859-2, shift_jis, gbk, big5 or euc-kr, or save the file as UTF-8."))
 		}
 	}
@@ -111,7 +114,8 @@ func (d *draft) readSeedOptions() {
 		if file.Delimiter = d.Text(d.keys["delimiter"]); file.Delimiter == `\t` || strings.EqualFold(file.Delimiter, "tab") {
 			file.Delimiter = "\t"
 		}
-		if len(file.Delimiter) != 1 || file.Delimiter[0] >= utf8.RuneSelf || strings.ContainsAny(file.Delimiter, "\"\r\n\x00") {
+		if len(file.Delimiter) != 1 || file.Delimiter[0] >= utf8.RuneSelf ||
+			strings.ContainsAny(file.Delimiter, "\"\r\n\x00") {
 			d.Expected(d.keys["delimiter"], `one ASCII character in quotes, such as ";" or "\t"`)
 		}
 	}

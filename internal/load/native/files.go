@@ -84,7 +84,8 @@ func (t tree) unreached(folder string, err error) diag.List {
 	if _, absent := os.Lstat(t.onDisk(folder)); errors.Is(absent, fs.ErrNotExist) {
 		return nil
 	}
-	return diag.List{diag.FileNotRead.Errorf("this folder cannot be reached, so nothing in it is read: %v", errors.Unwrap(err)).
+	return diag.List{diag.FileNotRead.Errorf("this folder cannot be reached, so nothing in it is read: %v",
+		errors.Unwrap(err)).
 		At(diag.Pos{Path: folder}).WithHint("Mend the link, or remove it if what it held is gone.")}
 }
 
@@ -96,7 +97,8 @@ func unreadable(name string, err error) diag.Diagnostic {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return diag.UnreadableFile.Errorf("cannot be read: %v", err).At(diag.Pos{Path: name}).WithHint("Make it readable, or move it out of the project.")
+	return diag.UnreadableFile.Errorf("cannot be read: %v", err).At(diag.Pos{Path: name}).
+		WithHint("Make it readable, or move it out of the project.")
 }
 
 // open refuses a file beyond limit before reading any of it. Its error is a diag.Diagnostic.
@@ -107,7 +109,8 @@ func (t tree) open(name string, limit int64) (io.ReadCloser, int64, error) {
 	}
 	if size > limit {
 		_ = reader.Close()
-		return nil, 0, diag.OverLimit.Errorf("the file has %d bytes, and the limit is %d MiB", size, limit>>20).At(diag.Pos{Path: name}).
+		return nil, 0, diag.OverLimit.Errorf("the file has %d bytes, and the limit is %d MiB", size, limit>>20).
+			At(diag.Pos{Path: name}).
 			WithHint("Split it. Rows belong in a seed, and more than a seed holds in a source.")
 	}
 	return reader, size, nil

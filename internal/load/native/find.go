@@ -81,7 +81,8 @@ func (l *loader) warnOfUnread(names []string) {
 	}
 	for _, name := range names {
 		if !built[fold(stem(name))] {
-			l.Diags.Add(diag.FileNotRead.Warnf("this file is neither a model nor a seed, and is not read").At(diag.Pos{Path: name}).
+			l.Diags.Add(diag.FileNotRead.Warnf("this file is neither a model nor a seed, and is not read").
+				At(diag.Pos{Path: name}).
 				WithHint("%s", adviceByExtension[extension(name)]))
 		}
 	}

@@ -17,14 +17,16 @@ func (d *draft) readSnapshot() {
 	case "timestamp":
 		d.dropForStrategy("check_columns", strategy)
 		if s.UpdatedAt = d.column("updated_at"); !d.has("updated_at") {
-			d.needs("snapshot_strategy", "snapshot_strategy timestamp needs updated_at", "Add updated_at with the column that says when a row last changed.")
+			d.needs("snapshot_strategy", "snapshot_strategy timestamp needs updated_at",
+				"Add updated_at with the column that says when a row last changed.")
 		}
 	case "check":
 		if d.sets("updated_at") {
 			s.UpdatedAt = d.column("updated_at")
 		}
 		if !d.has("check_columns") {
-			d.needs("snapshot_strategy", "snapshot_strategy check needs check_columns", "Add check_columns with a list of columns, or [*] for all.")
+			d.needs("snapshot_strategy", "snapshot_strategy check needs check_columns",
+				"Add check_columns with a list of columns, or [*] for all.")
 		} else if values := leaves(d.keys["check_columns"].Value); len(values) == 1 && values[0].Text == "*" {
 			s.CheckAll = true
 		} else {
@@ -54,7 +56,7 @@ func (d *draft) validToCurrent() string {
 	return at.Format("2006-01-02 15:04:05.999999999")
 }
 
-// snapshotStrategy follows from the model's other keys where it does not set one.
+// snapshotStrategy follows from the model's other keys if snapshot_strategy is not set.
 func (d *draft) snapshotStrategy() string {
 	isSet := d.sets
 	if !d.sets("updated_at") && !d.sets("check_columns") {
@@ -68,20 +70,23 @@ func (d *draft) snapshotStrategy() string {
 	case check && !timestamp:
 		return "check"
 	}
-	d.needs("materialized", "the snapshot "+d.Name+" needs a snapshot_strategy", "Use timestamp with updated_at, or check with check_columns.")
+	d.needs("materialized", "the snapshot "+d.Name+" needs a snapshot_strategy",
+		"Use timestamp with updated_at, or check with check_columns.")
 	return ""
 }
 
 func (d *draft) dropForStrategy(name, strategy string) {
-	d.drop(name, diag.IgnoredKey.Warnf("%s has no effect with snapshot_strategy %s", name, strategy).WithHint("Remove it, or change the strategy."))
+	d.drop(name, diag.IgnoredKey.Warnf("%s has no effect with snapshot_strategy %s", name, strategy).
+		WithHint("Remove it, or change the strategy."))
 }
 
 // readEvolution reads the keys that incremental models and snapshots share.
 func (d *draft) readEvolution() {
-	policy := d.Choice(d.keys["on_schema_change"], string(model.AppendNewColumns), string(model.SyncAllColumns), string(model.IgnoreChanges), string(model.FailOnChange))
+	policy := d.Choice(d.keys["on_schema_change"], string(model.AppendNewColumns), string(model.SyncAllColumns),
+		string(model.IgnoreChanges), string(model.FailOnChange))
 	d.OnSchemaChange, d.SetsSchemaPolicy = cmp.Or(model.SchemaPolicy(policy), model.AppendNewColumns), policy != ""
 	d.RenameWithDelta = d.Bool(d.keys["rename_with_delta"], false)
-	for _, key := range d.both("history_from") {
+	for _, key := range d.placesOf("history_from") {
 		d.readHistoryFrom(key)
 	}
 }
@@ -100,7 +105,8 @@ func (d *draft) readHistoryFrom(key header.Entry) {
 		d.Diags.Add(diag.BadVersion.Errorf("history_from names %s itself", d.Name).At(key.ValuePos()).
 			WithHint("Name the version whose rows it starts with, with its number, as in orders_v1."))
 	case from != nil && from.Materialized == model.View:
-		d.Diags.Add(diag.BadVersion.Errorf("history_from names %s, a view, which stores no rows", from.Name).At(key.ValuePos()).WithHint("Remove the key."))
+		d.Diags.Add(diag.BadVersion.Errorf("history_from names %s, a view, which stores no rows", from.Name).
+			At(key.ValuePos()).WithHint("Remove the key."))
 	case from != nil:
 		d.HistoryFrom, d.HistoryRelation = from.Name, from.Relation
 		d.mention(Mention{Entry: key.With(key.Value), Kind: ModelMention, Under: "history_from", Model: from.Name})
@@ -111,6 +117,7 @@ func (d *draft) readHistoryFrom(key header.Entry) {
 		d.Diags.Add(diag.OrphanEntry.Noticef("history_from names %s, whose file is gone", name).At(key.ValuePos()).
 			WithHint("Remove the key once every target has built %s.", d.Name))
 	default:
-		d.Diags.Add(diag.UnknownReference.Errorf("history_from names %s, and there is no such model", name).At(key.ValuePos()).WithHint("%s", p.ModelHint(name)))
+		d.Diags.Add(diag.UnknownReference.Errorf("history_from names %s, and there is no such model", name).
+			At(key.ValuePos()).WithHint("%s", p.ModelHint(name)))
 	}
 }

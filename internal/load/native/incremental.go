@@ -43,7 +43,8 @@ func (d *draft) extent(name string) model.Extent {
 func (d *draft) readIncremental() {
 	if !d.has("cursor") {
 		for _, name := range []string{"cursor_grain", "cursor_inputs", "lookback"} {
-			d.drop(name, diag.BadKeyCombination.Errorf("%s needs a cursor", name).WithHint("Add `cursor` with the column that orders the rows in time."))
+			d.drop(name, diag.BadKeyCombination.Errorf("%s needs a cursor", name).
+				WithHint("Add `cursor` with the column that orders the rows in time."))
 		}
 	}
 	d.Cursor = d.column("cursor")
@@ -63,10 +64,12 @@ func (d *draft) readStrategy() {
 			}
 		}
 	}
-	strategy := model.Strategy(d.Choice(d.keys["incremental_strategy"], string(model.DeleteInsert), string(model.Merge), string(model.Append)))
+	strategy := model.Strategy(d.Choice(d.keys["incremental_strategy"], string(model.DeleteInsert), string(model.Merge),
+		string(model.Append)))
 	d.Strategy, d.strategyUnknown = cmp.Or(strategy, model.DeleteInsert), strategy == "" && d.has("incremental_strategy")
 	if d.Strategy != model.DeleteInsert {
-		d.drop("replace_key", diag.BadKeyCombination.Errorf("replace_key does not go with incremental_strategy %s", d.Strategy).
+		d.drop("replace_key", diag.BadKeyCombination.Errorf("replace_key does not go with incremental_strategy %s",
+			d.Strategy).
 			WithHint("Only delete_insert replaces groups of rows."))
 	} else if d.has("unique_key") {
 		d.drop("replace_key", diag.BadKeyCombination.Errorf("a model has unique_key or replace_key, not both").
@@ -85,11 +88,14 @@ func (d *draft) readBatches() {
 	switch {
 	case mode == "" && d.has("incremental_mode"):
 	case mode != "microbatch" || !d.has("cursor") && !d.sets("incremental_mode"):
-		d.drop("batch_size", diag.BadKeyCombination.Errorf("batch_size needs incremental_mode microbatch").WithHint("Add that key, or remove this one."))
+		d.drop("batch_size", diag.BadKeyCombination.Errorf("batch_size needs incremental_mode microbatch").
+			WithHint("Add that key, or remove this one."))
 	case !d.has("cursor"):
-		d.needs("incremental_mode", "the microbatch model "+d.Name+" needs a cursor", "Add `cursor` with the column that cuts the rows into batches.")
+		d.needs("incremental_mode", "the microbatch model "+d.Name+" needs a cursor",
+			"Add `cursor` with the column that cuts the rows into batches.")
 	case !d.has("batch_size"):
-		d.needs("incremental_mode", "the microbatch model "+d.Name+" needs a batch_size", "Add batch_size with "+extentForms+".")
+		d.needs("incremental_mode", "the microbatch model "+d.Name+" needs a batch_size",
+			"Add batch_size with "+extentForms+".")
 	default:
 		if d.BatchSize = d.extent("batch_size"); d.BatchSize.IsZero() && d.BatchSize.Text != "" {
 			d.Expected(d.keys["batch_size"], "more than zero")
@@ -111,7 +117,8 @@ func (d *draft) readReplay() {
 	case !strings.EqualFold(method, "bounded") || err != nil:
 		d.Expected(d.keys["replay_on_change"], what)
 	case !d.has("cursor"):
-		d.drop("replay_on_change", diag.BadKeyCombination.Errorf("a bounded replay needs a cursor").WithHint("Add `cursor`, or use replay_on_change full."))
+		d.drop("replay_on_change", diag.BadKeyCombination.Errorf("a bounded replay needs a cursor").
+			WithHint("Add `cursor`, or use replay_on_change full."))
 	default:
 		d.Replay = &model.Replay{Bounded: extent}
 	}
@@ -140,7 +147,8 @@ func (d *draft) readCursorInputs(key header.Entry) {
 				continue
 			}
 			if input.Cursor != "" && !d.isColumn(input.Cursor)(mention.Column) {
-				d.Diags.Add(diag.KeySetTwice.Errorf("cursor_inputs gives %s two columns", pair.Text).At(relation.Pos()).WithHint("Keep one of the two."))
+				d.Diags.Add(diag.KeySetTwice.Errorf("cursor_inputs gives %s two columns", pair.Text).At(relation.Pos()).
+					WithHint("Keep one of the two."))
 			}
 			found, input.Cursor = true, mention.Column
 			if input.Kind == model.ModelInput {
@@ -148,8 +156,10 @@ func (d *draft) readCursorInputs(key header.Entry) {
 			}
 		}
 		if !found && !d.unresolved {
-			d.Diags.Add(diag.UnknownReference.Errorf("cursor_inputs names %s, which the query does not read", pair.Text).At(relation.Pos()).
-				WithHint("%s", suggest.Hint(pair.Text, names, "The query reads "+cmp.Or(strings.Join(names, ", "), "no table")+".")))
+			d.Diags.Add(diag.UnknownReference.Errorf("cursor_inputs names %s, which the query does not read", pair.Text).
+				At(relation.Pos()).
+				WithHint("%s", suggest.Hint(pair.Text, names,
+					"The query reads "+cmp.Or(strings.Join(names, ", "), "no table")+".")))
 		}
 		if d.mention(mention); mention.Model != "" {
 			d.mention(Mention{Entry: relation, Kind: ModelMention, Under: "cursor_inputs", Model: mention.Model})
@@ -157,7 +167,7 @@ func (d *draft) readCursorInputs(key header.Entry) {
 	}
 }
 
-// namesInput takes the name of the input, of its family, or the end of its relation's.
+// namesInput accepts the input's name, its family's name, or the last parts of its relation.
 func (d *draft) namesInput(name *header.Node, input model.Input) bool {
 	if strings.EqualFold(name.Text, input.Name) {
 		return true

@@ -80,8 +80,8 @@ func (r *resolver) withoutJinja(tokens []parse.Token) string {
 	}
 	texts = append(texts, "name", "name")
 	switch {
-	case word == "REF" && len(tokens) > 1 && closer(tokens, 1) > 0:
-		return "Write " + r.sql[tokens[0].Start:tokens[closer(tokens, 1)].End] + " without the braces."
+	case word == "REF" && len(tokens) > 1 && closingParen(tokens, 1) > 0:
+		return "Write " + r.sql[tokens[0].Start:tokens[closingParen(tokens, 1)].End] + " without the braces."
 	case word == "SOURCE":
 		return `Write __source("` + texts[1] + `"), and declare it in sources/*.yml as sources: [{name: ` + texts[1] + ", schema: " + texts[0] + "}]."
 	case word == "VAR":
@@ -102,7 +102,8 @@ func (r *resolver) withoutJinja(tokens []parse.Token) string {
 }
 
 // dbtKeys holds the keys of dbt's config() that have another name in a header.
-var dbtKeys = map[string]string{"strategy": "snapshot_strategy", "check_cols": "check_columns", "target_schema": "schema", "event_time": "cursor"}
+var dbtKeys = map[string]string{"strategy": "snapshot_strategy", "check_cols": "check_columns",
+	"target_schema": "schema", "event_time": "cursor"}
 
 // headerForConfig spells config(materialized='view') as a header.
 func (r *resolver) headerForConfig(tokens []parse.Token) string {
@@ -159,6 +160,6 @@ func (r *resolver) checkDbtCall(tokens []parse.Token, first, inFrom bool) {
 	if name == "SOURCE" && inFrom && isText(tokens[2]) || (name == "VAR" || name == "ENV_VAR") && named ||
 		name == "IS_INCREMENTAL" && tokens[2].Key == ")" || name == "CONFIG" && first {
 		r.fail(tokens[0].Span, diag.Jinja.Errorf("%s() is a function of dbt's", strings.ToLower(name)).
-			WithHint("%s", r.withoutJinja(tokens[:max(closer(tokens, 1), 1)+1])))
+			WithHint("%s", r.withoutJinja(tokens[:max(closingParen(tokens, 1), 1)+1])))
 	}
 }

@@ -27,10 +27,12 @@ var kindsByKey = map[string][]model.Materialization{
 
 	"indexes": storedKinds, "partition_by": storedKinds, "cluster_by": storedKinds,
 
-	"unique_key": historyKinds, "on_schema_change": historyKinds, "rename_with_delta": historyKinds, "history_from": historyKinds,
+	"unique_key": historyKinds, "on_schema_change": historyKinds, "rename_with_delta": historyKinds,
+	"history_from": historyKinds,
 
-	"incremental_strategy": incrementOnly, "replace_key": incrementOnly, "cursor": incrementOnly, "cursor_grain": incrementOnly,
-	"cursor_inputs": incrementOnly, "lookback": incrementOnly, "incremental_mode": incrementOnly, "batch_size": incrementOnly,
+	"incremental_strategy": incrementOnly, "replace_key": incrementOnly, "cursor": incrementOnly,
+	"cursor_grain": incrementOnly, "cursor_inputs": incrementOnly, "lookback": incrementOnly,
+	"incremental_mode": incrementOnly, "batch_size": incrementOnly,
 	"replay_on_change": incrementOnly, "on_upstream_change": incrementOnly,
 
 	"snapshot_strategy": snapshotOnly, "updated_at": snapshotOnly, "check_columns": snapshotOnly,
@@ -79,7 +81,8 @@ func (d *draft) withoutConfigKeys(entry header.Entry) []*header.Node {
 	return slices.DeleteFunc(slices.Clone(entry.Items), func(key *header.Node) bool {
 		misplaced := kindsByKey[key.Key()] != nil && !slices.Contains(entryKeys, key.Key())
 		if misplaced {
-			d.Diags.Add(diag.UnknownKey.Errorf("%s is not a key of the entry itself", key.Text).At(entry.With(key).Pos()).WithHint("Move it under `config:`."))
+			d.Diags.Add(diag.UnknownKey.Errorf("%s is not a key of the entry itself", key.Text).
+				At(entry.With(key).Pos()).WithHint("Move it under `config:`."))
 		}
 		return misplaced
 	})
@@ -106,10 +109,10 @@ func (d *draft) addEntries(keys map[string]header.Entry) {
 		case !repeated:
 			d.keys[name] = key
 		case d.agree(first, key):
-			if d.twins == nil {
-				d.twins = map[string]header.Entry{}
+			if d.repeatedKeys == nil {
+				d.repeatedKeys = map[string]header.Entry{}
 			}
-			d.twins[name] = key
+			d.repeatedKeys[name] = key
 		}
 	}
 }
@@ -132,7 +135,8 @@ func sameValue(first, second header.Entry) bool {
 	switch first.Key() {
 	case "description", "audits":
 		same = func(a, b *header.Node) bool {
-			return strings.TrimSpace(a.Text) == strings.TrimSpace(b.Text) || a.Kind == header.Word && b.Kind == header.Word && a.Key() == b.Key()
+			return strings.TrimSpace(a.Text) == strings.TrimSpace(b.Text) ||
+				a.Kind == header.Word && b.Kind == header.Word && a.Key() == b.Key()
 		}
 	case "tags":
 		byText := func(a, b *header.Node) int { return strings.Compare(a.Key(), b.Key()) }
@@ -157,20 +161,20 @@ func leaves(n *header.Node) []*header.Node {
 	return append(found, leaves(n.Value)...)
 }
 
-// both gives each place where a key in effect is set. One that names columns or
+// placesOf gives each place where a key in effect is set. A key that names columns or
 // models is read in each, for its mentions: a rename must edit them all.
-func (d *draft) both(name string) []header.Entry {
+func (d *draft) placesOf(name string) []header.Entry {
 	if !d.has(name) {
 		return nil
 	}
-	if twin, ok := d.twins[name]; ok {
-		return []header.Entry{twin, d.keys[name]}
+	if repeated, ok := d.repeatedKeys[name]; ok {
+		return []header.Entry{repeated, d.keys[name]}
 	}
 	return []header.Entry{d.keys[name]}
 }
 
-func readBoth[T any](d *draft, name string, read func(header.Entry) T) (value T) {
-	for _, key := range d.both(name) {
+func readEach[T any](d *draft, name string, read func(header.Entry) T) (value T) {
+	for _, key := range d.placesOf(name) {
 		value = read(key)
 	}
 	return value
@@ -204,7 +208,8 @@ func (d *draft) dropKeysOfOtherKinds() {
 				fitting = append(fitting, string(kind))
 			}
 		}
-		d.drop(name, diag.IgnoredKey.Warnf("%s has no effect on %s, which is materialized as %s", name, d.Name, d.Materialized).
+		d.drop(name, diag.IgnoredKey.Warnf("%s has no effect on %s, which is materialized as %s", name, d.Name,
+			d.Materialized).
 			WithHint("Remove it, or set materialized to %s.", suggest.Choices(fitting)))
 	}
 }
@@ -218,7 +223,7 @@ func (d *draft) needs(key, message, hint string) {
 
 // column reads a key that names one of the model's columns.
 func (d *draft) column(name string) string {
-	return readBoth(d, name, func(key header.Entry) string {
+	return readEach(d, name, func(key header.Entry) string {
 		names := d.columnNames(key)
 		if len(names) > 1 {
 			d.Expected(key, "one column")
@@ -230,7 +235,7 @@ func (d *draft) column(name string) string {
 	})
 }
 
-func (d *draft) columnList(name string) []string { return readBoth(d, name, d.columnNames) }
+func (d *draft) columnList(name string) []string { return readEach(d, name, d.columnNames) }
 
 func (d *draft) columnNames(key header.Entry) []string {
 	const what = "a column's name, or a list of them"
@@ -261,7 +266,8 @@ func (d *draft) columnName(name header.Entry) string {
 	stored := d.loader.spell(name.Ident())
 	switch bare := name.Kind == header.Word && !name.YAML; {
 	case stored == "":
-		d.Diags.Add(diag.BadValue.Errorf("a column's name is empty").At(name.Pos()).WithHint("Name a column of the model's output."))
+		d.Diags.Add(diag.BadValue.Errorf("a column's name is empty").At(name.Pos()).
+			WithHint("Name a column of the model's output."))
 	case bare && strings.ContainsAny(stored, ".*:"):
 		d.Diags.Add(diag.BadValue.Errorf("%s is not a column's name", name.Text).At(name.Pos()).
 			WithHint("Name one column of the model's output, with no table before it. A name with such characters needs double quotes."))

@@ -17,25 +17,29 @@ func (d *draft) readFormerNames(column *columnDraft, key header.Entry) {
 	}
 	if !d.Materialized.KeepsHistory() && !d.has("migrate_from") && !d.kindUnknown {
 		refuse(key, "Remove it: only incremental and snapshot models keep rows from one build to the next.",
-			"the column %s has migrate_from, but %s is a %s, which is made anew and needs none", column.Name, d.Name, d.Materialized)
+			"the column %s has migrate_from, but %s is a %s, which is made anew and needs none", column.Name, d.Name,
+			d.Materialized)
 		return
 	}
 	items := d.List(key, formerNameForms)
 	column.DeclaredNew = len(items) == 0
 	for _, item := range items {
 		if sqlQuoted := item.Quote == '"' && !item.YAML; !sqlQuoted && len(item.Path()) > 1 {
-			refuse(item, "Name one column of this model's table. A name that holds a dot needs double quotes.", "migrate_from %s is a qualified name", item.Text)
+			refuse(item, "Name one column of this model's table. A name that holds a dot needs double quotes.",
+				"migrate_from %s is a qualified name", item.Text)
 			continue
 		}
 		former := d.columnName(item)
 		d.mention(Mention{Entry: item, Kind: FormerColumnMention, Under: "migrate_from", Model: d.Name, Column: column.Name})
 		switch {
 		case d.isColumn(former)(column.Name):
-			refuse(item, "Name the column as it is stored now, before the rename.", "the column %s migrates from itself", column.Name)
+			refuse(item, "Name the column as it is stored now, before the rename.",
+				"the column %s migrates from itself", column.Name)
 		case slices.ContainsFunc(column.MigrateFrom, d.isColumn(former)):
 			refuse(item, "List each former name once.", "migrate_from lists %s twice", former)
 		default:
-			column.MigrateFrom, column.formerPlaces = append(column.MigrateFrom, former), append(column.formerPlaces, item.Pos())
+			column.MigrateFrom, column.formerPlaces = append(column.MigrateFrom, former), append(column.formerPlaces,
+				item.Pos())
 		}
 	}
 }

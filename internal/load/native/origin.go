@@ -71,6 +71,6 @@ type Mention struct {
 	// Model is the Name of the model that is named, or whose column is. It is empty
 	// for a column of a source or of a table left to the warehouse.
 	Model string
-	// Column is in stored spelling; for a former name it is the column's present one.
+	// Column is in stored spelling; a former name's Column is the present name.
 	Column string
 }

@@ -23,7 +23,8 @@ func (r *resolver) checkQualifiedName(written schema.Relation, span parse.Span) 
 		return
 	}
 	if r.isOwnTable(written) {
-		r.fail(span, diag.Cycle.Errorf("%s reads %s, which is its own table: each build would replace what it reads", r.reader, written).
+		r.fail(span, diag.Cycle.Errorf("%s reads %s, which is its own table: each build would replace what it reads",
+			r.reader, written).
 			WithHint("If that table is the model's input, rename the file, or give the model another `schema`.\n"+
 				"To load only new rows, make the model incremental and set `cursor`."))
 		return
@@ -44,7 +45,8 @@ func (r *resolver) isOwnTable(written schema.Relation) bool {
 	p, target := r.project, r.project.Config.Target
 	// Where a connection has a database of its own, database.table is in its default schema.
 	inDefaultSchema := written.Database == "" && p.syntax.Key(written.Schema) == p.syntax.Key(target.OwnDatabase) &&
-		p.ModelAt(schema.Relation{Database: written.Schema, Schema: p.Config.Adapter.DefaultSchema, Name: written.Name}) == r.model
+		p.ModelAt(schema.Relation{Database: written.Schema, Schema: p.Config.Adapter.DefaultSchema,
+			Name: written.Name}) == r.model
 	return inDefaultSchema || p.ModelAt(written) == r.model
 }
 

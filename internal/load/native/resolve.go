@@ -34,7 +34,7 @@ type resolver struct {
 	start     int
 
 	query      model.Query
-	sites      []site
+	inputUses  []inputUse
 	edits      []model.Edit
 	references []Reference
 	literals   []string
@@ -42,8 +42,8 @@ type resolver struct {
 	diags      diag.List
 }
 
-// site is one place that reads an input.
-type site struct {
+// inputUse is one place that reads an input.
+type inputUse struct {
 	Reference
 	input model.Input
 	// use is nil outside a FROM clause.
@@ -75,11 +75,12 @@ func (r *resolver) resolve() model.Query {
 		default:
 			delete(tables, c.Start)
 			if input, logical, ok := r.target(c); ok {
-				s := site{Reference: Reference{Span: c.Span, Name: c.arguments[0].Span, Call: true, Alias: logical}, input: input}
+				s := inputUse{Reference: Reference{Span: c.Span, Name: c.arguments[0].Span, Call: true, Alias: logical},
+					input: input}
 				if inFrom {
 					s.use = &use
 				}
-				r.sites = append(r.sites, s)
+				r.inputUses = append(r.inputUses, s)
 			}
 		}
 	}
@@ -88,8 +89,8 @@ func (r *resolver) resolve() model.Query {
 			r.plainName(&uses[i])
 		}
 	}
-	slices.SortFunc(r.sites, func(a, b site) int { return a.Start - b.Start })
-	r.fillSites()
+	slices.SortFunc(r.inputUses, func(a, b inputUse) int { return a.Start - b.Start })
+	r.editInputUses()
 	model.Rendered{SQL: r.sql, Map: r.sourceMap}.Cut(&r.query, r.start, r.edits, r.plain)
 	return r.query
 }
@@ -106,7 +107,7 @@ func (r *resolver) plainName(use *parse.TableUse) {
 		parts[3-len(use.Name)+i] = p.spell(id)
 	}
 	relation := schema.Relation{Database: parts[0], Schema: parts[1], Name: parts[2]}
-	s := site{
+	s := inputUse{
 		Reference: Reference{Span: use.Span, Name: use.Span, Alias: relation.Name}, use: use,
 		input: model.Input{Kind: model.ExternalInput, Name: relation.String(), Relation: relation, SQL: r.plain(use.Span)},
 	}
@@ -118,7 +119,7 @@ func (r *resolver) plainName(use *parse.TableUse) {
 	} else if r.model != nil {
 		r.checkQualifiedName(relation, use.Span)
 	}
-	r.sites = append(r.sites, s)
+	r.inputUses = append(r.inputUses, s)
 }
 
 // modelAt gives the model that a plain name means: the one of that name, or the
@@ -140,15 +141,15 @@ func (r *resolver) modelAt(written schema.Relation) *model.Model {
 	return nil
 }
 
-// fillSites lists the inputs and makes the edit of each site.
-func (r *resolver) fillSites() {
+// editInputUses lists the inputs and makes the edit of each use.
+func (r *resolver) editInputUses() {
 	syntax := r.project.syntax
 	type identity struct {
 		kind model.InputKind
 		name string
 	}
 	inputs, aliases := map[identity]int{}, map[string]int{}
-	for _, s := range r.sites {
+	for _, s := range r.inputUses {
 		if s.use != nil && !s.use.HasAlias {
 			aliases[syntax.Key(s.Alias)]++
 		}
@@ -157,7 +158,7 @@ func (r *resolver) fillSites() {
 	if len(aliases) > 0 {
 		qualifiers = r.qualifiers()
 	}
-	for _, s := range r.sites {
+	for _, s := range r.inputUses {
 		id := identity{s.input.Kind, syntax.Key(s.input.Name)}
 		if _, known := inputs[id]; !known {
 			inputs[id], r.query.Inputs = len(r.query.Inputs), append(r.query.Inputs, s.input)
@@ -189,7 +190,7 @@ func (r *resolver) fillSites() {
 }
 
 // takesAlias is false where a typed statement may not be a query, as in DELETE FROM.
-func (r *resolver) takesAlias(s site) bool {
+func (r *resolver) takesAlias(s inputUse) bool {
 	return !r.query.Unparsed || !r.adHoc || s.input.Relation.IsZero()
 }
 
@@ -206,7 +207,7 @@ func (r *resolver) qualifiers() map[string][]int {
 }
 
 // alias picks the name that qualifies the columns of a table with no alias of its own.
-func (r *resolver) alias(s site, aliases map[string]int, qualifiers map[string][]int) (alias string, isPath bool) {
+func (r *resolver) alias(s inputUse, aliases map[string]int, qualifiers map[string][]int) (alias string, isPath bool) {
 	syntax := r.project.syntax
 	logical := s.Alias
 	if s.input.Kind == model.SourceInput {
@@ -216,7 +217,8 @@ func (r *resolver) alias(s site, aliases map[string]int, qualifiers map[string][
 	switch {
 	case s.Call && qualifiers[syntax.Key(logical)] == nil && qualifiers[syntax.Key(physical)] != nil:
 		return physical, false
-	case len(s.use.Qualifiers) > 0 && aliases[syntax.Key(logical)] > 1 && !slices.ContainsFunc(qualifiers[syntax.Key(logical)], r.startsName):
+	case len(s.use.Qualifiers) > 0 && aliases[syntax.Key(logical)] > 1 &&
+		!slices.ContainsFunc(qualifiers[syntax.Key(logical)], r.startsName):
 		// a.orders.id and b.orders.id need two names once their schemas are cut off.
 		return strings.Join(s.input.Relation.Parts(), "_"), true
 	}
@@ -226,7 +228,7 @@ func (r *resolver) alias(s site, aliases map[string]int, qualifiers map[string][
 func (r *resolver) startsName(token int) bool { return token == 0 || r.tokens[token-1].Key != "." }
 
 // schemaQualifiers finds main.orders in main.orders.id where the table is ref('orders').
-func (r *resolver) schemaQualifiers(s site, qualifiers map[string][]int) []parse.Span {
+func (r *resolver) schemaQualifiers(s inputUse, qualifiers map[string][]int) []parse.Span {
 	if !s.Call {
 		return nil
 	}
@@ -263,5 +265,6 @@ func (r *resolver) plain(span parse.Span) string {
 }
 
 func isUnusualBlank(r rune) bool {
-	return r == '\v' || r == '\f' || r >= utf8.RuneSelf && (unicode.IsSpace(r) || r == '\u200b' || r == '\u2060' || r == '\ufeff')
+	return r == '\v' || r == '\f' || r >= utf8.RuneSelf &&
+		(unicode.IsSpace(r) || r == '\u200b' || r == '\u2060' || r == '\ufeff')
 }

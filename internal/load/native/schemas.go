@@ -27,7 +27,8 @@ func (l *loader) readSchemas() {
 			s.name = l.entryName(header.Entry{Node: group, File: doc.file})
 			columnEntries(&l.Reader, s.keys["columns"]) // so that a schema which nothing binds is checked too
 			if first := l.schemas[fold(s.name)]; first != nil {
-				l.Diags.Add(diag.DuplicateName.Errorf("the schema %s is also defined at %s", s.name, first.keys["name"].Pos()).
+				l.Diags.Add(diag.DuplicateName.Errorf("the schema %s is also defined at %s", s.name,
+					first.keys["name"].Pos()).
 					At(s.keys["name"].ValuePos()).WithHint("Rename one of the two."))
 			} else if s.name != "" {
 				l.schemas[fold(s.name)], all = s, append(all, s)
@@ -45,7 +46,8 @@ func (l *loader) readSchemas() {
 			s.extends = base
 			continue
 		}
-		l.Diags.Add(diag.BadSchemaBinding.Errorf("schemas extend each other in a loop: %s -> %s", strings.Join(loop, " -> "), s.name).
+		l.Diags.Add(diag.BadSchemaBinding.Errorf("schemas extend each other in a loop: %s -> %s",
+			strings.Join(loop, " -> "), s.name).
 			At(s.keys["extends"].ValuePos()).WithHint("Remove one of these `extends`."))
 	}
 }
@@ -59,12 +61,13 @@ func (l *loader) findSchema(r *header.Reader, key header.Entry) *reusableSchema 
 			names = append(names, s.name)
 		}
 		r.Diags.Add(diag.UnknownReference.Errorf("there is no reusable schema %s", name).At(key.ValuePos()).
-			WithHint("%s", suggest.Hint(name, names, "Define it in a file under schemas/ with SCHEMA (name "+name+", columns (...));")))
+			WithHint("%s", suggest.Hint(name, names,
+				"Define it in a file under schemas/ with SCHEMA (name "+name+", columns (...));")))
 	}
 	return found
 }
 
-// inheritedColumns gives the `columns` of the bound schema and of those that it extends, base first.
+// inheritedColumns gives the `columns` of the bound schema and of the schemas that it extends, base first.
 func (d *draft) inheritedColumns() []header.Entry {
 	var lists []header.Entry
 	for s := d.loader.findSchema(&d.Reader, d.keys["model_schema"]); s != nil; s = s.extends {

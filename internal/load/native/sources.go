@@ -32,14 +32,16 @@ func (l *loader) readSource(entry header.Entry) {
 		})
 		for _, name := range []string{"audits", "migrate_from"} {
 			if key, set := column.keys[name]; set {
-				l.Diags.Add(diag.IgnoredKey.Warnf("%s has no effect on a source's column", name).At(key.Pos()).WithHint("Move it to a model that reads the source."))
+				l.Diags.Add(diag.IgnoredKey.Warnf("%s has no effect on a source's column", name).At(key.Pos()).
+					WithHint("Move it to a model that reads the source."))
 			}
 		}
 	}
 	if keys["expression"].Node != nil {
 		for _, name := range []string{"database", "schema", "table"} {
 			if key, set := keys[name]; set {
-				l.Diags.Add(diag.BadKeyCombination.Errorf("a source has an expression or a %s, not both", name).At(key.Pos()).WithHint("Remove one of the two."))
+				l.Diags.Add(diag.BadKeyCombination.Errorf("a source has an expression or a %s, not both", name).
+					At(key.Pos()).WithHint("Remove one of the two."))
 			}
 		}
 	} else {
@@ -117,5 +119,5 @@ func isOneCall(tokens []parse.Token) bool {
 	if tokens[0].IsName() {
 		open = 1
 	}
-	return open < len(tokens) && tokens[open].Key == "(" && closer(tokens, open) == len(tokens)-1
+	return open < len(tokens) && tokens[open].Key == "(" && closingParen(tokens, open) == len(tokens)-1
 }

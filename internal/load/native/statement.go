@@ -65,7 +65,8 @@ func (d *draft) compileQuery() {
 	d.Origin.Query, d.Origin.References = parse.Span{Start: tokens[0].Start, End: len(r.sql)}, r.references
 	d.Origin.Unparsed, _ = errors.AsType[*parse.Error](r.parseError)
 	if errors.Is(r.parseError, parse.ErrTooDeep) {
-		d.Diags.Add(diag.OverLimit.Errorf("%v", r.parseError).At(unparsedAt(d.Model)).WithHint("Move a part of it into CTEs or other models."))
+		d.Diags.Add(diag.OverLimit.Errorf("%v", r.parseError).At(unparsedAt(d.Model)).
+			WithHint("Move a part of it into CTEs or other models."))
 	}
 }
 
@@ -73,17 +74,20 @@ func (r *resolver) checkOneQuery() {
 	tokens := r.tokens
 	switch first, semicolon := tokens[0], slices.IndexFunc(tokens, isSemicolon); {
 	case strings.HasPrefix(r.sql[r.start:], "```"):
-		r.fail(parse.Span{Start: r.start, End: r.start + 3}, diag.BadQuery.Errorf("this is a Markdown code fence").WithHint("Remove it, and the one that closes it."))
+		r.fail(parse.Span{Start: r.start, End: r.start + 3}, diag.BadQuery.Errorf("this is a Markdown code fence").
+			WithHint("Remove it, and the one that closes it."))
 	case first.Key == "MODEL":
 		r.fail(first.Span, diag.BadQuery.Errorf("the file has a second MODEL header").WithHint("Join the two."))
 	case slices.Contains(notQueries, first.Key):
 		r.fail(first.Span, diag.BadQuery.Errorf("a model is a query, and this statement starts with %s", first.Key).
 			WithHint("Keep only the SELECT. moult creates and fills the table, as `materialized` says."))
 	case semicolon < 0:
-	case first.Kind == parse.Word && first.Key != "SELECT" && tokens[1].Key == "(" && closer(tokens, 1) == semicolon-1:
-		r.fail(first.Span, diag.BadQuery.Errorf("%s is neither a header nor a query", first.Text(r.sql)).WithHint("A header starts with the word MODEL."))
+	case first.Kind == parse.Word && first.Key != "SELECT" && tokens[1].Key == "(" && closingParen(tokens, 1) == semicolon-1:
+		r.fail(first.Span, diag.BadQuery.Errorf("%s is neither a header nor a query", first.Text(r.sql)).
+			WithHint("A header starts with the word MODEL."))
 	default:
-		r.fail(tokens[semicolon].Span, diag.BadQuery.Errorf("a model is one query, and this file has several statements").WithHint("Make each query a model or a CTE."))
+		r.fail(tokens[semicolon].Span, diag.BadQuery.Errorf("a model is one query, and this file has several statements").
+			WithHint("Make each query a model or a CTE."))
 	}
 }
 
@@ -94,7 +98,8 @@ func unparsedAt(m *model.Model) diag.Pos {
 
 // UnparsedNotice says where and why the query could not be parsed, if Query.Unparsed is set.
 func UnparsedNotice(m *model.Model) diag.Diagnostic {
-	return diag.Unparsed.Noticef("%s could not be parsed: %s", m.Name, OriginOf(m).Unparsed.Message).At(unparsedAt(m)).For(m.Name).
+	return diag.Unparsed.Noticef("%s could not be parsed: %s", m.Name, OriginOf(m).Unparsed.Message).At(unparsedAt(m)).
+		For(m.Name).
 		WithHint("If the warehouse accepts it, it builds. It has no column lineage, and its renames must be declared.")
 }
 

@@ -49,20 +49,24 @@ func (l *loader) settleVersions() {
 				At(d.Place("")).WithHint("Add `version %d` to its header, or rename the file.", number))
 		case d.sets("latest_version") && d.Number(d.keys["latest_version"], 1) > 1:
 			d.Diags.Add(diag.BadVersion.Errorf("latest_version names a version of %s, which has no versions", d.Name).
-				At(d.keys["latest_version"].ValuePos()).WithHint("Add that version's file with its `version` key, or remove latest_version."))
+				At(d.keys["latest_version"].ValuePos()).
+				WithHint("Add that version's file with its `version` key, or remove latest_version."))
 		}
 	}
 	for _, versions := range families {
 		slices.SortStableFunc(versions, func(a, b *draft) int { return a.Version.Number - b.Version.Number })
 		family := versions[0].Version.Family
 		latest := pickLatest(versions)
-		alias := cmp.Or(latest, versions[0]).Relation.Sibling(l.syntax.Stored(family[len(versions[0].qualified("")):], false))
+		alias := cmp.Or(latest, versions[0]).Relation.Sibling(l.syntax.Stored(family[len(versions[0].qualified("")):],
+			false))
 		for i, d := range versions {
 			d.Name = versionName(family, d.Version.Number)
 			d.Relation.Name = l.syntax.Stored(versionName(alias.Name, d.Version.Number), false)
-			d.Version = &model.Version{Family: family, Alias: alias, Number: d.Version.Number, Latest: d == latest, Deprecation: d.Origin.Deprecation}
+			d.Version = &model.Version{Family: family, Alias: alias, Number: d.Version.Number, Latest: d == latest,
+				Deprecation: d.Origin.Deprecation}
 			if i > 0 && versions[i-1].Version.Number == d.Version.Number {
-				d.Diags.Add(diag.BadVersion.Errorf("%s and %s are both version %d of %s", versions[i-1].Path, d.Path, d.Version.Number, family).
+				d.Diags.Add(diag.BadVersion.Errorf("%s and %s are both version %d of %s", versions[i-1].Path, d.Path,
+					d.Version.Number, family).
 					At(d.Place("version")).WithHint("Give each file its own `version`. A file with the plain name and no version is version 1."))
 			}
 			l.AddVersion(d.Model)
@@ -81,7 +85,8 @@ func (d *draft) readVersion() {
 	if d.has("version") {
 		number = cmp.Or(d.Number(d.keys["version"], 1), number)
 	} else if number == 0 && !strings.EqualFold(family, stem(d.Path)) {
-		d.Diags.Add(diag.BadVersion.Errorf("defined_in needs a version").At(d.Place("defined_in")).WithHint("Add `version` with this file's number."))
+		d.Diags.Add(diag.BadVersion.Errorf("defined_in needs a version").At(d.Place("defined_in")).
+			WithHint("Add `version` with this file's number."))
 	}
 	if number > 0 {
 		d.Version = &model.Version{Family: d.qualified(family), Number: number}
@@ -101,7 +106,8 @@ func pickLatest(versions []*draft) *draft {
 		case chooser == nil:
 			chooser, chosen = d, number
 		case number != chosen:
-			d.Diags.Add(diag.BadVersion.Errorf("latest_version is %d here, and %d at %s", number, chosen, chooser.Place("latest_version")).
+			d.Diags.Add(diag.BadVersion.Errorf("latest_version is %d here, and %d at %s", number, chosen,
+				chooser.Place("latest_version")).
 				At(d.keys["latest_version"].ValuePos()).WithHint("Set it in one version only."))
 		}
 	}
@@ -116,8 +122,10 @@ func pickLatest(versions []*draft) *draft {
 			problem = "is disabled"
 		}
 	}
-	chooser.Diags.Add(diag.BadVersion.Errorf("latest_version is %d, but version %d of %s %s", chosen, chosen, latest.Version.Family, problem).
-		At(chooser.keys["latest_version"].ValuePos()).WithHint("Name an enabled version, or remove the key for the highest, which is %d.", latest.Version.Number))
+	chooser.Diags.Add(diag.BadVersion.Errorf("latest_version is %d, but version %d of %s %s", chosen, chosen,
+		latest.Version.Family, problem).
+		At(chooser.keys["latest_version"].ValuePos()).
+		WithHint("Name an enabled version, or remove the key for the highest, which is %d.", latest.Version.Number))
 	return latest
 }
 
@@ -137,11 +145,13 @@ func (l *loader) claimNames() {
 			d.Diags.Add(l.Declare(d.Model)...)
 		case first.Version != nil && d.Version != nil: // reported with the versions
 		case first.Version != nil || d.Version != nil:
-			d.Diags.Add(diag.DuplicateName.Errorf("%s is the name of both this file and %s, as one of them is a version", d.Name, first.Path).
+			d.Diags.Add(diag.DuplicateName.Errorf("%s is the name of both this file and %s, as one of them is a version",
+				d.Name, first.Path).
 				At(d.Place("version")).WithHint("Give each file its own `version`, or rename one."))
 		default:
 			d.Diags.Add(diag.DuplicateName.Errorf("%s is also the name of %s", d.Name, first.Path).At(d.Place("")).
-				WithHint("Rename one of the files. With `schema_folders: true` in %s, models in different folders may share a name.", l.Config.File.Path))
+				WithHint("Rename one of the files. With `schema_folders: true` in %s, models in different folders may share a name.",
+					l.Config.File.Path))
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// moment is a date as it was written, perhaps with a time.
-type moment struct {
+// dateTime is a date as it was written, perhaps with a time.
+type dateTime struct {
 	year, month, day int
 	// either means that the month and the day may be the other way round, and
 	// shortYear that the year has two digits and may be any of the three numbers.
@@ -17,7 +17,7 @@ type moment struct {
 }
 
 // in gives the moment in UTC, or false if there is no such day.
-func (m moment) in(monthFirst bool) (time.Time, bool) {
+func (m dateTime) in(monthFirst bool) (time.Time, bool) {
 	if m.either && monthFirst {
 		m.month, m.day = m.day, m.month
 	}
@@ -66,7 +66,7 @@ func (s *scanner) monthName() int {
 
 // parseMoment reads 2026-01-31, 31/01/2026, 31 Jan 2026 and Jan 31, 2026 with any
 // usual separator, and a time after them. It does not check that the day exists.
-func parseMoment(text string) (m moment, ok bool) {
+func parseMoment(text string) (m dateTime, ok bool) {
 	s := scanner{text}
 	var values, digits [3]int
 	var separators [2]string
@@ -82,20 +82,21 @@ func parseMoment(text string) (m moment, ok bool) {
 			separators[i] = s.skip("-/., ")
 		}
 	}
-	if separator := strings.TrimSpace(separators[0]); named < 0 && (separators[0] != separators[1] || len(separator) != 1 || separator == ",") {
+	if separator := strings.TrimSpace(separators[0]); named < 0 &&
+		(separators[0] != separators[1] || len(separator) != 1 || separator == ",") {
 		return m, false
 	}
 	switch {
 	case named == 2 || digits[1] == 4 || digits[0] == 4 && digits[2] == 4:
 		return m, false
 	case digits[0] == 4:
-		m = moment{year: values[0], month: values[1], day: values[2]}
+		m = dateTime{year: values[0], month: values[1], day: values[2]}
 	case digits[2] == 1, digits[2] == 2 && named < 0 && separators[0] != "/" && digits[0]+digits[1] < 4:
 		return m, false // a version, such as 1.2.10
 	case named == 0:
-		m = moment{year: values[2], month: values[0], day: values[1]}
+		m = dateTime{year: values[2], month: values[0], day: values[1]}
 	default:
-		m = moment{year: values[2], month: values[1], day: values[0], either: named < 0}
+		m = dateTime{year: values[2], month: values[1], day: values[0], either: named < 0}
 	}
 	if m.shortYear = digits[0] != 4 && digits[2] == 2; m.shortYear {
 		m.year += 2000
@@ -104,7 +105,7 @@ func parseMoment(text string) (m moment, ok bool) {
 }
 
 // readClock reads 8:30, 08:30:15.25 or 8:30 PM, and then Z, UTC or an offset.
-func (m *moment) readClock(text string) bool {
+func (m *dateTime) readClock(text string) bool {
 	s := scanner{text}
 	hour, hourDigits := s.digits(2)
 	if hourDigits == 0 || !s.take(":") {

@@ -46,7 +46,7 @@ func CheckDateFormat(format string) error {
 }
 
 // parse reads a value by the format, or if it fits no better, in a form that leaves no doubt.
-func (f dateFormat) parse(text string) (m moment, ok bool) {
+func (f dateFormat) parse(text string) (m dateTime, ok bool) {
 	if f.text == "" {
 		return parseMoment(text)
 	}
@@ -65,7 +65,7 @@ func (f dateFormat) parse(text string) (m moment, ok bool) {
 		return m, true
 	}
 	if m, ok = parseMoment(text); m.either || m.shortYear {
-		m = moment{} // a date, but in no form that the format allows
+		m = dateTime{} // a date, but in no form that the format allows
 	}
 	return m, ok
 }

@@ -15,7 +15,8 @@ func (in *inspection) checkText(raw io.Reader) error {
 	f, buffered := in.file, bufio.NewReader(raw)
 	head, _ := buffered.Peek(4) // a failure shows again at the next read
 	if bytes.Equal(head, []byte("PK\x03\x04")) || bytes.Equal(head, []byte("\xd0\xcf\x11\xe0")) {
-		return diag.UnreadableFile.Errorf("this is a workbook or an archive, not text").At(diag.Pos{Path: f.Path}).WithHint("Save it as CSV.")
+		return diag.UnreadableFile.Errorf("this is a workbook or an archive, not text").At(diag.Pos{Path: f.Path}).
+			WithHint("Save it as CSV.")
 	}
 	var marked bool
 	if in.Encoding, marked = textfile.Marked(head); !marked && f.Encoding != "" {

@@ -14,8 +14,8 @@ const (
 	maxDecimalDigits   = 38
 )
 
-// judge turns tallies into types.
-type judge struct {
+// typeInferrer turns tallies into types.
+type typeInferrer struct {
 	file      *File
 	delimiter string
 	// quotesMeanText says that a number in quotes that it does not need is text.
@@ -25,7 +25,7 @@ type judge struct {
 	diags              diag.List
 }
 
-func (j *judge) types(tallies []*tally) {
+func (j *typeInferrer) types(tallies []*tally) {
 	for _, t := range tallies {
 		if j.kind(t) == schema.Decimal && !t.betweenCommas() {
 			j.usesDot = j.usesDot || t.dot.misfits.count == 0 && t.comma.misfits.count > 0
@@ -49,14 +49,15 @@ func (j *judge) types(tallies []*tally) {
 			j.warnOfText(t)
 		}
 		if t.Type.Kind != schema.Text && t.nullWords.count > 0 {
-			j.diags.Add(diag.SeedReading.Noticef("%s in the column %s is read as NULL", t.nullWords.text, t.Name).At(j.file.atField(t.nullWords.field)).
+			j.diags.Add(diag.SeedReading.Noticef("%s in the column %s is read as NULL", t.nullWords.text, t.Name).
+				At(j.file.atField(t.nullWords.field)).
 				WithHint("An empty value says the same. To keep the word, declare the column as text."))
 		}
 	}
 }
 
 // kind gives Decimal for every number, Date for every time, and Other for a declared type to be left to the warehouse.
-func (j *judge) kind(t *tally) schema.Kind {
+func (j *typeInferrer) kind(t *tally) schema.Kind {
 	switch {
 	case t.declared == nil:
 	case t.declared.Kind == schema.Text:
@@ -85,18 +86,18 @@ func (j *judge) kind(t *tally) schema.Kind {
 }
 
 // looksNumeric is false where each value has several groups, as an address or a phone number has.
-func (j *judge) looksNumeric(t *tally) bool {
+func (j *typeInferrer) looksNumeric(t *tally) bool {
 	return t.notNumbers.count == 0 && t.codes == 0 &&
 		(t.comma.longGroup < t.values.count || t.comma.scale+t.dot.scale > 0 || j.file.Decimal != "")
 }
 
 // quotedAsText is false for a "9" beside a "4,7" that the key decimal has made a number.
-func (j *judge) quotedAsText(t *tally) bool {
+func (j *typeInferrer) quotedAsText(t *tally) bool {
 	return j.quotesMeanText && t.overquoted.count > 0 && (t.mustQuote == 0 || j.file.Decimal == "")
 }
 
 // mayBeList reports whether a column has a value such as "4,7" between commas, which only the key decimal makes a number.
-func (j *judge) mayBeList(t *tally) bool {
+func (j *typeInferrer) mayBeList(t *tally) bool {
 	return t.betweenCommas() && t.dot.misfits.count > 0 && j.file.Decimal == ""
 }
 
@@ -117,20 +118,21 @@ func show(text string) string {
 	return strconv.Quote(text)
 }
 
-func (j *judge) allFit(t *tally, misfits cases, what string) bool {
+func (j *typeInferrer) allFit(t *tally, misfits cases, what string) bool {
 	if misfits.count > 0 {
-		j.diags.Add(diag.BadSeedValue.Errorf("%s in the column %s is not %s", show(misfits.text), t.Name, what).At(j.file.atField(misfits.field)).
+		j.diags.Add(diag.BadSeedValue.Errorf("%s in the column %s is not %s", show(misfits.text), t.Name, what).
+			At(j.file.atField(misfits.field)).
 			WithHint("Correct the value or the seed's YAML entry, or load the column as text.%s", j.file.asText(t.Name)))
 	}
 	return misfits.count == 0
 }
 
-func (j *judge) staysText(t *tally, at cases, why string) {
+func (j *typeInferrer) staysText(t *tally, at cases, why string) {
 	j.diags.Add(diag.SeedColumnAsText.Warnf("the column %s is loaded as text: %s", t.Name, why).At(j.file.atField(at.field)).
 		WithHint("Correct that, or declare the column as text.%s", j.file.asText(t.Name)))
 }
 
-func (j *judge) warnOfText(t *tally) {
+func (j *typeInferrer) warnOfText(t *tally) {
 	numbers, dates := t.values.count-t.notNumbers.count, t.values.count-t.notDates.count-t.noDay.count
 	switch {
 	case t.declared != nil || t.values.count == 0:
@@ -153,7 +155,7 @@ func (j *judge) warnOfText(t *tally) {
 	}
 }
 
-func (j *judge) number(t *tally) {
+func (j *typeInferrer) number(t *tally) {
 	if !j.allFit(t, t.notNumbers, "a number") || !j.decimalSign(t) {
 		return
 	}
@@ -166,8 +168,10 @@ func (j *judge) number(t *tally) {
 	case t.declared != nil && t.declared.Kind == schema.Float, r.exponents > 0 && r.beyondDouble.count == 0:
 		t.Type = schema.Type{Kind: schema.Float, Bits: 64}
 		if rounded := r.beyondDouble; rounded.count > 0 {
-			j.diags.Add(diag.SeedReading.Warnf("%s in the column %s has more digits than its declared type keeps, and is rounded", show(rounded.text), t.Name).
-				At(j.file.atField(rounded.field)).WithHint("To keep every digit, declare the column as a DECIMAL or as text."))
+			j.diags.Add(diag.SeedReading.Warnf("%s in the column %s has more digits than its declared type keeps, and is rounded",
+				show(rounded.text), t.Name).
+				At(j.file.atField(rounded.field)).
+				WithHint("To keep every digit, declare the column as a DECIMAL or as text."))
 		}
 	case r.exponents > 0 || digits > maxDecimalDigits:
 		if t.declared == nil {
@@ -184,7 +188,7 @@ func (j *judge) number(t *tally) {
 
 // decimalSign sets DecimalComma from the key or the column's values. Only where decimal
 // commas are at home, between semicolons or tabs, do the file's other columns settle it.
-func (j *judge) decimalSign(t *tally) bool {
+func (j *typeInferrer) decimalSign(t *tally) bool {
 	f, dot, comma := j.file, t.dot.misfits, t.comma.misfits
 	commasAtHome := j.delimiter == ";" || j.delimiter == "\t"
 	switch {
@@ -194,12 +198,14 @@ func (j *judge) decimalSign(t *tally) bool {
 		t.DecimalComma = true
 		return j.allFit(t, comma, `a number with the decimal sign ","`)
 	case j.mayBeList(t):
-		j.diags.Add(diag.AmbiguousSeed.Errorf("%s in the column %s is a number only if the file has decimal commas", show(dot.text), t.Name).
+		j.diags.Add(diag.AmbiguousSeed.Errorf("%s in the column %s is a number only if the file has decimal commas",
+			show(dot.text), t.Name).
 			At(f.atField(dot.field)).
 			WithHint(`If it has, set decimal to ",". If not, correct the value.%s`, f.setting(`decimal: ","`)))
 		return false
 	case dot.count > 0 && comma.count > 0:
-		j.diags.Add(diag.AmbiguousSeed.Errorf("the column %s has both decimal signs: %s, and %s on line %d", t.Name, show(dot.text), show(comma.text), comma.line).
+		j.diags.Add(diag.AmbiguousSeed.Errorf("the column %s has both decimal signs: %s, and %s on line %d", t.Name,
+			show(dot.text), show(comma.text), comma.line).
 			At(f.atField(dot.field)).WithHint("Write them all in one way, or load the column as text.%s", f.asText(t.Name)))
 		return false
 	case dot.count > 0 || comma.count > 0 || t.twoNumbers.count == 0:
@@ -209,17 +215,20 @@ func (j *judge) decimalSign(t *tally) bool {
 	case commasAtHome || j.usesComma || t.dot.whole > 3 || strings.Contains(t.twoNumbers.text, ","):
 		dot, _ := parseNumber(t.twoNumbers.text, false)
 		comma, _ := parseNumber(t.twoNumbers.text, true)
-		j.diags.Add(diag.AmbiguousSeed.Errorf("%s in the column %s may be %s or %s", show(t.twoNumbers.text), t.Name, dot, comma).At(f.atField(t.twoNumbers.field)).
+		j.diags.Add(diag.AmbiguousSeed.Errorf("%s in the column %s may be %s or %s", show(t.twoNumbers.text), t.Name,
+			dot, comma).At(f.atField(t.twoNumbers.field)).
 			WithHint(`Set decimal to "." for the first, or to "," for the second.%s`, f.setting(`decimal: "."`)))
 		return false
 	case j.delimiter != "," && !j.usesDot:
-		j.diags.Add(diag.SeedReading.Warnf("%s in the column %s is read with a decimal point, though the point may mark thousands", show(t.twoNumbers.text), t.Name).
-			At(f.atField(t.twoNumbers.field)).WithHint(`Set decimal to "." if that is right, and else to ",".%s`, f.setting(`decimal: "."`)))
+		j.diags.Add(diag.SeedReading.Warnf("%s in the column %s is read with a decimal point, though the point may mark thousands",
+			show(t.twoNumbers.text), t.Name).
+			At(f.atField(t.twoNumbers.field)).
+			WithHint(`Set decimal to "." if that is right, and else to ",".%s`, f.setting(`decimal: "."`)))
 	}
 	return true
 }
 
-func (j *judge) date(t *tally) {
+func (j *typeInferrer) date(t *tally) {
 	f := j.file
 	exists := "a date that exists"
 	if f.DateFormat != "" {
@@ -235,13 +244,16 @@ func (j *judge) date(t *tally) {
 		}
 		dayFirst, monthFirst := "%d"+separator+"%m"+separator+year, "%m"+separator+"%d"+separator+year
 		j.diags.Add(diag.AmbiguousSeed.Errorf(format, args...).At(f.atField(at.field)).
-			WithHint("Set date_format, such as %s for the day first or %s for the month first.%s", dayFirst, monthFirst, f.setting(`date_format: "`+dayFirst+`"`)))
+			WithHint("Set date_format, such as %s for the day first or %s for the month first.%s", dayFirst, monthFirst,
+				f.setting(`date_format: "`+dayFirst+`"`)))
 	}
 	switch t.MonthFirst = t.monthFirst.count > 0; {
 	case t.shortYears.count > 0:
-		ambiguous(t.shortYears, "%y", "%s in the column %s has no year of four digits, so its order and century are in doubt", show(t.shortYears.text), t.Name)
+		ambiguous(t.shortYears, "%y", "%s in the column %s has no year of four digits, so its order and century are in doubt",
+			show(t.shortYears.text), t.Name)
 	case t.dayFirst.count > 0 && t.monthFirst.count > 0:
-		j.diags.Add(diag.AmbiguousSeed.Errorf("the column %s has the month first in %s, and the day first in %s on line %d", t.Name, show(t.monthFirst.text), show(t.dayFirst.text), t.dayFirst.line).
+		j.diags.Add(diag.AmbiguousSeed.Errorf("the column %s has the month first in %s, and the day first in %s on line %d",
+			t.Name, show(t.monthFirst.text), show(t.dayFirst.text), t.dayFirst.line).
 			At(f.atField(t.monthFirst.field)).WithHint("Write them all in one way; one date_format cannot read both."))
 	case t.twoDates.count > 0 && t.dayFirst.count+t.monthFirst.count == 0:
 		ambiguous(t.twoDates, "%Y", "%s in the column %s may have the day or the month first", show(t.twoDates.text), t.Name)

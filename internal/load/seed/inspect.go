@@ -14,7 +14,7 @@ import (
 )
 
 // Inspect reads the whole file, in bounded memory, for its layout and its columns'
-// types. A type has no Text, unless it is a declared one that only the warehouse can read.
+// types. A type has no Text, except a declared type that only the warehouse can read.
 func Inspect(f *File, open func() (io.ReadCloser, error)) (model.SeedLayout, diag.List) {
 	in := inspection{file: f}
 	for _, step := range []func(io.Reader) error{in.checkText, in.findShape, in.findTypes} {
@@ -50,7 +50,8 @@ func (in *inspection) findShape(raw io.Reader) error {
 		sample = sample[:end]
 	}
 	if strings.HasPrefix(sample, "```") {
-		return diag.BadSeed.Errorf("the file starts with a Markdown code fence").At(in.file.at(1)).WithHint("Remove the first and the last line.")
+		return diag.BadSeed.Errorf("the file starts with a Markdown code fence").At(in.file.at(1)).
+			WithHint("Remove the first and the last line.")
 	}
 	if in.Delimiter, in.Skip, err = findShape(in.file, sample); err != nil || in.file.Skip != nil {
 		return err
@@ -110,7 +111,7 @@ func (in *inspection) findTypes(raw io.Reader) error {
 	}
 	in.warnOfTotal(last, tallies)
 	quotes.bareValues = quotes.bareValues || len(tallies) == 1 && !names.fields[tallies[0].Field].quoted
-	j := judge{file: f, delimiter: in.Delimiter, quotesMeanText: quotes.meanText(tallies)}
+	j := typeInferrer{file: f, delimiter: in.Delimiter, quotesMeanText: quotes.meanText(tallies)}
 	j.types(tallies)
 	in.diags.Add(j.diags...)
 	for i, t := range tallies {

@@ -50,7 +50,8 @@ func parseNumber(text string, decimalComma bool) (n number, ok bool) {
 		}
 		// India groups by two before the last three digits.
 		last = digitsAt(text[size:])
-		if first > 3 || n.whole[0] == '0' || last != 3 && (last != 2 || separator != ',') || n.groups > 0 && separator != n.separator {
+		if first > 3 || n.whole[0] == '0' || last != 3 && (last != 2 || separator != ',') ||
+			n.groups > 0 && separator != n.separator {
 			return n, false
 		}
 		n.whole, text = n.whole+text[size:size+last], text[size+last:]

@@ -49,7 +49,7 @@ func (f field) filled() bool { return f.trimmed() != "" }
 
 type record struct {
 	fields []field
-	// line is where it starts, and afterGap says that an empty row stands before it.
+	// line is where the record starts, and afterGap says that an empty row precedes the record.
 	line     int
 	afterGap bool
 }

@@ -19,7 +19,8 @@ import (
 // with an error, a diag.Diagnostic, if the file is no longer the one that was hashed.
 func Rows(f *File, layout model.SeedLayout, open func() (io.ReadCloser, error)) iter.Seq2[[]sql.NullString, error] {
 	return func(yield func([]sql.NullString, error) bool) {
-		changed := diag.UnreadableFile.Errorf("the seed changed after the build was planned").At(diag.Pos{Path: f.Path}).WithHint("Build again.")
+		changed := diag.UnreadableFile.Errorf("the seed changed after the build was planned").At(diag.Pos{Path: f.Path}).
+			WithHint("Build again.")
 		err := f.read(open, func(raw io.Reader) error {
 			hash, format := sha256.New(), newDateFormat(f.DateFormat)
 			rows := newRecords(f, layout.Encoding.Reader(io.TeeReader(raw, hash)), layout.Delimiter, layout.Skip)

@@ -18,10 +18,12 @@ func isDaySerial(n number) bool {
 	return !n.negative && n.exponent == "" && len(n.whole) == 5 && n.whole >= "30000" && n.whole < "60000"
 }
 
-func (j *judge) warnOfSerials(t *tally) {
+func (j *typeInferrer) warnOfSerials(t *tally) {
 	if t.declared == nil && t.daySerials == t.values.count && dateName.MatchString(t.Name) {
-		j.diags.Add(diag.SeedReading.Warnf("the column %s is loaded as numbers, though %s looks like a spreadsheet's count of days", t.Name, show(t.values.text)).
-			At(j.file.atField(t.values.field)).WithHint("Format the column as dates and save the file again, or declare its data_type as a number."))
+		j.diags.Add(diag.SeedReading.Warnf("the column %s is loaded as numbers, though %s looks like a spreadsheet's count of days",
+			t.Name, show(t.values.text)).
+			At(j.file.atField(t.values.field)).
+			WithHint("Format the column as dates and save the file again, or declare its data_type as a number."))
 	}
 }
 
@@ -32,7 +34,8 @@ func (in *inspection) warnOfTotal(last record, tallies []*tally) {
 		return
 	}
 	if !slices.ContainsFunc(tallies, func(t *tally) bool { return t.Field == first && t.declared != nil }) {
-		in.diags.Add(diag.SeedReading.Warnf("the last row looks like a total, and is loaded like any other").At(in.file.atField(last.fields[first])).
+		in.diags.Add(diag.SeedReading.Warnf("the last row looks like a total, and is loaded like any other").
+			At(in.file.atField(last.fields[first])).
 			WithHint("Remove the row. If it is data, declare this column's data_type."))
 	}
 }

@@ -65,7 +65,7 @@ type tally struct {
 	overquoted cases
 	mustQuote  int
 
-	// noDay holds dates that exist in no order; the next two, those that exist in only one.
+	// noDay holds dates that are invalid in either order of day and month; the next two, dates valid in one order.
 	noDay, dayFirst, monthFirst cases
 	twoDates, shortYears        cases
 	zoned, unzoned              cases

@@ -67,8 +67,10 @@ func (s *shape) settleHeader(f *File) error {
 			*s = below
 			return s.settleHeader(f)
 		case below.headsData() && (setApart || single), setApart && single && !s.rows[1].hasData():
-			return diag.AmbiguousSeed.Errorf("line %d may be the header, or a title above the header on line %d", names.line, s.rows[1].line).At(f.at(names.line)).
-				WithHint("Set skip to the number of lines above the header: %d or %d.%s", s.skip(), below.skip(), f.setting("skip: "+strconv.Itoa(below.skip())))
+			return diag.AmbiguousSeed.Errorf("line %d may be the header, or a title above the header on line %d",
+				names.line, s.rows[1].line).At(f.at(names.line)).
+				WithHint("Set skip to the number of lines above the header: %d or %d.%s", s.skip(), below.skip(),
+					f.setting("skip: "+strconv.Itoa(below.skip())))
 		}
 	}
 	// Years and months may name columns, though hardly the first.
@@ -78,7 +80,8 @@ func (s *shape) settleHeader(f *File) error {
 	})
 	if names.startsWithData() || fractions {
 		return diag.AmbiguousSeed.Errorf("the first row looks like data, and a seed needs a header").At(f.at(names.line)).
-			WithHint("Add a row of column names. If these are the names, say so with skip.%s", f.setting("skip: "+strconv.Itoa(s.skip())))
+			WithHint("Add a row of column names. If these are the names, say so with skip.%s",
+				f.setting("skip: "+strconv.Itoa(s.skip())))
 	}
 	return nil
 }

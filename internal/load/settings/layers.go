@@ -20,8 +20,8 @@ const keySeparator = "\x1f"
 var envSpelling = strings.NewReplacer(keySeparator, "_", "-", "_", ".", "_")
 
 // layers is the settings file under the MOULT_* variables and the flags. Viper
-// picks the winner. It reads the file through Decode, which gives it each value
-// as its entry in the file: Viper's own decoders drop places and the case of
+// picks the winner. Viper reads the file through Decode, and so gets each value
+// as a header.Entry: Viper's own decoders drop places and the case of
 // keys, and turn a password 0123 into the number 83.
 type layers struct {
 	viper *viper.Viper
@@ -31,14 +31,16 @@ type layers struct {
 
 func readLayers(root, name string) (*layers, diag.List) {
 	l := &layers{top: header.Entry{File: &textfile.File{Path: name}}}
-	l.viper = viper.NewWithOptions(viper.KeyDelimiter(keySeparator), viper.WithDecoderRegistry(l), viper.EnvKeyReplacer(envSpelling))
+	l.viper = viper.NewWithOptions(viper.KeyDelimiter(keySeparator), viper.WithDecoderRegistry(l),
+		viper.EnvKeyReplacer(envSpelling))
 	l.viper.SetEnvPrefix("MOULT")
 	l.viper.SetConfigFile(filepath.Join(root, name))
 	if err := l.viper.ReadInConfig(); err != nil {
 		if list, ok := diag.Of(err); ok {
 			return nil, list
 		}
-		return nil, diag.List{diag.UnreadableFile.Errorf("cannot read the file: %v", errors.Unwrap(err)).At(diag.Pos{Path: name})}
+		return nil, diag.List{diag.UnreadableFile.Errorf("cannot read the file: %v", errors.Unwrap(err)).
+			At(diag.Pos{Path: name})}
 	}
 	return l, nil
 }
@@ -101,7 +103,8 @@ func (l *layers) get(r *header.Reader, short bool, path ...string) setting {
 			s.text = value.Value.Text
 		} else {
 			// The caret stays off the value, which may be a password that starts with a bracket.
-			r.Diags.Add(diag.BadValue.Errorf("%s must be text", value.Text).At(value.Pos()).WithHint("Put quotes around a value that starts with [ or {."))
+			r.Diags.Add(diag.BadValue.Errorf("%s must be text", value.Text).At(value.Pos()).
+				WithHint("Put quotes around a value that starts with [ or {."))
 		}
 	case string:
 		s.text = value

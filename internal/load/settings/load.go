@@ -17,7 +17,8 @@ import (
 )
 
 var (
-	projectKeys   = []string{"name", "default_target", "model_paths", "schema_folders", "vars", "defaults", "retention", "targets", "temporal"}
+	projectKeys = []string{"name", "default_target", "model_paths", "schema_folders", "vars", "defaults", "retention",
+		"targets", "temporal"}
 	retentionKeys = []string{"archives", "old_name_views"}
 	temporalKeys  = []string{"address", "namespace", "task_queue"}
 )
@@ -80,7 +81,8 @@ func (l *loader) load() {
 			l.wrong(folders, "true or false")
 		}
 	}
-	c.Retention = model.Retention{Archives: l.retention("archives", 14*day), OldNameViews: l.retention("old_name_views", 30*day)}
+	c.Retention = model.Retention{Archives: l.retention("archives", 14*day),
+		OldNameViews: l.retention("old_name_views", 30*day)}
 	c.Temporal = Temporal{
 		Address:   l.setting("temporal", "address").text,
 		Namespace: l.setting("temporal", "namespace").text,

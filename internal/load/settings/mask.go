@@ -32,11 +32,13 @@ func MaskSecrets(line string, keepFrom, keepTo int) string {
 	for offset, char := range line {
 		if len(keys) > 0 && offset >= keys[0][1] {
 			key := strings.ToLower(line[keys[0][2]:keys[0][3]])
-			public = slices.Contains(projectKeys, key) || slices.Contains(targetKeys, key) || slices.Contains(retentionKeys, key)
+			public = slices.Contains(projectKeys, key) || slices.Contains(targetKeys, key) ||
+				slices.Contains(retentionKeys, key)
 			keys = keys[1:]
 		}
 		inKey := len(keys) > 0 && offset >= keys[0][0]
-		if !public && !inKey && !references[offset] && (column < keepFrom || column >= keepTo) && !strings.ContainsRune(" \t{}", char) {
+		if !public && !inKey && !references[offset] && (column < keepFrom || column >= keepTo) &&
+			!strings.ContainsRune(" \t{}", char) {
 			char = '*'
 		}
 		masked.WriteRune(char)

@@ -17,7 +17,8 @@ func (l *loader) addOtherTarget(name string, adapter adapters.Adapter) {
 		return l.get(&unreported, false, "targets", strings.ToLower(name), key).expanded()
 	}
 	other := OtherTarget{Target: model.Target{Name: name}, Adapter: adapter}
-	for key, into := range map[string]*string{"database": &other.Database, "schema": &other.Schema, "schema_prefix": &other.SchemaPrefix} {
+	for key, into := range map[string]*string{"database": &other.Database, "schema": &other.Schema,
+		"schema_prefix": &other.SchemaPrefix} {
 		text, err := read(key)
 		if err != nil {
 			return

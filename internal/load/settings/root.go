@@ -21,7 +21,8 @@ func FindRoot(dir string) (string, error) {
 		start, err = filepath.EvalSymlinks(start)
 	}
 	if err != nil {
-		return "", diag.NoProject.Errorf("the folder %s does not exist or cannot be read", dir).WithHint("Check --project-dir.")
+		return "", diag.NoProject.Errorf("the folder %s does not exist or cannot be read", dir).
+			WithHint("Check --project-dir.")
 	}
 	for folder := start; ; folder = filepath.Dir(folder) {
 		if len(settingsFiles(folder)) > 0 {
@@ -32,7 +33,8 @@ func FindRoot(dir string) (string, error) {
 			if _, err := os.Stat(filepath.Join(start, "dbt_project.yml")); err == nil {
 				hint = "This is a dbt project. Add an empty moult.yaml, and `moult compile` lists what to change in its files."
 			}
-			return "", diag.NoProject.Errorf("there is no moult.yaml in %s or any folder above it", start).WithHint("%s", hint)
+			return "", diag.NoProject.Errorf("there is no moult.yaml in %s or any folder above it", start).
+				WithHint("%s", hint)
 		}
 	}
 }

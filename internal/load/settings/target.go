@@ -24,7 +24,8 @@ const (
 
 const maxConcurrency = 1024
 
-var targetKeys = []string{"adapter", "database", "schema", "schema_prefix", "concurrency", "missing_migration_origin", "vars"}
+var targetKeys = []string{"adapter", "database", "schema", "schema_prefix", "concurrency", "missing_migration_origin",
+	"vars"}
 
 // targets checks the keys of every target, and reads the one in use.
 func (l *loader) targets(key header.Entry) {
@@ -77,7 +78,8 @@ func (l *loader) withoutSplitValues(keys []header.Entry) []header.Entry {
 		split := key.Value == nil && !strings.HasPrefix(strings.TrimLeft(key.File.Text[key.End:], " "), ":")
 		if pos := key.Pos(); split {
 			pos.Width = 0
-			l.Diags.Add(diag.BadValue.Errorf("expected a key and its value here").At(pos).WithHint("Inside {...}, put quotes around a value that holds a comma."))
+			l.Diags.Add(diag.BadValue.Errorf("expected a key and its value here").At(pos).
+				WithHint("Inside {...}, put quotes around a value that holds a comma."))
 		}
 		return split
 	})
@@ -106,9 +108,11 @@ func (l *loader) target(name string) {
 		id := header.Name(name)
 		return adapter.Dialect.Syntax().Stored(id.Name, id.Quoted)
 	}
-	origin := l.choice(read("missing_migration_origin"), string(model.OriginAllow), string(model.OriginConfirm), string(model.OriginDeny))
+	origin := l.choice(read("missing_migration_origin"), string(model.OriginAllow), string(model.OriginConfirm),
+		string(model.OriginDeny))
 	if l.request.Concurrency != 0 {
-		l.viper.Set(strings.Join([]string{"targets", name, "concurrency"}, keySeparator), strconv.Itoa(l.request.Concurrency))
+		l.viper.Set(strings.Join([]string{"targets", name, "concurrency"}, keySeparator),
+			strconv.Itoa(l.request.Concurrency))
 	}
 	l.config.Adapter, l.config.Syntax = adapter, adapter.Dialect.Syntax()
 	can := adapter.Dialect.Capabilities()

@@ -30,7 +30,8 @@ func parseTOML(file *textfile.File) (*header.Node, diag.List) {
 		}
 		// After a colon the library may quote a value, which may be a secret.
 		message, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), ":")
-		return nil, diag.List{diag.BadSyntax.Errorf("not valid TOML: %s", message).At(pos).WithHint(`Write key = "text", with plain spaces and straight quotes.`)}
+		return nil, diag.List{diag.BadSyntax.Errorf("not valid TOML: %s", message).At(pos).
+			WithHint(`Write key = "text", with plain spaces and straight quotes.`)}
 	}
 	root := &header.Node{Kind: header.Group, YAML: true}
 	table := root

@@ -69,7 +69,7 @@ func (c *Config) Var(name string) (value any, found bool, err error) {
 	return values, true, nil
 }
 
-// typedLike leaves text as it is if the scalar that it stands for is in quotes.
+// typedLike keeps text a string if the scalar that it replaces is in quotes.
 func typedLike(scalar *header.Node, text string) any {
 	if scalar.Kind == header.String {
 		return text
@@ -86,8 +86,10 @@ func override(variable header.Entry, text string) (any, error) {
 		return typedLike(variable.Value, text), nil
 	}
 	root, _ := header.ParseYAML(&textfile.File{Text: "list: " + text}) // nil if it is not YAML
-	if root == nil || len(root.Items) != 1 || slices.ContainsFunc(root.Items[0].Value.Items, func(n *header.Node) bool { return !n.IsScalar() }) {
-		return nil, diag.BadValue.Errorf("%s must be a list of values, as %s is", envName("vars_"+variable.Text), variable.Text).
+	if root == nil || len(root.Items) != 1 ||
+		slices.ContainsFunc(root.Items[0].Value.Items, func(n *header.Node) bool { return !n.IsScalar() }) {
+		return nil, diag.BadValue.Errorf("%s must be a list of values, as %s is", envName("vars_"+variable.Text),
+			variable.Text).
 			At(variable.Pos()).WithHint("Write it as in YAML: [DE, FR].")
 	}
 	var values []any

@@ -61,7 +61,7 @@ func newScope(parent *Scope) *Scope {
 	return scope
 }
 
-// query binds a query. If it is the body of cte, that can be read once its first branch is bound.
+// query binds a query. If the query is cte's body, cte can be read once the first branch is bound.
 func (b *binder) query(query *parse.Query, outer *Scope, cte *parse.CTE) *Relation {
 	for _, declared := range query.With {
 		b.ctes[declared] = &boundCTE{outer: outer}

@@ -20,7 +20,7 @@ type Table struct {
 	Open bool
 }
 
-// Catalog describes a named table or a table function, or gives nil if it knows nothing of it.
+// Catalog describes a named table or a table function, or gives nil for an unknown one.
 // The arguments of a function that it knows, such as ref("orders"), are not bound.
 type Catalog func(*parse.Table) *Table
 
@@ -76,21 +76,21 @@ type Source struct {
 type Column struct {
 	// Name is the stored spelling, and empty where the warehouse makes one up.
 	Name string
-	// Source is the FROM item that it belongs to. It is nil for an output and for
+	// Source is the FROM item that the column belongs to. Source is nil for an output and for
 	// the column that USING or NATURAL merges.
 	Source *Source
 	// Stored means that it is the column of Source.Table with this Name.
 	Stored bool
-	// Assumed means that it is known only because a reference asked an open relation for it.
+	// Assumed means that the column is known only from a reference to an open relation.
 	Assumed bool
 
 	// Item is the entry of a select list that gives an output.
 	Item *parse.Item
-	// Expr computes it, unless it comes through a star unchanged.
+	// Expr computes the column, unless the column comes through a star unchanged.
 	Expr parse.Expr
 	// NamedBy is the alias, entry of a column list or bare reference that spells its name.
 	NamedBy parse.Ident
-	// NameFrom is the column whose name it inherits, and so whose rename it shares.
+	// NameFrom is the column from which this column inherits its name, and so any rename.
 	NameFrom *Column
 
 	// From holds the columns that it passes on unchanged: several for a set
@@ -172,7 +172,7 @@ type Ref struct {
 	// Rivals holds what else it could read: a table in scope has unknown columns, or the name is ambiguous.
 	Rivals []*Column
 	// Shadowed is set where an input and an output have this name and the clause
-	// can see both: it is the one that Column is not. Engines differ on which wins.
+	// can see both: Shadowed is whichever of the two Column is not. Engines differ on which wins.
 	Shadowed *Column
 }
 

@@ -22,7 +22,7 @@ type Relation struct {
 // Open reports whether it may have columns beyond Columns.
 func (r *Relation) Open() bool { return r.invent != nil }
 
-// Column finds a column by its stored name. An open relation assumes one that it does not know.
+// Column finds a column by its stored name. An open relation assumes that an unknown column exists.
 func (r *Relation) Column(name string, d parse.Dialect) *Column {
 	if found := r.named(d.Key(name)); len(found) > 0 {
 		return found[0]

@@ -8,7 +8,7 @@ import (
 
 func (b *binder) stored(id parse.Ident) string { return b.dialect.Stored(id.Name, id.Quoted) }
 
-// reference binds a dotted name. It is alone if it is a whole term of its clause, as in ORDER BY total.
+// reference binds a dotted name. alone says that the name is a whole term of its clause, as in ORDER BY total.
 func (b *binder) reference(parts []parse.Ident, scope *Scope, role Role, alone bool) {
 	if len(b.lambdaNames) > 0 && slices.Contains(b.lambdaNames, b.dialect.NameKey(parts[0])) {
 		return
@@ -59,7 +59,8 @@ func (b *binder) resolveQualified(ref *Ref, parts []parse.Ident, scope *Scope) b
 // resolveAliasPrefix binds DuckDB's alias.total, which means the output even where an input has the name.
 func (b *binder) resolveAliasPrefix(ref *Ref, parts []parse.Ident) bool {
 	const prefix = "alias"
-	if b.dialect != parse.DuckDB || len(parts) < 2 || b.dialect.NameKey(parts[0]) != prefix || len(ref.Scope.known(prefix)) > 0 {
+	if b.dialect != parse.DuckDB || len(parts) < 2 || b.dialect.NameKey(parts[0]) != prefix ||
+		len(ref.Scope.known(prefix)) > 0 {
 		return false
 	}
 	outputs := ref.Scope.Output.named(b.dialect.NameKey(parts[1]))
@@ -72,7 +73,8 @@ func (b *binder) resolveAliasPrefix(ref *Ref, parts []parse.Ident) bool {
 
 // isElement reports whether a source's alias is also its one column: UNNEST(items) AS item.
 func (b *binder) isElement(source *Source) bool {
-	return source.Table == nil && len(source.Columns) > 0 && source.Node.Alias.Present() && source.Columns[0].NamedBy == source.Node.Alias
+	return source.Table == nil && len(source.Columns) > 0 && source.Node.Alias.Present() &&
+		source.Columns[0].NamedBy == source.Node.Alias
 }
 
 func (b *binder) isNamed(source *Source, qualifier []parse.Ident) bool {
@@ -91,7 +93,8 @@ func (b *binder) isNamed(source *Source, qualifier []parse.Ident) bool {
 	if source.Table != nil {
 		for _, name := range source.Table.Qualifiers {
 			tail := name[max(len(name)-len(qualifier), 0):]
-			if slices.EqualFunc(tail, qualifier, func(stored string, part parse.Ident) bool { return b.dialect.Key(stored) == b.dialect.NameKey(part) }) {
+			if slices.EqualFunc(tail, qualifier,
+				func(stored string, part parse.Ident) bool { return b.dialect.Key(stored) == b.dialect.NameKey(part) }) {
 				return true
 			}
 		}
@@ -172,7 +175,7 @@ func (b *binder) resolveBare(ref *Ref, alone bool) {
 	ref.choose(candidates)
 }
 
-// shadowing picks, of the outputs that share an input's name, one that is not just that input, if there is one.
+// shadowing picks an output that has an input's name, and prefers an output that is more than that input.
 func shadowing(outputs []*Column, input *Column) (picked *Column) {
 	for _, picked = range outputs {
 		if len(picked.From) != 1 || picked.From[0] != input {
@@ -200,7 +203,7 @@ func (r *Ref) choose(candidates []*Column) {
 	doubt(candidates)
 }
 
-// doubt marks assumed columns, and those behind them, as one of several that a name could mean.
+// doubt marks assumed columns, and the columns behind them, as ambiguous.
 func doubt(columns []*Column) {
 	for _, column := range columns {
 		if column.Assumed && !column.rivalled {

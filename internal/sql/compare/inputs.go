@@ -40,7 +40,8 @@ func resolveInputs(e Edit) (before, after inputs) {
 		then := &bind.Table{Name: identity, Columns: formerColumns(now.Columns, in.Renames, d), Open: now.Open}
 		for _, old := range e.Old.Inputs {
 			// Columns that one side knows and the other does not would bind the same text in two ways.
-			if old.Columns != nil && !now.Open && keyOfName(old.Name, d) == keyOfName(formerly, d) && !slices.Equal(old.Columns, in.Columns) {
+			if old.Columns != nil && !now.Open && keyOfName(old.Name, d) == keyOfName(formerly, d) &&
+				!slices.Equal(old.Columns, in.Columns) {
 				then.Columns = old.Columns
 			}
 		}

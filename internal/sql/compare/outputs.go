@@ -49,8 +49,8 @@ func (v *version) bindOutputs() []*output {
 	return outputs
 }
 
-// outputsByName parts the columns that are sure to keep their names from those that the warehouse
-// will name. After a second id, which becomes id_1, even a column that is called id_1 is one of those.
+// outputsByName separates the columns that keep their names from the columns that the warehouse
+// will name. After a second id, which becomes id_1, the warehouse also renames a column called id_1.
 func (v *version) outputsByName() (byName map[string]*bind.Column, unnamed []*bind.Column) {
 	byName = map[string]*bind.Column{}
 	var repeated []string
@@ -160,7 +160,7 @@ func (m *match) pairDeclared(declared []Rename) {
 	}
 }
 
-// pairByName pairs each old output with the new one of the name expected for it, if they hold the same.
+// pairByName pairs each old output with the new output of the expected name, if both hold the same values.
 func (m *match) pairByName(expected func(*output) string) {
 	for _, old := range m.olds {
 		if now := m.named(expected(old)); now != nil && !old.settled && !now.settled && old.id == now.id && old.id != 0 {
@@ -211,7 +211,7 @@ func (m *match) pairByIdentity() {
 	}
 }
 
-// renames lists the pairs whose names differ, each after the one that frees its new name.
+// renames lists the pairs whose names differ, each after the pair that frees its new name.
 // Those whose new name is never freed are left out.
 func (m *match) renames() (ordered []Rename) {
 	taken := map[string]bool{}

@@ -116,7 +116,7 @@ func (v *version) seesNamesUnwritten() bool {
 }
 
 // namingScopes gives the SELECTs in which the outputs' names are written, in the order of
-// the text: the outermost, and those that it passes on whole, as in SELECT * FROM final.
+// the text: the outermost, and the subqueries that it passes on whole, as in SELECT * FROM final.
 func (v *version) namingScopes() []*bind.Scope {
 	stars := map[*bind.Scope][]*bind.Implicit{}
 	namesMatter := false // an inner alias could then change what the query computes
@@ -179,7 +179,8 @@ func (v *version) compareEntries(x, y []atom) int {
 		if order := cmp.Compare(a.text, b.text); order != 0 || a.ref == nil || b.ref == nil {
 			return order
 		}
-		return cmp.Or(cmp.Compare(len(a.ref.Qualifier), len(b.ref.Qualifier)), cmp.Compare(v.identifyRef(a.ref), v.identifyRef(b.ref)))
+		return cmp.Or(cmp.Compare(len(a.ref.Qualifier), len(b.ref.Qualifier)),
+			cmp.Compare(v.identifyRef(a.ref), v.identifyRef(b.ref)))
 	})
 }
 
@@ -194,7 +195,8 @@ func (v *version) withoutAlias(item *parse.Item) []atom {
 		for atoms[len(atoms)-1].text != "RENAME" {
 			atoms = atoms[:len(atoms)-1]
 		}
-		if rest := v.tokensIn(parse.Span{Start: star.Rename[len(star.Rename)-1].End, End: star.End}); len(rest) <= 1 && v.renamesColumns(star) {
+		if rest := v.tokensIn(parse.Span{Start: star.Rename[len(star.Rename)-1].End, End: star.End}); len(rest) <= 1 &&
+			v.renamesColumns(star) {
 			return atoms[:len(atoms)-1]
 		}
 	}

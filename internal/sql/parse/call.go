@@ -17,7 +17,8 @@ var (
 		LIST_REDUCE ARRAY_REDUCE REDUCE COLUMNS`)
 	castFunctions = words("CAST TRY_CAST SAFE_CAST TREAT PARSE TRY_PARSE XMLSERIALIZE")
 	// foreignCalls holds the functions whose arguments name the parts of a semantic view, a graph or another server.
-	foreignCalls = [TSQL + 1]wordSet{Snowflake: words("SEMANTIC_VIEW"), BigQuery: words("GRAPH_TABLE"), TSQL: words("OPENQUERY")}
+	foreignCalls = [TSQL + 1]wordSet{Snowflake: words("SEMANTIC_VIEW"), BigQuery: words("GRAPH_TABLE"),
+		TSQL: words("OPENQUERY")}
 )
 
 func (p *parser) rulesFor(function string) (rules argumentRules) {

@@ -181,7 +181,8 @@ func (p *parser) isPrefixOperator() bool {
 }
 
 func (p *parser) operation(operator Operator, start int, operands ...Expr) *Operation {
-	return p.nodes.operations.add(Operation{Span: p.since(start), Operator: operator, Operands: p.nodes.exprs.list(operands...)})
+	return p.nodes.operations.add(Operation{Span: p.since(start), Operator: operator,
+		Operands: p.nodes.exprs.list(operands...)})
 }
 
 // accessors reads the casts, subscripts, fields, paths and method calls that follow a value.

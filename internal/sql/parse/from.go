@@ -159,7 +159,8 @@ func (p *parser) tablePrimary() *Table {
 		}
 		p.stageOptions()
 	default:
-		if next := p.peek(1); next.IsName() && !neverName[next.Key] && (p.is("ONLY") && p.in(Postgres, DuckDB) || p.is("STREAM") && p.dialect == Databricks) {
+		if next := p.peek(1); next.IsName() && !neverName[next.Key] &&
+			(p.is("ONLY") && p.in(Postgres, DuckDB) || p.is("STREAM") && p.dialect == Databricks) {
 			p.next()
 		}
 		return p.namedTable()
@@ -181,7 +182,8 @@ func (p *parser) stageOptions() {
 var tsqlTableHints = words("NOLOCK READUNCOMMITTED READCOMMITTED READPAST ROWLOCK TABLOCK TABLOCKX UPDLOCK HOLDLOCK NOWAIT")
 
 func (p *parser) namedTable() *Table {
-	if !p.isName() && p.tok.Kind != Parameter || p.startsClause() && p.peek(1).Key == "BY" || p.is("SHOW") && p.dialect == DuckDB {
+	if !p.isName() && p.tok.Kind != Parameter || p.startsClause() && p.peek(1).Key == "BY" ||
+		p.is("SHOW") && p.dialect == DuckDB {
 		p.fail("a table")
 	}
 	start := p.tok.Start
@@ -286,7 +288,8 @@ func (p *parser) timeTravel(table *Table) bool {
 		})
 	case p.accept("FOR", "SYSTEM_TIME"), p.accept("FOR", "SYSTEM", "TIME"), p.accept("FOR", "SYSTEM_VERSION"),
 		p.accept("FOR", "VERSION"), p.accept("FOR", "TIMESTAMP"),
-		p.dialect == Databricks && p.peek(1).Key == "AS" && p.peek(2).Key == "OF" && p.acceptAny("VERSION", "TIMESTAMP", "SYSTEM_TIME", "SYSTEM_VERSION"):
+		p.dialect == Databricks && p.peek(1).Key == "AS" && p.peek(2).Key == "OF" &&
+			p.acceptAny("VERSION", "TIMESTAMP", "SYSTEM_TIME", "SYSTEM_VERSION"):
 		switch {
 		case p.accept("ALL"):
 		case p.acceptAny("FROM", "BETWEEN"):

@@ -10,7 +10,8 @@ func (p *parser) startsInterval() bool {
 	case next.Key == "-" || next.Key == "+":
 		return p.dialect == Databricks && p.startsQuantity(1)
 	default:
-		return next.Kind == Number || next.Kind == Parameter || p.dialect == Databricks && next.Key == ":" && timeUnits[p.peek(3).Key]
+		return next.Kind == Number || next.Kind == Parameter ||
+			p.dialect == Databricks && next.Key == ":" && timeUnits[p.peek(3).Key]
 	}
 }
 

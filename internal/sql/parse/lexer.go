@@ -58,7 +58,8 @@ func (l *lexer) skipBlanks() {
 			l.pos++
 		case c > '/' && c < utf8.RuneSelf:
 			return
-		case c == '-' && l.at(l.pos+1) == '-', c == '#' && l.dialect == BigQuery, c == '/' && l.at(l.pos+1) == '/' && l.dialect == Snowflake:
+		case c == '-' && l.at(l.pos+1) == '-', c == '#' && l.dialect == BigQuery, c == '/' && l.at(l.pos+1) == '/' &&
+			l.dialect == Snowflake:
 			for l.pos < len(l.sql) && l.sql[l.pos] != '\n' && l.sql[l.pos] != '\r' {
 				l.pos++
 			}
@@ -259,7 +260,8 @@ var databricksNumberSuffixes = words("L S Y D F BD")
 
 func (l *lexer) number() TokenKind {
 	start := l.pos
-	if base := l.at(start + 1); l.sql[start] == '0' && (base == 'X' || (base == 'B' || base == 'O') && isDigit(l.at(start+2))) {
+	if base := l.at(start + 1); l.sql[start] == '0' &&
+		(base == 'X' || (base == 'B' || base == 'O') && isDigit(l.at(start+2))) {
 		l.skipNameCharacters()
 		return Number
 	}

@@ -174,7 +174,8 @@ func (p *parser) forClause(query *Query) {
 			}
 		})
 		firstSelect(query).AsValue = true
-	case p.acceptAny("UPDATE", "SHARE", "BROWSE"), p.accept("NO", "KEY", "UPDATE"), p.accept("KEY", "SHARE"), p.accept("READ", "ONLY"):
+	case p.acceptAny("UPDATE", "SHARE", "BROWSE"), p.accept("NO", "KEY", "UPDATE"), p.accept("KEY",
+		"SHARE"), p.accept("READ", "ONLY"):
 		if p.accept("OF") {
 			p.list(func() { p.dottedName() })
 		}

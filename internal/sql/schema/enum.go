@@ -49,7 +49,7 @@ func coverEnums(stored, query Type) (Type, bool) {
 	return Type{Text: text.String()}, true
 }
 
-// mergeLabels gives the query's labels in its order. Each that only old rows have stays after the label that it followed.
+// mergeLabels gives the query's labels in order. A label that only old rows have keeps its predecessor.
 func mergeLabels(stored, query []string) []string {
 	following := make(map[string][]string, len(query))
 	for _, label := range query {
@@ -87,7 +87,8 @@ func holdsEnums(outer, inner Type) bool {
 // holdsLabels reports whether inner is an enum, and a text type has room for each of its labels.
 func holdsLabels(text, inner Type) bool {
 	outline, labels := inner.enums()
-	return outline == enumMark && len(labels) == 1 && !text.CodePage && !slices.ContainsFunc(labels[0], func(label string) bool {
-		return text.Length != 0 && utf8.RuneCountInString(label)-len("''") > text.Length
-	})
+	return outline == enumMark && len(labels) == 1 && !text.CodePage &&
+		!slices.ContainsFunc(labels[0], func(label string) bool {
+			return text.Length != 0 && utf8.RuneCountInString(label)-len("''") > text.Length
+		})
 }

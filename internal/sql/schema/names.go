@@ -69,7 +69,7 @@ func (n Naming) Compose(first, second []Rename) []Rename {
 }
 
 // Sequence orders renames that happen at once so that each finds its new name
-// free. It returns apart those that go round in a circle, as a swap does.
+// free. Renames that form a cycle, as a swap does, are returned separately.
 func (n Naming) Sequence(renames []Rename) (ordered, circular []Rename) {
 	circular = slices.Clone(renames)
 	for {

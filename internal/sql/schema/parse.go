@@ -27,8 +27,9 @@ var plainTypes = map[string]Type{
 	"VARCHAR": {Kind: Text}, "CHARACTER VARYING": {Kind: Text}, "TEXT": {Kind: Text}, "STRING": {Kind: Text},
 
 	"DATE":        {Kind: Date},
-	"TIMESTAMP_S": {Kind: Timestamp}, "TIMESTAMP_MS": {Kind: Timestamp, Scale: 3}, "TIMESTAMP_NS": {Kind: Timestamp, Scale: 9},
-	"TIMESTAMP": {Kind: Timestamp, Scale: 6}, "DATETIME": {Kind: Timestamp, Scale: 6},
+	"TIMESTAMP_S": {Kind: Timestamp}, "TIMESTAMP_MS": {Kind: Timestamp, Scale: 3},
+	"TIMESTAMP_NS": {Kind: Timestamp, Scale: 9},
+	"TIMESTAMP":    {Kind: Timestamp, Scale: 6}, "DATETIME": {Kind: Timestamp, Scale: 6},
 	"TIMESTAMP WITHOUT TIME ZONE": {Kind: Timestamp, Scale: 6},
 	"TIMESTAMPTZ":                 {Kind: TimestampTZ, Scale: 6},
 	"TIMESTAMP WITH TIME ZONE":    {Kind: TimestampTZ, Scale: 6},

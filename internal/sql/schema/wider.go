@@ -72,7 +72,8 @@ func Holds(outer, inner Type) bool {
 	case Float:
 		return outer.Bits >= inner.Bits
 	case Text:
-		return (inner.CodePage || !outer.CodePage) && (outer.Length == 0 || (inner.Length != 0 && outer.Length >= inner.Length))
+		return (inner.CodePage || !outer.CodePage) &&
+			(outer.Length == 0 || (inner.Length != 0 && outer.Length >= inner.Length))
 	case Timestamp, TimestampTZ:
 		return outer.Scale == inner.Scale || (outer.Scale > inner.Scale && outer.holdsAllYears())
 	case List:

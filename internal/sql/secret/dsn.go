@@ -10,7 +10,7 @@ var loginParameter = regexp.MustCompile(`(?i)[?&](user(\+|%20| )?(id)?|password|
 
 // PasswordSpills reports whether a dsn of the form [scheme://]user:password@host may
 // have an unescaped / ? or # in its password. A driver would take a part of such a
-// password for the host or the database, call it, and quote it in an error.
+// password for the host or the database, connect there, and quote that part in an error.
 func PasswordSpills(dsn string) bool {
 	if scheme, rest, found := strings.Cut(dsn, "://"); found && !strings.ContainsAny(scheme, ":@") {
 		dsn = rest
