@@ -25,7 +25,8 @@ type client interface {
 
 // allArchives is a query for the rows of all a model's archives, in the columns that they share.
 func allArchives(c client, model string) (string, error) {
-	names, err := c.rows("SELECT table_name FROM duckdb_tables() WHERE starts_with(table_name, '_moult_archive__" + model + "__')")
+	names, err := c.rows("SELECT table_name FROM duckdb_tables() WHERE starts_with(table_name, '_moult_archive__" +
+		model + "__')")
 	if err != nil || names == "" {
 		return "", cmp.Or(err, fmt.Errorf("%s has no archive", model))
 	}
@@ -118,7 +119,10 @@ const postgresTarget = "adapter: postgres, dsn: '${WAREHOUSE_DSN}'"
 func newPostgresClient(t testing.TB, dsn string) postgresClient {
 	t.Helper()
 	c := postgresClient{dsn}
+	// Roles belong to the server, so another test may have made the analyst.
 	if err := c.exec(`CREATE SCHEMA main;
+		DO $$ BEGIN CREATE ROLE analyst; EXCEPTION WHEN duplicate_object OR unique_violation THEN NULL; END $$;
+		GRANT USAGE ON SCHEMA main TO analyst;
 		DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET search_path = main', current_database()); END $$`); err != nil {
 		t.Fatal(err)
 	}
@@ -149,6 +153,8 @@ var duckIdioms = map[*regexp.Regexp]string{
 		replace(replace(replace(replace(upper(format_type(atttypid, atttypmod)), 'NUMERIC', 'DECIMAL'),
 			'CHARACTER VARYING', 'VARCHAR'), 'TEXT', 'VARCHAR'), ' WITHOUT TIME ZONE', '') AS column_type
 		FROM pg_attribute WHERE attrelid = '$1'::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS described`,
+	regexp.MustCompile(`\btypeof\((\w+)\)`): `replace(replace(upper(pg_typeof($1)::text), 'CHARACTER VARYING', 'VARCHAR'),
+		'TEXT', 'VARCHAR')`,
 	regexp.MustCompile(`information_schema\.tables|duckdb_tables\(\)`): `(SELECT *, table_schema AS schema_name
 		FROM information_schema."tables" WHERE table_schema NOT IN ('pg_catalog', 'information_schema')
 		AND ('$0' <> 'duckdb_tables()' OR table_type = 'BASE TABLE')) AS tables`,

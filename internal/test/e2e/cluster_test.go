@@ -36,7 +36,8 @@ const (
 func newCluster(t *testing.T, longRun int) *cluster {
 	t.Helper()
 	program := need(t, "temporal", "install Temporal's CLI, for example conda-forge's temporalio-cli")
-	c := &cluster{site: newSite(t, ""), program: program, port: freeport.MustGetFreePort(), file: filepath.Join(t.TempDir(), "temporal.db")}
+	c := &cluster{site: newSite(t, ""), program: program, port: freeport.MustGetFreePort(),
+		file: filepath.Join(t.TempDir(), "temporal.db")}
 	c.longRun = longRun
 	c.start()
 	return c
@@ -119,7 +120,8 @@ func (m *team) stall() (build, stuck *process, openGate func()) {
 	openGate = m.closeGate()
 	build = m.starter.start("build")
 	m.awaitGate()
-	started := fmt.Sprintf(`"activity started","activity":"ApplyDelta","attempt":1,"build":%q,"model":"gated"`, build.buildID())
+	started := fmt.Sprintf(`"activity started","activity":"ApplyDelta","attempt":1,"build":%q,"model":"gated"`,
+		build.buildID())
 	m.eventually("a worker logs the model", func() bool {
 		i := slices.IndexFunc(m.workers, func(w *process) bool { return strings.Contains(w.output(), started) })
 		if i >= 0 {
@@ -150,6 +152,7 @@ func TestCluster(t *testing.T) {
 		"shared_build":   testSharedBuild,
 		"one_at_a_time":  testOneAtATime,
 		"schedules":      testClusterSchedules,
+		"failed_by_hand": testFailedByHand,
 		"secrets":        testSecrets,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -179,6 +182,19 @@ func TestCluster(t *testing.T) {
 	})
 }
 
+// An operator's failure of an activity has none of moult's diagnostics in it.
+func testFailedByHand(m *team, c *cluster) {
+	const workflow = "moult:failed_by_hand:dev"
+	build, _, openGate := m.stall()
+	var described struct{ PendingActivities []struct{ ActivityID string } }
+	m.must(json.Unmarshal([]byte(c.cli("workflow", "describe", "-o", "json", "-w", workflow)), &described))
+	equal(m.t, len(described.PendingActivities), 1)
+	c.cli("activity", "fail", "-w", workflow, "--activity-id", described.PendingActivities[0].ActivityID, "--reason", "stuck")
+	build.says("error M321: .*gated.* failed: .*stuck")
+	openGate()
+	build.exits(1)
+}
+
 func testKilledWorker(m *team, c *cluster) {
 	build, stuck, openGate := m.stall()
 	stuck.kill()
@@ -187,7 +203,8 @@ func testKilledWorker(m *team, c *cluster) {
 	m.wantUndisturbedRows()
 
 	// It was two workflow runs, and is shown as one build.
-	equal(m.t, strings.Contains(c.cli("workflow", "show", "--detailed", "-w", "moult:killed_worker:dev"), "continuedExecutionRunId"), true)
+	equal(m.t, strings.Contains(c.cli("workflow", "show", "--detailed", "-w", "moult:killed_worker:dev"),
+		"continuedExecutionRunId"), true)
 	equal(m.t, len(m.starter.awaitRuns(2).Runs), 2)
 	equal(m.t, m.starter.run(0, "runs", build.buildID(), "--json").json().statuses(), "gated:built last:built ledger:built")
 }

@@ -99,7 +99,8 @@ func TestAPortThatIsTaken(t *testing.T) {
 func TestSchedulesUnderDev(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, ledgerProject)
-	s.run(0, "schedule", "create", "yearly", "--cron", "0 3 1 1 *", "--timezone", "Asia/Tokyo").says("fires only while `moult dev`")
+	s.run(0, "schedule", "create", "yearly", "--cron", "0 3 1 1 *", "--timezone",
+		"Asia/Tokyo").says("fires only while `moult dev`")
 	s.start("dev").says("Serving")
 	exerciseSchedules(s)
 }

@@ -41,5 +41,6 @@ func TestAFullDiskFailsTheBuild(t *testing.T) {
 		t.Skipf("no mount namespace can be made: %v", err)
 	}
 	story := newSite(t, fullDiskProject).spawn("unshare", "-rm", "sh", "story.sh").exits(0)
-	equal(t, story.stdout.String(), "3000: 1 named\n300: 1 named\n40: 1 named\n0: 1 named\ndev: 1 named\ndev stopped: 1\nkept\n150000\nnightly\nbuilt\n")
+	equal(t, story.stdout.String(),
+		"3000: 1 named\n300: 1 named\n40: 1 named\n0: 1 named\ndev: 1 named\ndev stopped: 1\nkept\n150000\nnightly\nbuilt\n")
 }

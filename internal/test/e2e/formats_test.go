@@ -46,7 +46,8 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 			s.write("models/fact_orders.sql", string(model))
 			s.run(0, "build").says(`revenue -> net +rename in place \(automatic\)`)
 			s.rows("SELECT order_id, amount FROM orders ORDER BY 1", "1,10;2,20;3,30;4,40;5,50")
-			s.rows("SELECT old_column, new_column FROM _moult_column_migrations ORDER BY recorded_at", "amount,revenue;revenue,net")
+			s.rows("SELECT old_column, new_column FROM _moult_column_migrations ORDER BY recorded_at",
+				"amount,revenue;revenue,net")
 
 			s.run(0, "restore", "fact_orders")
 			s.rows("SELECT order_id, amount, note FROM orders ORDER BY 1", "1,10,gift;2,20,NULL")

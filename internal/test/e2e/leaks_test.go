@@ -62,7 +62,8 @@ SELECT name FROM visitors
 `
 
 var shownRows = []string{
-	"name='rowmark-a', age=NULL, salt='${SALT}'", "name='rowmark-a', rows=2", "rowmark-a-warned", "rowmark-a-crash", "rowmark-a-key",
+	"name='rowmark-a', age=NULL, salt='${SALT}'", "name='rowmark-a', rows=2", "rowmark-a-warned", "rowmark-a-crash",
+	"rowmark-a-key",
 	"7770001.125", "rowmark-a-declared", "rowmark-a-conversion", "rowmark-a${SALT}", "rowmark-unique",
 }
 
@@ -195,9 +196,10 @@ SELECT md5(__var("salt")) AS h
 	s.run(0, "build").says("resuming build")
 	s.rows("SELECT h = md5('the first salt') FROM m", "true")
 
-	s.rigged("KILL_AFTER=md5", "ONLY_SINCE=INSERT INTO .*_moult_runs").run(killed, "build")
+	id := s.rigged("KILL_AFTER=md5", "ONLY_SINCE=INSERT INTO .*_moult_runs").run(killed, "build").buildID()
 	dev := s.with("SALT=the second salt").start("dev")
 	dev.says("build ended.*planned with another value of SALT")
+	s.run(0, "runs", id).says("error M323")
 	dev.signal(syscall.SIGTERM).exits(0)
 	s.rows("SELECT h = md5('the first salt'), (SELECT count(*) FROM _moult_plans) FROM m", "true,0")
 }
@@ -215,7 +217,8 @@ func TestRowsOfAKilledCommandArePrivateAndClearedAway(t *testing.T) {
 	build.kill()
 	const tables = "SELECT count(*) FROM pg_tables WHERE tablename = '_moult_withheld'"
 	s.rows(tables, "1")
-	s.rows("SELECT has_table_privilege('public', 'ledger', 'SELECT'), has_table_privilege('public', '_moult_withheld', 'SELECT')", "true,false")
+	s.rows("SELECT has_table_privilege('public', 'ledger', 'SELECT'), has_table_privilege('public', "+
+		"'_moult_withheld', 'SELECT')", "true,false")
 	open()
 	s.run(0, "build", "--wait", "last")
 	s.rows(tables, "0")

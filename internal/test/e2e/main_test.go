@@ -30,7 +30,7 @@ const (
 	// riggedName has no transactions if NO_TRANSACTIONS is set. After the first
 	// statement that matches the pattern in KILL_AFTER it dies by SIGKILL, and after
 	// that of FAIL_AFTER it loses a connection. ONLY_SINCE holds the kill back until
-	// a statement has matched it.
+	// a statement has matched it. RENAME_CAUTION is its warehouse's warning about renames.
 	riggedName = "moult-rigged"
 )
 
@@ -86,6 +86,9 @@ func rig(w adapters.Warehouse) adapters.Warehouse {
 	if os.Getenv("NO_TRANSACTIONS") != "" {
 		w = adaptertest.WithoutTransactions(w)
 	}
+	if caution := os.Getenv("RENAME_CAUTION"); caution != "" {
+		w.Dialect = cautiousDialect{w.Dialect, caution}
+	}
 	if pattern := os.Getenv("KILL_AFTER"); pattern != "" {
 		fatal, arming := regexp.MustCompile(pattern), regexp.MustCompile(os.Getenv("ONLY_SINCE"))
 		var armed atomic.Bool
@@ -110,6 +113,17 @@ func rig(w adapters.Warehouse) adapters.Warehouse {
 		w = faults.Wrap(w)
 	}
 	return w
+}
+
+type cautiousDialect struct {
+	adapters.Dialect
+	caution string
+}
+
+func (d cautiousDialect) Capabilities() adapters.Capabilities {
+	can := d.Dialect.Capabilities()
+	can.RenameCaution = d.caution
+	return can
 }
 
 // environment is all that moult gets, so that a developer's own Temporal settings

@@ -143,9 +143,11 @@ func (s *site) checkWebUI(link *url.URL) {
 	equal(s.t, ask(owner, http.MethodPost, cancel, "Sec-Fetch-Site", "same-origin"), http.StatusOK)
 
 	equal(s.t, ask(owner, http.MethodPost, cancel, "Sec-Fetch-Site", "same-site"), http.StatusForbidden)
-	equal(s.t, ask(owner, http.MethodGet, link.String(), "Host", net.JoinHostPort("moult.example", link.Port())), http.StatusForbidden)
+	equal(s.t, ask(owner, http.MethodGet, link.String(), "Host", net.JoinHostPort("moult.example", link.Port())),
+		http.StatusForbidden)
 	for _, address := range []string{"http://" + link.Host, workflows, workflows + "?token=", workflows + "?token=guess"} {
 		equal(s.t, ask(newBrowser(), http.MethodGet, address), http.StatusUnauthorized)
 	}
-	equal(s.t, ask(newBrowser(), http.MethodPost, cancel, "Cookie", "moult_ui_"+link.Port()+"=guess"), http.StatusUnauthorized)
+	equal(s.t, ask(newBrowser(), http.MethodPost, cancel, "Cookie", "moult_ui_"+link.Port()+"=guess"),
+		http.StatusUnauthorized)
 }

@@ -26,7 +26,8 @@ func TestRecordHistories(t *testing.T) {
 	s := newSite(t, ledgerProject).with("TEMPORAL_ADDRESS=" + c.address())
 	s.start("worker").says("worker started")
 	save := func(name string, args ...string) (history string) {
-		history = machineNames.ReplaceAllString(c.cli(append([]string{"workflow", "show", "-o", "json"}, args...)...), "${1}${2}moult")
+		history = machineNames.ReplaceAllString(c.cli(append([]string{"workflow", "show", "-o", "json"}, args...)...),
+			"${1}${2}moult")
 		var zipped bytes.Buffer
 		w := gzip.NewWriter(&zipped)
 		_, err := w.Write([]byte(history))
@@ -71,7 +72,8 @@ func TestRecordHistories(t *testing.T) {
 		return id
 	}
 	runID := func(history, key string) []string {
-		return slices.Concat(latest, []string{"-r", regexp.MustCompile(`"` + key + `": "([^"]+)"`).FindStringSubmatch(history)[1]})
+		return slices.Concat(latest, []string{"-r",
+			regexp.MustCompile(`"` + key + `": "([^"]+)"`).FindStringSubmatch(history)[1]})
 	}
 	scheduled("Running")
 	cancelled := runID(save("cancelled", latest...), "firstExecutionRunId")

@@ -96,7 +96,7 @@ func TestKilledBuildIsEndedWhenItCannotGoOn(t *testing.T) {
 			s.sql("DELETE FROM raw_orders")
 			c.change(s)
 			next := s.run(0, append([]string{"build"}, c.args...)...)
-			next.says("ended the unfinished build " + id + ".*" + c.why)
+			next.says("M312: ended the unfinished build " + id + ".*" + c.why)
 			next.neverSaid("resuming")
 			s.rows("SELECT id, revenue FROM ledger ORDER BY id", "1,10;2,20;3,30")
 			s.rows(renameRecords, "ledger,amount,revenue,rename")
@@ -109,8 +109,16 @@ func TestBuildKilledAtItsVeryEndIsNotRunAgain(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, ledgerProject)
 	id := s.rigged(`ONLY_SINCE=^CREATE .*"last"`, `KILL_AFTER=^DELETE FROM .*_moult_plans`).run(killed, "build").buildID()
-	s.run(0, "build").says("resuming build " + id)
+	s.run(0, "build").says("M311: resuming build " + id)
 	s.rows("SELECT count(*) FROM ledger", "2")
+}
+
+func TestRenameCarriesTheWarehousesCaution(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ledgerProject).rigged("RENAME_CAUTION=procedures may break")
+	s.run(0, "build").neverSaid("procedures")
+	s.load(ledgerRenamed)
+	s.run(0, "plan").says("warning M407: a column of ledger is renamed: procedures may break")
 }
 
 func TestBuildOutlivesItsReader(t *testing.T) {
@@ -168,7 +176,7 @@ func TestRenameWithoutItsRecordRecovers(t *testing.T) {
 	for name, recovering := range map[string]func(*site) *process{
 		"retried": func(s *site) *process {
 			build := s.with("FAIL_AFTER=RENAME COLUMN").start("build")
-			build.says(`retrying orders \(attempt 2\)`)
+			build.says(`M313: retrying orders \(attempt 2\)`)
 			return build
 		},
 		"resumed": func(s *site) *process {

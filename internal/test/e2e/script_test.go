@@ -17,7 +17,7 @@ import (
 )
 
 func TestScripts(t *testing.T) {
-	runScripts(t, "duckdb", func(*txtar.Archive) bool { return true }, func(_ *testing.T, env *testscript.Env) client {
+	runScripts(t, "duckdb", func(*txtar.Archive) {}, func(_ *testing.T, env *testscript.Env) client {
 		return duckClient{filepath.Join(env.WorkDir, "warehouse.duckdb")}
 	})
 }
@@ -27,19 +27,25 @@ func TestScriptsOnPostgres(t *testing.T) {
 		server := postgrestest.Shared(t)
 		c := newPostgresClient(t, server.Database(t))
 		env.Setenv("WAREHOUSE_DSN", c.dsn)
+		env.Defer(func() {
+			if files, _ := filepath.Glob(filepath.Join(env.WorkDir, "*.duckdb")); len(files) > 0 {
+				t.Errorf("the script did not run on PostgreSQL, as it left %s", files)
+			}
+		})
 		return c
 	})
 }
 
 var (
-	alsoPostgres = regexp.MustCompile(`(?m)^# also: postgres$`)
-	duckTarget   = regexp.MustCompile(`adapter: duckdb, path: (\.\./)*warehouse\.duckdb`)
+	// optOut keeps a script to one warehouse. Without a reason the line counts for nothing.
+	optOut     = regexp.MustCompile(`(?m)^# only (duckdb|postgres): \S`)
+	duckTarget = regexp.MustCompile(`(adapter: duckdb, )?path: (\.\./)*warehouse\.duckdb`)
 	// testscript's own "!" would accept a crash or an unknown flag.
 	mustFail = regexp.MustCompile(`(?m)^((?:\[\S+\] )*)! exec (moult\b)`)
 )
 
-// retarget points a script's project at PostgreSQL, if it is one that runs there.
-func retarget(script *txtar.Archive) bool {
+// retarget points a script's project at PostgreSQL.
+func retarget(script *txtar.Archive) {
 	for i, file := range script.Files {
 		if filepath.Base(file.Name) != "moult.yaml" {
 			continue
@@ -50,12 +56,13 @@ func retarget(script *txtar.Archive) bool {
 		}
 		script.Files[i].Data = []byte(duckTarget.ReplaceAllLiteralString(settings, postgresTarget))
 	}
-	return alsoPostgres.Match(script.Comment) || os.Getenv("MOULT_TEST_POSTGRES") == "all"
 }
 
 type clientKey struct{}
 
-func runScripts(t *testing.T, warehouse string, prepare func(*txtar.Archive) bool, connect func(*testing.T, *testscript.Env) client) {
+type connector func(*testing.T, *testscript.Env) client
+
+func runScripts(t *testing.T, warehouse string, prepare func(*txtar.Archive), connect connector) {
 	t.Parallel()
 	paths, err := filepath.Glob("testdata/*/*.txtar")
 	if err != nil || len(paths) == 0 {
@@ -68,9 +75,10 @@ func runScripts(t *testing.T, warehouse string, prepare func(*txtar.Archive) boo
 		if err != nil {
 			t.Fatal(err)
 		}
-		if !prepare(script) {
+		if only := optOut.FindSubmatch(script.Comment); only != nil && string(only[1]) != warehouse {
 			continue
 		}
+		prepare(script)
 		script.Comment = mustFail.ReplaceAll(script.Comment, []byte("${1}exits 1 $2"))
 		area := filepath.Base(filepath.Dir(path))
 		areas[area] = append(areas[area], writeFile(t, filepath.Join(prepared, path), string(txtar.Format(script))))
@@ -85,10 +93,13 @@ func runScripts(t *testing.T, warehouse string, prepare func(*txtar.Archive) boo
 				Files: files,
 				Cmds:  scriptCommands,
 				Condition: func(name string) (bool, error) {
-					if name != "duckdb" && name != "postgres" {
-						return false, errors.New("unknown condition")
+					switch name {
+					case "duckdb", "postgres":
+						return name == warehouse, nil
+					case "namespaces":
+						return exec.Command("unshare", "-rm", "true").Run() == nil, nil
 					}
-					return name == warehouse, nil
+					return false, errors.New("unknown condition")
 				},
 				Setup: func(env *testscript.Env) error {
 					env.Vars = append(env.Vars, environment(filepath.Join(env.WorkDir, ".tmp"))...)

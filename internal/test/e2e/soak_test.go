@@ -27,13 +27,16 @@ func TestSoakOfKills(t *testing.T) {
 	var starting, building time.Duration
 	landed, resumed, round := 0, 0, 0
 	for ; landed < kills; round++ {
-		s.sql(fmt.Sprintf("DELETE FROM raw_events; INSERT INTO raw_events SELECT i, i * 10 FROM range(%d, %d) t(i)", 5*round, 5*round+5))
+		s.sql(fmt.Sprintf("DELETE FROM raw_events; INSERT INTO raw_events SELECT i, i * 10 FROM range(%d, %d) t(i)",
+			5*round, 5*round+5))
 		column, declared := fmt.Sprint("amount_", round), ""
 		if round > 0 {
 			declared = fmt.Sprintf(", columns (%s (migrate_from amount_%d))", column, round-1)
 		}
 		for name, strategy := range strategies {
-			s.write("models/"+name+".sql", fmt.Sprintf("MODEL (materialized incremental, %s%s);\nSELECT id, amount AS %s FROM raw_events", strategy, declared, column))
+			s.write("models/"+name+".sql",
+				fmt.Sprintf("MODEL (materialized incremental, %s%s);\nSELECT id, amount AS %s FROM raw_events",
+					strategy, declared, column))
 		}
 		s.write("models/total.sql", fmt.Sprintf("SELECT sum(%s) AS total FROM appended", column))
 
@@ -69,10 +72,12 @@ func TestSoakOfKills(t *testing.T) {
 
 		rows := 5*round + 5
 		for name := range strategies {
-			s.rows(fmt.Sprintf("SELECT count(*), count(DISTINCT id), count(*) FILTER (%s = id * 10) FROM %s", column, name), fmt.Sprintf("%d,%d,%d", rows, rows, rows))
+			s.rows(fmt.Sprintf("SELECT count(*), count(DISTINCT id), count(*) FILTER (%s = id * 10) FROM %s", column,
+				name), fmt.Sprintf("%d,%d,%d", rows, rows, rows))
 		}
 		s.rows("SELECT total FROM total", fmt.Sprint(10*rows*(rows-1)/2))
-		s.rows("SELECT count(*), count(DISTINCT (model, new_column)) FROM _moult_column_migrations", fmt.Sprintf("%d,%d", 3*round, 3*round))
+		s.rows("SELECT count(*), count(DISTINCT (model, new_column)) FROM _moult_column_migrations",
+			fmt.Sprintf("%d,%d", 3*round, 3*round))
 		s.rows(leftOvers, "")
 	}
 	t.Logf("%d kills over %d rounds; %d builds resumed", landed, round, resumed)

@@ -46,3 +46,21 @@ func TestTerminalShowsProgressAndTakesCtrlC(t *testing.T) {
 	s.run(0, "build").neverSaid("\x1b")
 	s.rows("SELECT count(*), count(DISTINCT day) FROM events", "10,10")
 }
+
+func TestAQuestionTakesNoCtrlCAndYes(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "-- models/m.sql --\nSELECT 1 AS amount\n")
+	// Each rename finds the column only if the one before wrote nothing.
+	for _, c := range []struct {
+		keys, want string
+		status     int
+	}{{"n\n", "M302: not confirmed", 1}, {"\x03", "M303: interrupted", 130}, {"y\n", "1 edit in 1 file", 0}} {
+		rename, keyboard := s.onTerminal("rename", "m.amount", "revenue")
+		rename.says(`\[y/N\]`)
+		_, err := keyboard.WriteString(c.keys)
+		s.must(err)
+		rename.says(c.want)
+		rename.exits(c.status)
+	}
+	s.run(0, "compile", "m").says("1 AS revenue")
+}

@@ -37,7 +37,8 @@ func testTLSAndAPIKey(t *testing.T, c *cluster) {
 	front := guarded(t, c, key)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})
 	trusted := "TEMPORAL_TLS_SERVER_CA_CERT_PATH=" + writeFile(t, filepath.Join(t.TempDir(), "ca.pem"), string(authority))
-	s := newSite(t, ledgerProject).with("MOULT_NAME=guarded", "TEMPORAL_API_KEY="+key, "TEMPORAL_ADDRESS="+front.Listener.Addr().String())
+	s := newSite(t, ledgerProject).with("MOULT_NAME=guarded", "TEMPORAL_API_KEY="+key,
+		"TEMPORAL_ADDRESS="+front.Listener.Addr().String())
 
 	s.run(1, "build").says("M330: .*certificate")
 	s = s.with(trusted)

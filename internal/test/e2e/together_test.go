@@ -32,7 +32,8 @@ SELECT count(*) AS entries FROM ledger
 				together := func() {
 					other := second(s)
 					a, b := s.start("build"), other.start("build")
-					if statuses := fmt.Sprint(a.status(), b.status()); !slices.Contains([]string{"0 0", "0 1", "1 0"}, statuses) {
+					if statuses := fmt.Sprint(a.status(), b.status()); !slices.Contains([]string{"0 0", "0 1", "1 0"},
+						statuses) {
 						t.Fatalf("exit statuses %s", statuses)
 					}
 				}
