@@ -1,5 +1,8 @@
 // Package apply runs the steps of a plan against a warehouse. Each step looks at
 // the warehouse first, and is safe to run twice or to stop at any statement.
+//
+// steps.go has what a worker calls. Each kind of write is a small type in a write_*.go
+// file, over the Writer that all kinds share.
 package apply
 
 import (
@@ -15,6 +18,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -35,12 +39,6 @@ type Build struct {
 	unusable error
 }
 
-// Attempt is one try, numbered from 1, at a piece of work on a model.
-type Attempt struct {
-	Model  string
-	Number int
-}
-
 // NewID names a build. It sorts by time, which keeps a build's receipts together,
 // and can be a part of a table's name.
 func NewID() string {
@@ -53,7 +51,9 @@ func NewID() string {
 func Transient(err error) bool { return adapters.Transient(err) }
 
 func newBuild(wh adapters.Warehouse, p *plan.Plan, id string) *Build {
-	b := &Build{Plan: p, id: id, warehouse: wh, models: map[string]*decide.Step{}, views: map[schema.Relation]*decide.Step{}}
+	b := &Build{
+		Plan: p, id: id, warehouse: wh, models: map[string]*decide.Step{}, views: map[schema.Relation]*decide.Step{},
+	}
 	naming := schema.Naming{Syntax: wh.Dialect.Syntax()}
 	for _, m := range p.Models {
 		b.models[m.Name] = m
@@ -69,9 +69,9 @@ func Start(ctx context.Context, wh adapters.Warehouse, p *plan.Plan, buildID str
 	if err := p.Diagnostics.Err(); err != nil {
 		return nil, err
 	}
-	return newBuild(wh, p, buildID), withSession(ctx, wh, buildID, 1, func(s *session) error {
+	return newBuild(wh, p, buildID), session.With(ctx, wh, buildID, 1, func(s *session.Session) error {
 		for _, in := range p.Unprepared {
-			if err := s.prepare(ctx, p.Home, in); err != nil {
+			if err := s.Prepare(ctx, p.Home, in); err != nil {
 				return err
 			}
 		}
@@ -79,38 +79,41 @@ func Start(ctx context.Context, wh adapters.Warehouse, p *plan.Plan, buildID str
 			return nil // no worker will ask for the plan, and DuckDB need not write its file
 		}
 		// Temporal's web UI can run a workflow again, and its old receipts would pass for writes.
-		if ended, err := s.store.Ended(ctx, p.Home); err != nil {
+		if ended, err := s.Store.Ended(ctx, p.Home); err != nil {
 			return err
 		} else if ended || buildID == "" {
-			return diag.BuildEnded.Errorf("the build %q has already run", buildID).WithHint("Start a new one with `moult build`.")
+			return diag.BuildEnded.Errorf("the build %q has already run", buildID).
+				WithHint("Start a new one with `moult build`.")
 		}
-		if err := s.sealOldRecords(ctx, p); err != nil {
+		if err := sealOldRecords(ctx, s.Store, p); err != nil {
 			return err
 		}
-		return s.withWrites(ctx, func() error {
-			if err := s.store.SavePlan(ctx, p.Home, withoutRows(p)); err != nil {
+		return s.WithWrites(ctx, func() error {
+			if err := s.Store.SavePlan(ctx, p.Home, withoutRows(p)); err != nil {
 				return err
 			}
-			return s.store.StartRun(ctx, p.Home, p.Owner, "build")
+			return s.Store.StartRun(ctx, p.Home, p.Owner, "build")
 		})
 	})
 }
 
-// sealOldRecords only warns a role that may append to the state tables and not change them.
-func (s *session) sealOldRecords(ctx context.Context, p *plan.Plan) error {
-	if s.store.Secrets == nil || !s.store.Secrets.InQueries {
+// sealOldRecords takes secrets out of an earlier release's records. A role that may only append to the
+// state tables gets a warning.
+func sealOldRecords(ctx context.Context, store state.Store, p *plan.Plan) error {
+	if store.Secrets == nil || !store.Secrets.InQueries {
 		return nil
 	}
-	err := s.store.SealOldRecords(ctx, p.Home)
+	err := store.SealOldRecords(ctx, p.Home)
 	if failure := adapters.Rejection(ctx, err); failure != nil {
-		p.Diagnostics.Add(diag.OldSecretsKept.Warnf("records of an earlier release cannot be rewritten: %s", failure.Message).
+		p.Diagnostics.Add(diag.OldSecretsKept.Warnf("records of an earlier release cannot be rewritten: %s",
+			failure.Message).
 			WithHint("They may hold values from the environment in clear. Build once as the owner of the state tables."))
 		return nil
 	}
 	return err
 }
 
-// withoutRows is a plan as it is stored, where other roles may read it.
+// withoutRows is a plan without rows' values, for storing where other roles may read it.
 func withoutRows(p *plan.Plan) *plan.Plan {
 	stored := *p
 	stored.Diagnostics, stored.Models = nil, slices.Clone(p.Models)
@@ -128,21 +131,13 @@ func withoutRows(p *plan.Plan) *plan.Plan {
 	return &stored
 }
 
-func (s *session) prepare(ctx context.Context, home, in schema.Relation) error {
-	isHome := s.naming.Key(in) == s.naming.Key(home)
-	if err := s.store.Prepare(ctx, in, isHome); err != nil || isHome {
-		return err
-	}
-	return s.store.AddSchema(ctx, home, in)
-}
-
 // Open joins a build that has been started, perhaps by another worker.
 func Open(ctx context.Context, wh adapters.Warehouse, cfg *model.Settings, buildID string) (*Build, error) {
 	p := &plan.Plan{Root: cfg.Root, Seeds: cfg.Seeds}
 	var unknown []string
-	err := withSession(ctx, wh, buildID, 1, func(s *session) (err error) {
+	err := session.With(ctx, wh, buildID, 1, func(s *session.Session) (err error) {
 		var found bool
-		found, unknown, err = s.store.LoadPlan(ctx, cfg.Home(), p)
+		found, unknown, err = s.Store.LoadPlan(ctx, cfg.Home(), p)
 		if err == nil && !found {
 			return ErrNoBuild
 		}
@@ -152,12 +147,14 @@ func Open(ctx context.Context, wh adapters.Warehouse, cfg *model.Settings, build
 		return nil, err
 	}
 	if p.Format > state.Format {
-		return nil, diag.NewerState.Errorf("this build was planned in format %d, and this worker reads up to %d", p.Format, state.Format).
+		return nil, diag.NewerState.Errorf("this build was planned in format %d, and this worker reads up to %d",
+			p.Format, state.Format).
 			WithHint("Upgrade moult on every worker.")
 	}
 	b := newBuild(wh, p, buildID)
 	if len(unknown) > 0 {
-		b.unusable = diag.OtherEnvironment.Errorf("the build was planned with another value of %s than this worker has", strings.Join(unknown, " and ")).
+		b.unusable = diag.OtherEnvironment.Errorf("the build was planned with another value of %s than this worker has",
+			strings.Join(unknown, " and ")).
 			WithHint("Give every worker of the target the same value, and build again.")
 	}
 	return b, nil
@@ -168,8 +165,8 @@ func (b *Build) Unusable() error { return b.unusable }
 
 // Resumable reports whether no other build or restore has begun since this one.
 func Resumable(ctx context.Context, wh adapters.Warehouse, cfg *model.Settings, buildID string) (ok bool, err error) {
-	err = withSession(ctx, wh, buildID, 1, func(s *session) error {
-		newest, err := s.store.NewestRun(ctx, cfg.Home(), cfg.Target.Name)
+	err = session.With(ctx, wh, buildID, 1, func(s *session.Session) error {
+		newest, err := s.Store.NewestRun(ctx, cfg.Home(), cfg.Target.Name)
 		ok = newest == buildID
 		return err
 	})
@@ -178,24 +175,12 @@ func Resumable(ctx context.Context, wh adapters.Warehouse, cfg *model.Settings, 
 
 // Finish clears away the build's plan, and stages that a dead attempt left.
 func (b *Build) Finish(ctx context.Context) error {
-	return withSession(ctx, b.warehouse, b.id, 1, func(s *session) error {
+	return session.With(ctx, b.warehouse, b.id, 1, func(s *session.Session) error {
 		for _, in := range b.Plan.Schemas {
-			if err := s.d.Tidy(ctx, s.conn, in, b.id); err != nil {
+			if err := s.Dialect.Tidy(ctx, s.Conn, in, b.id); err != nil {
 				return err
 			}
 		}
-		return s.store.DeletePlan(ctx, b.Plan.Home)
-	})
-}
-
-// onModel runs one step in a session of its own, and words the warehouse's errors.
-func (b *Build) onModel(ctx context.Context, attempt Attempt, do func(*writer) error) error {
-	m := b.models[attempt.Model]
-	if m == nil {
-		return fmt.Errorf("the plan has no model %s", attempt.Model)
-	}
-	return withSession(ctx, b.warehouse, b.id, attempt.Number, func(s *session) error {
-		w := b.writer(s, m)
-		return w.explain(ctx, do(w))
+		return s.Store.DeletePlan(ctx, b.Plan.Home)
 	})
 }

@@ -5,16 +5,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/audit"
 	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// conversion is the types that a column passes through: the query's, then perhaps
-// the declared and the stored one.
+// caster takes a query's columns to their declared and stored types, and refuses to change a value on the way.
+type caster struct{ *Writer }
+
+// conversion is the types that a column passes through: the query's type, then perhaps
+// the declared type and the stored type.
 type conversion struct {
 	name  string
 	types []string
@@ -25,14 +27,14 @@ func (c conversion) result() schema.Column {
 }
 
 // conversions takes each of the query's columns to the type that it is stored in.
-func (w *writer) conversions(produced []schema.Column) []conversion {
+func (cs caster) conversions(produced []schema.Column) []conversion {
 	all := make([]conversion, len(produced))
 	for i, column := range produced {
 		types := []string{column.Type}
-		if declared, ok := w.naming.Find(w.m.Next.Outputs, column.Name); ok && w.declaration(column.Name) != nil {
+		if declared, ok := cs.Naming.Find(cs.Step.Next.Outputs, column.Name); ok && cs.declaration(column.Name) != nil {
 			types = append(types, declared.Type)
 		}
-		if stored, ok := w.next.Columns.Named(w.naming, column.Name); ok && w.m.Materialized.KeepsHistory() {
+		if stored, ok := cs.Next.Columns.Named(cs.Naming, column.Name); ok && cs.Step.Materialized.KeepsHistory() {
 			types = append(types, stored.Type)
 		}
 		all[i] = conversion{column.Name, slices.Compact(types)}
@@ -41,27 +43,27 @@ func (w *writer) conversions(produced []schema.Column) []conversion {
 }
 
 // declaration is the entry that gives a column its type, or nil.
-func (w *writer) declaration(name string) *model.Column {
-	for _, column := range w.m.Columns {
-		if column.Type != "" && w.naming.Same(column.Name, name) {
+func (cs caster) declaration(name string) *model.Column {
+	for _, column := range cs.Step.Columns {
+		if column.Type != "" && cs.Naming.Same(column.Name, name) {
 			return &column
 		}
 	}
 	return nil
 }
 
-func (w *writer) convert(expr string, types []string) string {
+func (cs caster) convert(expr string, types []string) string {
 	for i := 1; i < len(types); i++ {
-		expr = w.d.Convert(expr, types[i-1], types[i])
+		expr = cs.Dialect.Convert(expr, types[i-1], types[i])
 	}
 	return expr
 }
 
 // selectConverted lists the converted columns of the relation q.
-func (w *writer) selectConverted(all []conversion) string {
+func (cs caster) selectConverted(all []conversion) string {
 	list := make([]string, len(all))
 	for i, c := range all {
-		list[i] = w.convert("q."+w.quote(c.name), c.types) + " AS " + w.quote(c.name)
+		list[i] = cs.convert("q."+cs.Quote(c.name), c.types) + " AS " + cs.Quote(c.name)
 	}
 	return "SELECT " + strings.Join(list, ", ")
 }
@@ -71,121 +73,97 @@ func converts(all []conversion) bool {
 }
 
 // converted is a query with its columns converted.
-func (w *writer) converted(query string, all []conversion) string {
+func (cs caster) converted(query string, all []conversion) string {
 	if !converts(all) {
 		return query
 	}
-	return w.selectConverted(all) + " FROM " + nested(query) + " AS q"
+	return cs.selectConverted(all) + " FROM " + session.Nested(query) + " AS q"
 }
 
 // risky reports whether a conversion might change a value.
-func (w *writer) risky(c conversion) bool {
-	return slices.ContainsFunc(c.types[1:], func(to string) bool { return !evolve.Fits(w.d, c.types[0], to) })
+func (cs caster) risky(c conversion) bool {
+	return slices.ContainsFunc(c.types[1:], func(to string) bool { return !evolve.Fits(cs.Dialect, c.types[0], to) })
 }
 
-// checkConversions fails if converting the rows of from would change a value.
-func (w *writer) checkConversions(ctx context.Context, from string, all []conversion) error {
+// check fails if converting the rows of from would change a value.
+func (cs caster) check(ctx context.Context, from string, all []conversion) error {
 	for _, c := range all {
-		for i := 1; i < len(c.types) && w.risky(c); i++ {
-			value := w.convert("q."+w.quote(c.name), c.types[:i])
-			if misfit, err := w.misfit(ctx, from, value, c.types[i-1], c.types[i]); err != nil {
+		for i := 1; i < len(c.types) && cs.risky(c); i++ {
+			value := cs.convert("q."+cs.Quote(c.name), c.types[:i])
+			if misfit, err := cs.Misfit(ctx, from, value, c.types[i-1], c.types[i]); err != nil {
 				return err
 			} else if misfit != "" {
-				return w.lossy(c, c.types[i], misfit)
+				return cs.lossyError(c, c.types[i], misfit)
 			}
 		}
 	}
 	return nil
 }
 
-// misfit shows a value, of the rows q of from, that a conversion would change. It is "" if there is none.
-func (s *session) misfit(ctx context.Context, from, value, fromType, toType string) (string, error) {
-	if evolve.Fits(s.d, fromType, toType) {
-		return "", nil
-	}
-	rows, err := s.query(ctx, s.d.Limit("SELECT "+value+" AS v FROM "+from+" AS q WHERE "+s.d.Altered(value, fromType, toType), 1))
-	if failure := adapters.Rejection(ctx, err); failure != nil {
-		return failure.Message, nil
-	}
-	if len(rows.Values) == 0 {
-		return "", err
-	}
-	return audit.ShowValue(s.d, rows.Columns[0], rows.First()), nil
-}
-
-func (w *writer) lossy(c conversion, to, misfit string) error {
-	d := diag.LossyCast.Errorf("%s.%s is %s in the query, and has a value that does not fit exactly in %s", w.m.Name, c.name, c.types[0], to).WithRows(misfit).
+func (cs caster) lossyError(c conversion, to, misfit string) error {
+	d := diag.LossyCast.Errorf("%s.%s is %s in the query, and has a value that does not fit exactly in %s",
+		cs.Step.Name, c.name, c.types[0], to).WithRows(misfit).
 		WithHint("Cast or round it in the query, if that is what you mean.")
-	if column := w.declaration(c.name); column != nil {
+	if column := cs.declaration(c.name); column != nil {
 		d = d.At(column.Pos).WithHint("Declare a type that holds it, or cast or round it in the query.")
-	} else if evolve.Widens(w.m.OnSchemaChange) && evolve.Uncovered(w.d, to, c.types[0]) {
-		d = d.WithHint("No type holds both. To keep the value, declare one, and the stored values are converted if all fit: columns (%s (type %s)).\n"+
+	} else if evolve.Widens(cs.Step.OnSchemaChange) && evolve.Uncovered(cs.Dialect, to, c.types[0]) {
+		d = d.WithHint("No type holds both. To keep the value, declare one, "+
+			"and the stored values are converted if all fit: columns (%s (type %s)).\n"+
 			"Or round it in the query, if that is what you mean.", c.name, c.types[0])
 	}
 	return d
 }
 
-// produced gives the columns of a query as they are now, which a source may have
-// changed since the plan.
-func (w *writer) produced(ctx context.Context, query string, planned []schema.Column) ([]schema.Column, error) {
-	if w.script != nil {
-		return planned, nil
-	}
-	columns, err := w.conn.Describe(ctx, query)
-	if err != nil || (w.m.DynamicColumns && (!w.m.Materialized.KeepsHistory() || len(w.pick(planned, schema.Names(columns)...)) == len(columns))) {
+// describe gives the columns of a query as they are now. A source may have changed them since the plan.
+func (cs caster) describe(ctx context.Context, query string, planned []schema.Column) ([]schema.Column, error) {
+	columns, err := cs.probe.columns(ctx, query, planned)
+	allPlanned := len(cs.Pick(planned, schema.Names(columns)...)) == len(columns)
+	if err != nil || (cs.Step.DynamicColumns && (!cs.Step.Materialized.KeepsHistory() || allPlanned)) {
 		return columns, err
 	}
-	if !slices.EqualFunc(columns, planned, func(a, b schema.Column) bool { return w.naming.Same(a.Name, b.Name) }) {
-		return nil, w.stale("the columns of the query of %s have changed", w.m.Name)
+	if !slices.EqualFunc(columns, planned, func(a, b schema.Column) bool { return cs.Naming.Same(a.Name, b.Name) }) {
+		return nil, cs.stale("the columns of the query of %s have changed", cs.Step.Name)
 	}
 	return columns, nil
 }
 
-// staged is rows that are ready to be written.
-type staged struct {
-	relation schema.Relation
-	name     string
-	columns  []schema.Column
-	rows     int64
-}
-
 // padded gives a stage the planned columns for which a PIVOT found no rows in the window.
-func (w *writer) padded(ctx context.Context, s staged, planned []schema.Column) (staged, error) {
+func (cs caster) padded(ctx context.Context, s session.Staged, planned []schema.Column) (session.Staged, error) {
 	list := "t.*"
 	for _, column := range planned {
-		if _, given := w.naming.Find(s.columns, column.Name); !given {
-			list, s.columns = list+", "+w.null(column.Type)+" AS "+w.quote(column.Name), append(s.columns, column)
+		if _, given := cs.Naming.Find(s.Columns, column.Name); !given {
+			list, s.Columns = list+", "+cs.Null(column.Type)+" AS "+cs.Quote(column.Name), append(s.Columns, column)
 		}
 	}
 	if list == "t.*" {
 		return s, nil
 	}
-	return w.restage(ctx, s, "SELECT "+list+" FROM "+s.name+" AS t")
+	return cs.Restage(ctx, s, "SELECT "+list+" FROM "+s.Name+" AS t")
 }
 
-// stageTyped stages a query's rows in the types that they will be stored in.
-func (w *writer) stageTyped(ctx context.Context, query string, planned []schema.Column) (s staged, err error) {
-	if s.relation, s.rows, err = w.stage(ctx, w.m.Relation, query); err != nil {
+// stage stages a query's rows in the types that they will be stored in.
+func (cs caster) stage(ctx context.Context, query string, planned []schema.Column) (s session.Staged, err error) {
+	if s.Relation, s.Rows, err = cs.Stage(ctx, cs.Step.Relation, query); err != nil {
 		return s, err
 	}
-	s.name = w.d.Name(s.relation)
-	if s.columns, err = w.produced(ctx, "SELECT * FROM "+s.name, planned); err != nil {
+	s.Name = cs.Dialect.Name(s.Relation)
+	if s.Columns, err = cs.describe(ctx, "SELECT * FROM "+s.Name, planned); err != nil {
 		return s, err
 	}
-	if s, err = w.padded(ctx, s, planned); err != nil {
+	if s, err = cs.padded(ctx, s, planned); err != nil {
 		return s, err
 	}
-	all := w.conversions(s.columns)
+	all := cs.conversions(s.Columns)
 	if !converts(all) {
 		return s, nil
 	}
-	if err := w.checkConversions(ctx, s.name, all); err != nil {
+	if err := cs.check(ctx, s.Name, all); err != nil {
 		return s, err
 	}
-	s.relation, _, err = w.stage(ctx, w.m.Relation, w.selectConverted(all)+" FROM "+s.name+" AS q")
-	s.name, s.columns = w.d.Name(s.relation), nil
+	s.Relation, _, err = cs.Stage(ctx, cs.Step.Relation, cs.selectConverted(all)+" FROM "+s.Name+" AS q")
+	s.Name, s.Columns = cs.Dialect.Name(s.Relation), nil
 	for _, c := range all {
-		s.columns = append(s.columns, c.result())
+		s.Columns = append(s.Columns, c.result())
 	}
 	return s, err
 }

@@ -12,131 +12,154 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// followed reports whether anyone is to hear of the rows that a write changes.
-func (w *writer) followed() bool { return len(w.m.Followers)+len(w.m.Stale) > 0 }
+// corrections tells incremental descendants (followers) how far back a write has changed
+// rows, and takes up what the model's own parents have told it.
+type corrections struct {
+	*Writer
+	// waiting holds the corrections that this write acts on.
+	waiting []state.Correction
+	// posted holds the lowest old and the lowest new cursor that this attempt has passed on.
+	posted [2]*any
+}
 
-// correctionsFor tells each follower how far back a write's changes go, by the rows' old and new cursors.
-func (w *writer) correctionsFor(ctx context.Context, changed unpaired, s span) ([]state.Correction, error) {
-	if !w.followed() || changed.stored+changed.fresh == 0 {
+// Followed reports whether any descendant is affected by changes to the model's stored rows.
+func (w *Writer) Followed() bool { return len(w.Step.Followers)+len(w.Step.Stale) > 0 }
+
+// forChanges gives each follower a correction for the lowest old and the lowest new cursor among changed rows.
+func (cr *corrections) forChanges(ctx context.Context, changed unpaired, s span) ([]state.Correction, error) {
+	if !cr.Followed() || changed.stored+changed.fresh == 0 {
 		return nil, nil
 	}
-	if len(w.m.Stale) > 0 {
-		w.warn(decide.StaleWarning(w.m.Name, w.m.Stale))
+	if len(cr.Step.Stale) > 0 {
+		cr.warn(decide.StaleWarning(cr.Step.Name, cr.Step.Stale))
 	}
-	cursor := w.m.Cursors(w.d)
-	if w.replays() && s.ordinary != nil {
+	cursor := cr.Step.Cursors(cr.Dialect)
+	if cr.Step.ReplaysWindow() && s.ordinary != nil {
 		// A replay reaches descendants by their own replay_on_change.
-		changed.Set = changed.Where(evolve.Window{Cursor: cursor, Start: s.ordinary}.Holds(w.d, w.storedCursor()))
+		changed.Set = changed.Where(evolve.Window{Cursor: cursor, Start: s.ordinary}.Holds(cr.Dialect, cr.storedCursor()))
 	}
-	rows, err := w.query(ctx, w.comparer().Aggregates(changed.Sides, "min", w.storedCursor()))
+	rows, err := cr.Query(ctx, cr.Comparer().Aggregates(changed.Sides, "min", cr.storedCursor()))
 	if len(rows.Values) == 0 {
 		return nil, err
 	}
 	var all []state.Correction
 	for side, least := range rows.Values[0] {
-		// Batches come in order, so a later one seldom has anything to add.
+		// Batches come in order, so a later batch seldom has anything to add.
 		lowest := cursor.Decode(cursor.Encode(least))
-		if posted := w.posted[side]; least == nil || (posted != nil && cursor.Lower(*posted, lowest) == *posted) {
+		if posted := cr.posted[side]; least == nil || (posted != nil && cursor.Lower(*posted, lowest) == *posted) {
 			continue
 		}
-		w.posted[side] = &lowest
-		for _, f := range w.m.Followers {
-			all = append(all, state.Correction{Reader: f.Reader, Column: f.ReaderColumn, Lowest: cursor.Encode(lowest), Rounded: f.Rounded, Vacated: side == 0})
+		cr.posted[side] = &lowest
+		for _, f := range cr.Step.Followers {
+			all = append(all, state.Correction{
+				Reader: f.Reader, Column: f.ReaderColumn, Lowest: cursor.Encode(lowest), Rounded: f.Rounded,
+				Vacated: side == 0,
+			})
 		}
 	}
 	return all, nil
 }
 
-// postDifferences tells the followers of a table that is replaced whole which rows are new or changed, and perhaps which have gone.
-func (w *writer) postDifferences(ctx context.Context, stored, fresh rowdiff.Set, gone bool) error {
-	stored.Columns = w.pick(stored.Columns, schema.Names(fresh.Columns)...)
-	cursor, _ := w.naming.Find(stored.Columns, w.m.Cursor)
-	if was := (evolve.Cursor{Type: w.d.ParseType(cursor.Type)}); !was.Valid() || !w.m.Cursors(w.d).Valid() || was.Timed() != w.m.Cursors(w.d).Timed() {
+// PostDifferences tells the followers of a table that is replaced whole which rows are new or
+// changed, and with gone also which rows have gone.
+func (w *Writer) PostDifferences(ctx context.Context, stored, fresh rowdiff.Set, gone bool) error {
+	stored.Columns = w.Pick(stored.Columns, schema.Names(fresh.Columns)...)
+	cursor, _ := w.Naming.Find(stored.Columns, w.Step.Cursor)
+	was, now := evolve.Cursor{Type: w.Dialect.ParseType(cursor.Type)}, w.Step.Cursors(w.Dialect)
+	if !was.Valid() || !now.Valid() || was.Timed() != now.Timed() {
 		stored = rowdiff.Set{From: fresh.Where("1 = 0").From, Columns: fresh.Columns} // all rows are new
 	}
-	if _, ok := w.naming.Find(fresh.Columns, w.m.Cursor); !ok || !w.followed() {
+	if _, ok := w.Naming.Find(fresh.Columns, w.Step.Cursor); !ok || !w.Followed() {
 		return nil
 	}
-	changed, err := w.pairExactly(ctx, stored, fresh)
+	changed, err := w.pairs.pairExactly(ctx, stored, fresh)
 	if err != nil {
 		return err
 	}
 	if !gone {
-		changed.Sides = w.comparer().WithoutGone(changed.Sides, w.m.MatchKey())
+		changed.Sides = w.Comparer().WithoutGone(changed.Sides, w.Step.MatchKey())
 	}
-	corrections, err := w.correctionsFor(ctx, changed, span{})
+	corrections, err := w.corrections.forChanges(ctx, changed, span{})
 	if err != nil {
 		return err
 	}
-	return w.store.PostCorrections(ctx, w.build.Plan.Home, corrections)
+	return w.Store.PostCorrections(ctx, w.Plan.Home, corrections)
 }
 
-// readCorrections takes up those that wait for the model, before it reads its inputs.
-func (w *writer) readCorrections(ctx context.Context) (err error) {
-	if w.m.Follows && !w.byHand() {
-		w.corrections, err = w.store.Corrections(ctx, w.build.Plan.Home, w.places())
+// read takes up the corrections that wait for the model, before the model reads its inputs.
+func (cr *corrections) read(ctx context.Context) (err error) {
+	if cr.Step.Follows && !cr.backfills() {
+		cr.waiting, err = cr.Store.Corrections(ctx, cr.Plan.Home, cr.places())
 	}
 	return err
 }
 
-// clearCorrections comes after the model's last commit. If it is lost, the next window only reaches back again.
-func (w *writer) clearCorrections(ctx context.Context) error {
-	return w.store.ClearCorrections(ctx, w.build.Plan.Home, w.places(), w.corrections)
+// clear comes after the model's last commit. If a crash skips it, the next window only reaches back again.
+func (cr *corrections) clear(ctx context.Context) error {
+	return cr.Store.ClearCorrections(ctx, cr.Plan.Home, cr.places(), cr.waiting)
 }
 
-func (w *writer) places() []schema.Relation {
-	return append([]schema.Relation{w.m.Relation}, w.next.Formerly...)
+// places is the model's relation and its former names, under each of which corrections may wait.
+func (cr *corrections) places() []schema.Relation {
+	return append([]schema.Relation{cr.Step.Relation}, cr.Next.Formerly...)
 }
 
-// forwardCorrections has a rebuilt table pass on to its followers what it has been told.
-func (w *writer) forwardCorrections(ctx context.Context) error {
-	if w.m.Materialized != model.Table {
+// forward has a rebuilt table pass the corrections that it was given on to its followers.
+func (cr *corrections) forward(ctx context.Context) error {
+	if cr.Step.Materialized != model.Table {
 		return nil
 	}
 	var all []state.Correction
-	for _, c := range w.corrections {
-		for _, f := range w.m.Followers {
-			next := state.Correction{Reader: f.Reader, Column: f.ReaderColumn, Lowest: c.Lowest, Rounded: c.Rounded || f.Rounded, Vacated: c.Vacated}
+	for _, c := range cr.waiting {
+		for _, f := range cr.Step.Followers {
+			next := state.Correction{
+				Reader: f.Reader, Column: f.ReaderColumn, Lowest: c.Lowest, Rounded: c.Rounded || f.Rounded,
+				Vacated: c.Vacated,
+			}
 			if f.Column == c.Column && !slices.Contains(all, next) {
 				all = append(all, next)
 			}
 		}
 	}
-	return w.store.PostCorrections(ctx, w.build.Plan.Home, all)
+	return cr.Store.PostCorrections(ctx, cr.Plan.Home, all)
 }
 
 // reachBack lowers a window's start to the corrections that wait for a stored column. It
 // also gives the least value from which rows have gone upstream, or nil.
-func (w *writer) reachBack(ctx context.Context, t *target, name string, watermark, start any) (_, vacated any, err error) {
-	column, _ := w.next.Columns.Named(w.naming, name)
-	cursor := w.cursorNamed(name)
-	// Only the lowest of each sort matters.
-	type sort struct{ rounded, vacated bool }
-	lowest := map[sort]any{}
-	for _, c := range w.corrections {
+func (cr *corrections) reachBack(
+	ctx context.Context, t *target, name string, watermark, start any,
+) (_, vacated any, err error) {
+	column, _ := cr.Next.Columns.Named(cr.Naming, name)
+	cursor := cr.query.cursorNamed(name)
+	// Only the lowest of each kind matters.
+	type kind struct{ rounded, vacated bool }
+	lowest := map[kind]any{}
+	for _, c := range cr.waiting {
 		if c.Column != column.ID() || watermark == nil {
 			continue
 		}
 		value := cursor.Decode(c.Lowest)
-		if earlier, known := lowest[sort{c.Rounded, c.Vacated}]; known {
+		if earlier, known := lowest[kind{c.Rounded, c.Vacated}]; known {
 			value = cursor.Lower(earlier, value)
 		}
-		lowest[sort{c.Rounded, c.Vacated}] = value
+		lowest[kind{c.Rounded, c.Vacated}] = value
 	}
-	for _, of := range []sort{{false, false}, {false, true}, {true, false}, {true, true}} {
+	for _, of := range []kind{{false, false}, {false, true}, {true, false}, {true, true}} {
 		value, known := lowest[of]
 		if !known {
 			continue
 		}
 		if of.rounded && value != nil && cursor.Compare(value, watermark) < 0 {
-			// However the value is rounded down, its row is no lower than the last stored one below it.
-			rows, err := w.conn.Query(ctx, "SELECT max(t."+w.quote(name)+") FROM "+t.from+" AS t WHERE t."+w.quote(name)+" <= "+cursor.Literal(w.d, value))
+			// However the value is rounded down, its row is no lower than the last stored value below it.
+			stored, bound := "t."+cr.Quote(name), cursor.Literal(cr.Dialect, value)
+			rows, err := cr.Conn.Query(ctx, "SELECT max("+stored+") FROM "+t.from+" AS t WHERE "+stored+" <= "+bound)
 			if err != nil {
 				return nil, nil, err
 			}
 			value = cursor.Decode(cursor.Encode(rows.First()))
 		}
-		if start = cursor.Lower(start, value); of.vacated && value != nil && (vacated == nil || cursor.Compare(value, vacated) < 0) {
+		start = cursor.Lower(start, value)
+		if of.vacated && value != nil && (vacated == nil || cursor.Compare(value, vacated) < 0) {
 			vacated = value
 		}
 	}

@@ -9,17 +9,20 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// ReviewChores compares each expired archive with its model's table. Those that are
-// the only copy of something are kept, unless the loss is allowed.
-func ReviewChores(ctx context.Context, wh adapters.Warehouse, all []plan.Chore, allowLoss bool) (chores, kept []plan.Chore, err error) {
-	err = withSession(ctx, wh, NewID(), 1, func(s *session) (err error) {
+// ReviewChores compares each expired archive with its model's table. An archive that is
+// the only copy of some rows or values is kept, unless the loss is allowed.
+func ReviewChores(
+	ctx context.Context, wh adapters.Warehouse, all []plan.Chore, allowLoss bool,
+) (chores, kept []plan.Chore, err error) {
+	err = session.With(ctx, wh, NewID(), 1, func(s *session.Session) (err error) {
 		for _, chore := range all {
 			if chore.DropsArchive() {
-				if chore.OnlyCopy, err = s.onlyCopy(ctx, chore); err != nil {
+				if chore.OnlyCopy, err = onlyCopy(ctx, s, chore); err != nil {
 					return err
 				}
 			}
@@ -35,7 +38,7 @@ func ReviewChores(ctx context.Context, wh adapters.Warehouse, all []plan.Chore, 
 	return chores, kept, err
 }
 
-// DoChores clears relations away, and returns the chores that it did. One that the
+// DoChores clears relations away, and returns the chores that it did. A chore that the
 // warehouse refuses is reported and does not stop the others. An archive that is the only
 // copy is dropped only if its chore says so.
 func DoChores(ctx context.Context, wh adapters.Warehouse, chores []plan.Chore) (done []plan.Chore, err error) {
@@ -45,7 +48,7 @@ func DoChores(ctx context.Context, wh adapters.Warehouse, chores []plan.Chore) (
 		var refused []plan.Chore
 		var found diag.List
 		for _, chore := range chores {
-			err := withSession(ctx, wh, runID, 1, func(s *session) error { return s.doChore(ctx, chore) })
+			err := session.With(ctx, wh, runID, 1, func(s *session.Session) error { return doChore(ctx, s, chore) })
 			if Transient(err) || ctx.Err() != nil {
 				return done, errors.Join(err, ctx.Err())
 			}
@@ -66,21 +69,21 @@ func DoChores(ctx context.Context, wh adapters.Warehouse, chores []plan.Chore) (
 	}
 }
 
-func (s *session) doChore(ctx context.Context, chore plan.Chore) error {
+func doChore(ctx context.Context, s *session.Session, chore plan.Chore) error {
 	relation := chore.Record.Relation
 	locks := []schema.Relation{relation}
 	if chore.DropsArchive() {
 		// A build or a restore holds the model's lock while it changes the table or adds to an archive.
 		locks = []schema.Relation{cmp.Or(chore.Table, chore.Record.Of), relation}
 	}
-	if err := s.lock(ctx, "", locks...); err != nil {
+	if err := s.Lock(ctx, "", locks...); err != nil {
 		return err
 	}
-	record, err := s.store.Record(ctx, relation)
+	record, err := s.Store.Record(ctx, relation)
 	if err != nil {
 		return err
 	}
-	table, err := s.d.Inspect(ctx, s.conn, relation)
+	table, err := s.Dialect.Inspect(ctx, s.Conn, relation)
 	if err != nil || table == nil {
 		return err
 	}
@@ -88,7 +91,7 @@ func (s *session) doChore(ctx context.Context, chore plan.Chore) error {
 		return diag.StalePlan.Errorf("a build has changed it since the list was made").WithHint("Run the janitor again.")
 	}
 	if chore.DropsArchive() && chore.OnlyCopy == nil {
-		if only, err := s.onlyCopy(ctx, chore); err != nil {
+		if only, err := onlyCopy(ctx, s, chore); err != nil {
 			return err
 		} else if only != nil {
 			return diag.OnlyCopy.Errorf("it is now the only copy of %s", only.Holds).
@@ -96,20 +99,20 @@ func (s *session) doChore(ctx context.Context, chore plan.Chore) error {
 		}
 	}
 	note := state.Record{Role: state.Gone, Owner: record.Owner, Model: record.Model, Since: time.Now().UTC(), Of: relation}
-	return s.withDDL(ctx, func() error {
+	return s.WithDDL(ctx, func() error {
 		if !chore.Archive.IsZero() {
 			kept := note
-			kept.Role, kept.Cause, kept.Built = state.Archive, plan.RemovedModel, s.describeStored(record, table.Columns)
-			if err := s.noteOnce(ctx, chore.Archive, kept); err != nil {
+			kept.Role, kept.Cause, kept.Built = state.Archive, plan.RemovedModel, s.DescribeStored(record, table.Columns)
+			if err := s.RecordOnce(ctx, chore.Archive, kept); err != nil {
 				return err
 			}
-			if err := s.d.Copy(ctx, s.conn, relation, chore.Archive); err != nil {
+			if err := s.Dialect.Copy(ctx, s.Conn, relation, chore.Archive); err != nil {
 				return err
 			}
 		}
-		if err := s.d.Drop(ctx, s.conn, *table); err != nil {
+		if err := s.Dialect.Drop(ctx, s.Conn, *table); err != nil {
 			return err
 		}
-		return s.note(ctx, relation, record, note)
+		return s.AppendRecord(ctx, relation, record, note)
 	})
 }

@@ -7,50 +7,49 @@ import (
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
-// MoveModel takes a stored model to its new name, with its rows and its state.
-func (b *Build) MoveModel(ctx context.Context, attempt Attempt) error {
-	return b.onModel(ctx, attempt, func(w *writer) error { return w.moveAll(ctx) })
-}
+// mover takes a stored model to a new name.
+type mover struct{ *Writer }
 
-func (w *writer) moveAll(ctx context.Context) error {
-	for _, move := range w.m.Moves {
-		if err := w.lock(ctx, "", move.To, move.From); err != nil {
+func (mv mover) moveAll(ctx context.Context) error {
+	for _, move := range mv.Step.Moves {
+		if err := mv.Lock(ctx, "", move.To, move.From); err != nil {
 			return err
 		}
-		if err := w.lockPointers(ctx, w.m.Name, move.AliasViews); err != nil {
+		if err := mv.aliases.lock(ctx, move.AliasViews); err != nil {
 			return err
 		}
-		if err := w.withDDL(ctx, func() error { return w.move(ctx, move) }); err != nil {
+		if err := mv.WithDDL(ctx, func() error { return mv.move(ctx, move) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// move writes the old place's record last: without a transaction, that is how a
-// later attempt or plan knows a move that has not ended.
-func (w *writer) move(ctx context.Context, move decide.Move) error {
-	from, err := w.store.Record(ctx, move.From)
+// move writes the old name's record last. Without a transaction, that is how a later
+// attempt or plan recognizes an unfinished move.
+func (mv mover) move(ctx context.Context, move decide.Move) error {
+	from, err := mv.Store.Record(ctx, move.From)
 	if err != nil {
 		return err
 	}
-	if from.Sequence() != move.FromSeq && w.current(from, move.FromSeq) {
+	if from.Sequence() != move.FromSeq && mv.isPlannedOrOurs(from, move.FromSeq) {
 		return nil
 	}
-	to, err := w.store.Record(ctx, move.To)
+	to, err := mv.Store.Record(ctx, move.To)
 	if err != nil {
 		return err
 	}
-	if !w.current(from, move.FromSeq) || !w.current(to, move.ToSeq) {
-		return w.stale("another build or command has changed %s or %s", move.From, move.To)
+	if !mv.isPlannedOrOurs(from, move.FromSeq) || !mv.isPlannedOrOurs(to, move.ToSeq) {
+		return mv.stale("another build or command has changed %s or %s", move.From, move.To)
 	}
-	table, err := w.moveTable(ctx, move, from, to)
+	table, err := mv.moveTable(ctx, move, from, to)
 	if err != nil {
 		return err
 	}
-	built, _ := evolve.Settle(w.naming, move.Result.Built, table.Columns)
+	built, _ := evolve.Settle(mv.Naming, move.Result.Built, table.Columns)
 
 	left := move.Result
 	left.Relation, left.Role, left.Of, left.Built = move.From, move.Leaves, move.To, state.Built{}
@@ -58,54 +57,56 @@ func (w *writer) move(ctx context.Context, move decide.Move) error {
 		left.Shows = built.Columns
 	}
 	if left.Role != state.Gone {
-		// Who read the name of a model's versions goes on to each latest one.
-		heir := adapters.Replacement{KeepsReaders: left.Role == state.Alias}
-		if _, err := w.point(ctx, left, built.Columns, heir); err != nil {
+		// The readers of the plain name keep their access, whichever version is the latest.
+		view := adapters.Replacement{KeepsReaders: left.Role == state.Alias}
+		if _, err := mv.aliases.create(ctx, left, built.Columns, view); err != nil {
 			return err
 		}
 	}
-	if err := w.moveDisplaced(ctx, move); err != nil {
+	if err := mv.moveDisplaced(ctx, move); err != nil {
 		return err
 	}
-	if err := w.repoint(ctx, move, built.Columns); err != nil {
+	if err := mv.repoint(ctx, move, built.Columns); err != nil {
 		return err
 	}
-	return w.note(ctx, move.From, from, left)
+	return mv.AppendRecord(ctx, move.From, from, left)
 }
 
-// moveTable gives the table its new name and record, as far as it lacks them.
-func (w *writer) moveTable(ctx context.Context, move decide.Move, from, to *state.Record) (*adapters.Table, error) {
-	source, err := w.d.Inspect(ctx, w.conn, move.From)
+// moveTable gives the table its new name and record, unless an earlier attempt has.
+func (mv mover) moveTable(ctx context.Context, move decide.Move, from, to *state.Record) (*adapters.Table, error) {
+	source, err := mv.Dialect.Inspect(ctx, mv.Conn, move.From)
 	if err != nil {
 		return nil, err
 	}
-	there, err := w.d.Inspect(ctx, w.conn, move.To)
+	there, err := mv.Dialect.Inspect(ctx, mv.Conn, move.To)
 	if err != nil {
 		return nil, err
 	}
-	var pointer *adapters.Table
+	var alias *adapters.Table
 	// A move away from here may have left its view, and stopped before that view's record.
 	returns := from.Is(state.Model) && from.Of == move.To && from.OfSeq == move.ToSeq && source != nil && !source.View
 	if there != nil && there.View && (to.Is(state.Alias, state.OldName) || returns) {
-		pointer, there = there, nil
+		alias, there = there, nil
 	}
-	if source != nil && !source.View && there != nil && !w.can.TransactionalDDL && to.Is(state.Model) && to.Of == move.From && to.OfSeq == move.FromSeq {
+	begun := to.Is(state.Model) && to.Of == move.From && to.OfSeq == move.FromSeq
+	if source != nil && !source.View && there != nil && !mv.Can.TransactionalDDL && begun {
 		there = nil // a move by copy stopped before its drop, and Move knows its own copy
 	}
 	if (source == nil && there == nil) || (source != nil && !source.View && there != nil) {
-		return nil, w.stale("%s or %s has been created or dropped", move.From, move.To)
+		return nil, mv.stale("%s or %s has been created or dropped", move.From, move.To)
 	}
-	// A swap keeps the views that read the pointer, where the warehouse would not let it go.
-	swap := pointer != nil && !source.View && w.can.TransactionalDDL && w.can.ViewsKeepColumns
-	if pointer != nil && !swap {
-		if err := w.d.Drop(ctx, w.conn, *pointer); err != nil {
+	// A swap keeps the views that read the alias, where the warehouse would not let it go.
+	swap := alias != nil && !source.View && mv.Can.TransactionalDDL && mv.Can.ViewsKeepColumns
+	if alias != nil && !swap {
+		if err := mv.Dialect.Drop(ctx, mv.Conn, *alias); err != nil {
 			return nil, err
 		}
 	}
 	if to.Sequence() == move.ToSeq {
 		record := move.Result
-		record.Relation, record.Seq, record.Of, record.OfSeq = move.To, max(to.Sequence(), from.Sequence())+1, move.From, move.FromSeq
-		if err := w.store.Append(ctx, record); err != nil {
+		record.Relation, record.Seq = move.To, max(to.Sequence(), from.Sequence())+1
+		record.Of, record.OfSeq = move.From, move.FromSeq
+		if err := mv.Store.Append(ctx, record); err != nil {
 			return nil, err
 		}
 	}
@@ -113,28 +114,64 @@ func (w *writer) moveTable(ctx context.Context, move decide.Move, from, to *stat
 	case there != nil:
 		return there, nil
 	case swap:
-		r := adapters.Replacement{Relation: move.To, From: move.From, AccessFrom: move.From, Old: pointer, Views: w.selectedViews}
-		_, err = w.d.Replace(ctx, w.conn, r)
+		r := adapters.Replacement{
+			Relation: move.To, From: move.From, AccessFrom: move.From, Old: alias, Views: mv.aliases.selectedViews,
+		}
+		_, err = mv.Dialect.Replace(ctx, mv.Conn, r)
 		return source, err
 	}
-	return source, w.d.Move(ctx, w.conn, *source, move.To)
+	return source, mv.Dialect.Move(ctx, mv.Conn, *source, move.To)
 }
 
-// repoint has the views that showed the old place show the new one.
-func (w *writer) repoint(ctx context.Context, move decide.Move, columns state.Columns) error {
-	p, err := w.pointersTo(ctx, move.From, move.AliasViews)
+// repoint has the alias views of the old name select from the new name.
+func (mv mover) repoint(ctx context.Context, move decide.Move, columns state.Columns) error {
+	aliases, err := mv.aliases.showing(ctx, move.From, move.AliasViews)
 	if err != nil {
 		return err
 	}
-	for _, old := range p.records {
-		pointer := *old
-		pointer.Of, pointer.Model = move.To, move.Result.Model
-		if _, err := w.point(ctx, pointer, columns, adapters.Replacement{}); err != nil {
+	for _, old := range aliases {
+		alias := *old
+		alias.Of, alias.Model = move.To, move.Result.Model
+		if _, err := mv.aliases.create(ctx, alias, columns, adapters.Replacement{}); err != nil {
 			return err
 		}
-		if err := w.note(ctx, old.Relation, old, pointer); err != nil {
+		if err := mv.AppendRecord(ctx, old.Relation, old, alias); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// moveDisplaced takes a model's displaced rows along to its new name. The displaced rows of an
+// earlier model of that name become an archive with a name of its own.
+func (mv mover) moveDisplaced(ctx context.Context, move decide.Move) error {
+	from, to := state.DisplacedName(mv.Dialect, move.From), state.DisplacedName(mv.Dialect, move.To)
+	if table, err := mv.Dialect.Inspect(ctx, mv.Conn, from); table == nil {
+		return err
+	}
+	if err := mv.moveArchive(ctx, to, state.ArchiveName(mv.Dialect, move.To, mv.Plan.Time), move); err != nil {
+		return err
+	}
+	return mv.moveArchive(ctx, from, to, move)
+}
+
+func (mv mover) moveArchive(ctx context.Context, from, to schema.Relation, move decide.Move) error {
+	table, err := mv.Dialect.Inspect(ctx, mv.Conn, from)
+	if table == nil {
+		return err
+	}
+	record, err := mv.Store.Record(ctx, from)
+	if !record.Is(state.Displaced) {
+		return err
+	}
+	there, err := mv.Store.Record(ctx, to)
+	if err != nil {
+		return err
+	}
+	moved := *record
+	moved.Of, moved.Model = move.To, move.Result.Model
+	if err := mv.AppendRecord(ctx, to, there, moved); err != nil {
+		return err
+	}
+	return mv.Dialect.Move(ctx, mv.Conn, *table, to)
 }

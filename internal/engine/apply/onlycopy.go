@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -17,7 +18,7 @@ import (
 
 // archiveCheck compares an archive with its model's table.
 type archiveCheck struct {
-	*session
+	*session.Session
 	record *state.Record
 	// archive and table are their quoted names, and archived and stored their states.
 	archive, table   string
@@ -32,30 +33,31 @@ type columnPair struct {
 }
 
 // onlyCopy says what an archive holds that its model's table lacks, or is nil if nothing.
-func (s *session) onlyCopy(ctx context.Context, chore plan.Chore) (*plan.OnlyCopy, error) {
-	only, err := s.compareArchive(ctx, chore)
+func onlyCopy(ctx context.Context, s *session.Session, chore plan.Chore) (*plan.OnlyCopy, error) {
+	only, err := compareArchive(ctx, s, chore)
 	if _, refused := diag.Of(err); refused || adapters.Rejection(ctx, err) != nil {
-		return &plan.OnlyCopy{Holds: "its rows, as far as is known: the warehouse does not let them be compared with the table's"}, nil
+		const holds = "its rows, as far as is known: the warehouse does not let them be compared with the table's"
+		return &plan.OnlyCopy{Holds: holds}, nil
 	}
 	return only, err
 }
 
-func (s *session) compareArchive(ctx context.Context, chore plan.Chore) (*plan.OnlyCopy, error) {
+func compareArchive(ctx context.Context, s *session.Session, chore plan.Chore) (*plan.OnlyCopy, error) {
 	r := chore.Record
-	archive, err := s.d.Inspect(ctx, s.conn, r.Relation)
+	archive, err := s.Dialect.Inspect(ctx, s.Conn, r.Relation)
 	if err != nil || archive == nil {
 		return nil, err
 	}
-	if err := adapters.CheckCopy(ctx, s.conn, s.d, r.Relation); err != nil {
+	if err := adapters.CheckCopy(ctx, s.Conn, s.Dialect, r.Relation); err != nil {
 		return nil, err
 	}
-	c := archiveCheck{session: s, record: r, archive: s.d.Name(r.Relation)}
-	c.archived, _ = evolve.Settle(s.naming, r.Built, archive.Columns)
+	c := archiveCheck{Session: s, record: r, archive: s.Dialect.Name(r.Relation)}
+	c.archived, _ = evolve.Settle(s.Naming, r.Built, archive.Columns)
 	columns := slices.DeleteFunc(slices.Clone(archive.Columns), func(column schema.Column) bool {
-		_, recorded := c.archived.Columns.Named(s.naming, column.Name)
+		_, recorded := c.archived.Columns.Named(s.Naming, column.Name)
 		return !recorded && strings.HasPrefix(strings.ToLower(column.Name), model.ReservedPrefix) // moult's own bookkeeping
 	})
-	c.archived.Columns = c.archived.Columns.Identify(s.naming, columns, r.Seq+1)
+	c.archived.Columns = c.archived.Columns.Identify(s.Naming, columns, r.Seq+1)
 	rows, filled, err := c.filledColumns(ctx)
 	if err != nil || rows == 0 {
 		return nil, err
@@ -63,7 +65,8 @@ func (s *session) compareArchive(ctx context.Context, chore plan.Chore) (*plan.O
 	if found, err := c.readTable(ctx, chore.Table); err != nil {
 		return nil, err
 	} else if !found {
-		return &plan.OnlyCopy{Rows: rows, Holds: fmt.Sprintf("%s of %s, which has no table now", diag.Count(rows, "row"), r.Model)}, nil
+		holds := fmt.Sprintf("%s of %s, which has no table now", diag.Count(rows, "row"), r.Model)
+		return &plan.OnlyCopy{Rows: rows, Holds: holds}, nil
 	}
 	only, err := c.compare(ctx, rows, filled)
 	if err != nil || (only.Rows == 0 && len(only.Columns) == 0) {
@@ -84,9 +87,10 @@ func (s *session) compareArchive(ctx context.Context, chore plan.Chore) (*plan.O
 func (c *archiveCheck) filledColumns(ctx context.Context) (rows int64, filled state.Columns, err error) {
 	counts := []string{"count(*) AS n"}
 	for i, column := range c.archived.Columns {
-		counts = append(counts, fmt.Sprintf("count(CASE WHEN a.%s IS NULL THEN NULL ELSE 1 END) AS n%d", c.quote(column.Name), i))
+		counts = append(counts, fmt.Sprintf("count(CASE WHEN a.%s IS NULL THEN NULL ELSE 1 END) AS n%d",
+			c.Quote(column.Name), i))
 	}
-	found, err := c.query(ctx, "SELECT "+strings.Join(counts, ", ")+" FROM "+c.archive+" AS a")
+	found, err := c.Query(ctx, "SELECT "+strings.Join(counts, ", ")+" FROM "+c.archive+" AS a")
 	if err != nil {
 		return 0, nil, err
 	}
@@ -103,16 +107,16 @@ func (c *archiveCheck) readTable(ctx context.Context, relation schema.Relation) 
 	if relation.IsZero() {
 		return false, nil
 	}
-	table, err := c.d.Inspect(ctx, c.conn, relation)
+	table, err := c.Dialect.Inspect(ctx, c.Conn, relation)
 	if err != nil || table == nil || table.View {
 		return false, err
 	}
-	record, err := c.store.Record(ctx, relation)
+	record, err := c.Store.Record(ctx, relation)
 	if err != nil || !record.Is(state.Model) {
 		return false, err
 	}
-	c.table, c.stored = c.d.Name(relation), c.describeStored(record, table.Columns)
-	return true, adapters.CheckCopy(ctx, c.conn, c.d, relation)
+	c.table, c.stored = c.Dialect.Name(relation), c.DescribeStored(record, table.Columns)
+	return true, adapters.CheckCopy(ctx, c.Conn, c.Dialect, relation)
 }
 
 func (c *archiveCheck) compare(ctx context.Context, rows int64, filled state.Columns) (only plan.OnlyCopy, err error) {
@@ -178,19 +182,19 @@ func (c *archiveCheck) counterpart(ctx context.Context, archived state.Column) (
 	pair.archived = archived
 	if pair.stored, found = c.stored.Columns.ByID(archived.ID()); !found {
 		// A column that was made again under the name has another identity.
-		pair.stored, found = c.stored.Columns.Named(c.naming, archived.Name)
+		pair.stored, found = c.stored.Columns.Named(c.Naming, archived.Name)
 		_, continuesAnother := c.archived.Columns.ByID(pair.stored.ID())
 		if pair.mustEqual = true; !found || continuesAnother {
 			return pair, false, nil
 		}
 	}
 	// A row is displaced with its key still in the table if it loses a struct's field.
-	isStruct := holdsStruct(c.d.ParseType(archived.Type))
+	isStruct := holdsStruct(c.Dialect.ParseType(archived.Type))
 	pair.mustEqual = pair.mustEqual || (isStruct && !c.record.Is(state.Archive))
-	if evolve.Fits(c.d, archived.Type, pair.stored.Type) {
+	if evolve.Fits(c.Dialect, archived.Type, pair.stored.Type) {
 		return pair, true, nil
 	}
-	altered, err := c.count(ctx, c.archive, c.d.Altered("t."+c.quote(archived.Name), archived.Type, pair.stored.Type))
+	altered, err := c.Count(ctx, c.archive, c.Dialect.Altered("t."+c.Quote(archived.Name), archived.Type, pair.stored.Type))
 	if adapters.Rejection(ctx, err) != nil {
 		return pair, false, nil
 	}
@@ -214,12 +218,14 @@ func (c *archiveCheck) byKey(ctx context.Context, key, values []columnPair) (onl
 		}
 	}
 	groups := []string{"min(u.side) AS side", "sum(CASE WHEN u.side = 1 THEN 1 ELSE 0 END) AS n"}
-	totals := []string{"count(CASE WHEN g.n > 1 THEN 1 END) AS repeated", "count(CASE WHEN g.side = 1 THEN 1 END) AS missing"}
+	totals := []string{
+		"count(CASE WHEN g.n > 1 THEN 1 END) AS repeated", "count(CASE WHEN g.side = 1 THEN 1 END) AS missing",
+	}
 	for i := range others {
 		groups = append(groups, fmt.Sprintf("max(u.v%[1]d) AS v%[1]d", i))
 		totals = append(totals, fmt.Sprintf("count(CASE WHEN g.side < 0 AND g.v%[1]d = 1 THEN 1 END) AS v%[1]d", i))
 	}
-	found, err := c.query(ctx, "SELECT "+strings.Join(totals, ", ")+" FROM "+c.grouped(groups, key, others)+" AS g")
+	found, err := c.Query(ctx, "SELECT "+strings.Join(totals, ", ")+" FROM "+c.grouped(groups, key, others)+" AS g")
 	if err != nil {
 		return only, false, err
 	}
@@ -233,10 +239,10 @@ func (c *archiveCheck) byKey(ctx context.Context, key, values []columnPair) (onl
 	return only, adapters.Int(counts[0]) == 0, nil
 }
 
-// missingRows counts the archive's rows that have no twin of their own in the table.
+// missingRows counts the archive's rows that have no identical row of their own in the table.
 func (c *archiveCheck) missingRows(ctx context.Context, columns []columnPair) (int64, error) {
-	integer := c.d.SpellType(schema.Type{Kind: schema.Integer, Bits: 64})
-	found, err := c.query(ctx, "SELECT CAST(sum(g.n) AS "+integer+") AS n FROM "+
+	integer := c.Dialect.SpellType(schema.Type{Kind: schema.Integer, Bits: 64})
+	found, err := c.Query(ctx, "SELECT CAST(sum(g.n) AS "+integer+") AS n FROM "+
 		c.grouped([]string{"sum(u.side) AS n"}, columns, nil)+" AS g WHERE g.n > 0")
 	return adapters.Int(found.First()), err
 }
@@ -248,14 +254,17 @@ func (c *archiveCheck) grouped(aggregates []string, by, others []columnPair) str
 	archive, table, keys := []string{"1 AS side"}, []string{"-1 AS side"}, make([]string, len(by))
 	for i, pair := range by {
 		typ := pair.stored.Type
-		archive = append(archive, fmt.Sprintf("%s AS k%d", c.d.Exact(c.d.Convert("a."+c.quote(pair.archived.Name), pair.archived.Type, typ), typ), i))
-		table = append(table, fmt.Sprintf("%s AS k%d", c.d.Exact("t."+c.quote(pair.stored.Name), typ), i))
+		converted := c.Dialect.Convert("a."+c.Quote(pair.archived.Name), pair.archived.Type, typ)
+		archive = append(archive, fmt.Sprintf("%s AS k%d", c.Dialect.Exact(converted, typ), i))
+		table = append(table, fmt.Sprintf("%s AS k%d", c.Dialect.Exact("t."+c.Quote(pair.stored.Name), typ), i))
 		keys[i] = fmt.Sprint("u.k", i)
 	}
 	for i, pair := range others {
-		archive = append(archive, fmt.Sprintf("CASE WHEN a.%s IS NULL THEN 0 ELSE 1 END AS v%d", c.quote(pair.archived.Name), i))
-		table = append(table, fmt.Sprintf("CASE WHEN t.%s IS NULL THEN 0 ELSE 2 END AS v%d", c.quote(pair.stored.Name), i))
+		archive = append(archive, fmt.Sprintf("CASE WHEN a.%s IS NULL THEN 0 ELSE 1 END AS v%d",
+			c.Quote(pair.archived.Name), i))
+		table = append(table, fmt.Sprintf("CASE WHEN t.%s IS NULL THEN 0 ELSE 2 END AS v%d", c.Quote(pair.stored.Name), i))
 	}
 	return fmt.Sprintf("(SELECT %s FROM (SELECT %s FROM %s AS a UNION ALL SELECT %s FROM %s AS t) AS u GROUP BY %s)",
-		strings.Join(aggregates, ", "), strings.Join(archive, ", "), c.archive, strings.Join(table, ", "), c.table, strings.Join(keys, ", "))
+		strings.Join(aggregates, ", "), strings.Join(archive, ", "), c.archive, strings.Join(table,
+			", "), c.table, strings.Join(keys, ", "))
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// unpaired is the stored rows that a write does not give again, beside its rows that are new.
+// pairer finds which of a write's fresh rows are the same as stored rows, and so change nothing.
+type pairer struct{ *Writer }
+
+// unpaired is the stored rows that a write does not give again, beside the write's new rows.
 type unpaired struct {
 	rowdiff.Sides
 	stored, fresh int64
@@ -20,77 +23,74 @@ type unpaired struct {
 
 func (u unpaired) onBothSides() bool { return u.stored > 0 && u.fresh > 0 }
 
-func (s *session) comparer() rowdiff.Comparer { return rowdiff.Comparer{Dialect: s.d, Query: s.lookup} }
-
-// pairUp cancels each stored row against a fresh one that is the same. A volatile column
-// is no difference, nor is a value in a column that the stored row was written without.
-func (w *writer) pairUp(ctx context.Context, stored, fresh rowdiff.Set) (unpaired, error) {
-	rest, err := w.pairExactly(ctx, stored, fresh)
+// pairUp cancels each stored row against an identical fresh row. A volatile column is no
+// difference, nor is a value in a column that the stored row was written without.
+func (p pairer) pairUp(ctx context.Context, stored, fresh rowdiff.Set) (unpaired, error) {
+	rest, err := p.pairExactly(ctx, stored, fresh)
 	if err != nil {
 		return rest, err
 	}
-	return w.pairFilled(ctx, rest, fresh)
+	return p.pairFilled(ctx, rest, fresh)
 }
 
 // pairExactly leaves the rows that a reader would see change. Only a volatile column is no difference.
-func (w *writer) pairExactly(ctx context.Context, stored, fresh rowdiff.Set) (unpaired, error) {
-	sides := w.comparer().Union(stored, fresh)
-	return w.pair(ctx, sides, rowdiff.Pairing{Columns: w.stable(sides.Columns)})
+func (p pairer) pairExactly(ctx context.Context, stored, fresh rowdiff.Set) (unpaired, error) {
+	sides := p.Comparer().Union(stored, fresh)
+	return p.pair(ctx, sides, rowdiff.Pairing{Columns: p.StableColumns(sides.Columns)})
 }
 
-// pairFilled cancels the stored rows that only gain values in columns which they were written without.
-func (w *writer) pairFilled(ctx context.Context, rest unpaired, fresh rowdiff.Set) (unpaired, error) {
+// pairFilled cancels the stored rows that only gain values in columns that they were written without.
+func (p pairer) pairFilled(ctx context.Context, rest unpaired, fresh rowdiff.Set) (unpaired, error) {
 	if !rest.onBothSides() {
 		return rest, nil
 	}
-	patterns, err := w.gaps(ctx, rest, fresh)
+	patterns, err := p.nullPatterns(ctx, rest, fresh)
 	for _, lacking := range patterns {
 		if err == nil && rest.onBothSides() {
-			rest, err = w.pairWithout(ctx, rest, lacking, w.allNull(lacking))
+			rest, err = p.pairWithout(ctx, rest, lacking, p.allNull(lacking))
 		}
 	}
 	return rest, err
 }
 
-// pairIgnoring cancels the rows that are the same but for some columns, where the stored row meets a condition.
-func (w *writer) pairIgnoring(ctx context.Context, rest unpaired, ignored []string, eligible string) (unpaired, error) {
-	patterns, err := w.gaps(ctx, rest, rest.Set)
+// pairIgnoring cancels the rows that differ only in the ignored columns, where the stored row is eligible.
+func (p pairer) pairIgnoring(ctx context.Context, rest unpaired, ignored []string, eligible string) (unpaired, error) {
+	patterns, err := p.nullPatterns(ctx, rest, rest.Set)
 	for _, lacking := range slices.Concat([][]string{nil}, patterns) {
 		if err == nil && rest.onBothSides() {
-			rest, err = w.pairWithout(ctx, rest, slices.Concat(ignored, lacking), "("+eligible+") AND "+w.allNull(lacking))
+			rest, err = p.pairWithout(ctx, rest, slices.Concat(ignored, lacking), "("+eligible+") AND "+p.allNull(lacking))
 		}
 	}
 	return rest, err
 }
 
-func (w *writer) pairWithout(ctx context.Context, rest unpaired, ignored []string, eligible string) (unpaired, error) {
-	return w.pair(ctx, rest.Sides, rowdiff.Pairing{Columns: w.without(w.stable(rest.Columns), ignored), Eligible: eligible})
+func (p pairer) pairWithout(ctx context.Context, rest unpaired, ignored []string, eligible string) (unpaired, error) {
+	return p.pair(ctx, rest.Sides, rowdiff.Pairing{
+		Columns: p.Without(p.StableColumns(rest.Columns), ignored), Eligible: eligible,
+	})
 }
 
-func (w *writer) allNull(names []string) string {
+func (p pairer) allNull(names []string) string {
 	conditions := []string{"1 = 1"}
 	for _, name := range names {
-		conditions = append(conditions, "t."+w.quote(name)+" IS NULL")
+		conditions = append(conditions, "t."+p.Quote(name)+" IS NULL")
 	}
 	return strings.Join(conditions, " AND ")
 }
 
-// stable names those of some columns that are not volatile.
-func (w *writer) stable(columns []schema.Column) []string {
-	return w.without(schema.Names(columns), w.next.Columns.NamesOf(w.next.Volatile...))
-}
-
-// gaps lists the sets of later columns that unpaired stored rows have no values in, the smallest first.
-func (w *writer) gaps(ctx context.Context, rest unpaired, fresh rowdiff.Set) (patterns [][]string, err error) {
-	sparse := w.stable(w.pick(w.pick(rest.Columns, schema.Names(fresh.Columns)...), w.next.Columns.NamesOf(w.next.Sparse...)...))
+// nullPatterns lists the sets of later-added columns that are NULL in some unpaired stored row, the smallest first.
+func (p pairer) nullPatterns(ctx context.Context, rest unpaired, fresh rowdiff.Set) (patterns [][]string, err error) {
+	shared := p.Pick(rest.Columns, schema.Names(fresh.Columns)...)
+	sparse := p.StableColumns(p.Pick(shared, p.Next.Columns.NamesOf(p.Next.Sparse...)...))
 	if len(sparse) == 0 {
 		return nil, nil
 	}
 	flags := make([]string, len(sparse))
 	for i, name := range sparse {
-		flags[i] = fmt.Sprintf("CASE WHEN t.%s IS NULL THEN 1 ELSE 0 END AS n%d", w.quote(name), i)
+		flags[i] = fmt.Sprintf("CASE WHEN t.%s IS NULL THEN 1 ELSE 0 END AS n%d", p.Quote(name), i)
 	}
-	rows, err := w.query(ctx, "SELECT DISTINCT "+strings.Join(flags, ", ")+" FROM "+w.comparer().Stored(rest.Sides).From+" AS t")
+	stored := p.Comparer().Stored(rest.Sides)
+	rows, err := p.Query(ctx, "SELECT DISTINCT "+strings.Join(flags, ", ")+" FROM "+stored.From+" AS t")
 	for _, row := range rows.Values {
 		var lacking []string
 		for i, flag := range row {
@@ -109,41 +109,13 @@ func (w *writer) gaps(ctx context.Context, rest unpaired, fresh rowdiff.Set) (pa
 }
 
 // pair stages the rows that a pairing leaves over.
-func (w *writer) pair(ctx context.Context, sides rowdiff.Sides, by rowdiff.Pairing) (rest unpaired, err error) {
-	rest.Sides = w.comparer().Unpaired(sides, by)
-	stage, rows, err := w.stage(ctx, w.m.Relation, "SELECT * FROM "+rest.From+" AS t")
-	if rest.Sides = rest.At(w.d.Name(stage)); err != nil || rows == 0 {
+func (p pairer) pair(ctx context.Context, sides rowdiff.Sides, by rowdiff.Pairing) (rest unpaired, err error) {
+	rest.Sides = p.Comparer().Unpaired(sides, by)
+	stage, rows, err := p.Stage(ctx, p.Step.Relation, "SELECT * FROM "+rest.From+" AS t")
+	if rest.Sides = rest.At(p.Dialect.Name(stage)); err != nil || rows == 0 {
 		return rest, err
 	}
-	rest.stored, err = w.count(ctx, w.comparer().Stored(rest.Sides).From, "")
+	rest.stored, err = p.Count(ctx, p.Comparer().Stored(rest.Sides).From, "")
 	rest.fresh = rows - rest.stored
 	return rest, err
-}
-
-// restage stages a query that has the columns of an earlier stage.
-func (w *writer) restage(ctx context.Context, like staged, query string) (_ staged, err error) {
-	like.relation, like.rows, err = w.stage(ctx, w.m.Relation, query)
-	like.name = w.d.Name(like.relation)
-	return like, err
-}
-
-func (w *writer) stageSet(ctx context.Context, rows rowdiff.Set) (rowdiff.Set, error) {
-	stage, err := w.restage(ctx, staged{columns: rows.Columns}, "SELECT * FROM "+rows.From+" AS t")
-	return stage.set(), err
-}
-
-func (s staged) set() rowdiff.Set { return rowdiff.Set{From: s.name, Columns: s.columns} }
-
-// rowsOf is a target's rows, in the columns that the build leaves it with.
-func (w *writer) rowsOf(t *target) rowdiff.Set {
-	return rowdiff.Set{From: t.from, Columns: w.next.Columns.Plain()}
-}
-
-// concat is the rows of several sets, in the first one's columns.
-func (s *session) concat(sets ...rowdiff.Set) rowdiff.Set {
-	parts := make([]string, len(sets))
-	for i, set := range sets {
-		parts[i] = "SELECT " + s.list("t.", schema.Names(sets[0].Columns)) + " FROM " + set.From + " AS t"
-	}
-	return rowdiff.Set{From: "(" + strings.Join(parts, " UNION ALL ") + ")", Columns: sets[0].Columns}
 }

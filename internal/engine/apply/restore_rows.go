@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
+	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -23,16 +24,16 @@ type Displacement struct {
 
 // Displacements lists the builds whose rows a table of displaced rows has, newest first.
 func Displacements(ctx context.Context, wh adapters.Warehouse, archive *state.Record) (all []Displacement, err error) {
-	err = withSession(ctx, wh, "", 1, func(s *session) error {
-		all, err = s.displacements(ctx, archive)
+	err = session.With(ctx, wh, "", 1, func(s *session.Session) error {
+		all, err = displacements(ctx, s, archive)
 		return err
 	})
 	return all, err
 }
 
-func (s *session) displacements(ctx context.Context, archive *state.Record) (all []Displacement, err error) {
-	rows, err := s.query(ctx, fmt.Sprintf("SELECT t.%s, count(*) AS n FROM %s AS t GROUP BY t.%[1]s ORDER BY t.%[1]s DESC",
-		s.quote(state.BuildColumn(s.d)), s.d.Name(archive.Relation)))
+func displacements(ctx context.Context, s *session.Session, archive *state.Record) (all []Displacement, err error) {
+	rows, err := s.Query(ctx, fmt.Sprintf("SELECT t.%s, count(*) AS n FROM %s AS t GROUP BY t.%[1]s ORDER BY t.%[1]s DESC",
+		s.Quote(state.BuildColumn(s.Dialect)), s.Dialect.Name(archive.Relation)))
 	for _, row := range rows.Values {
 		found := Displacement{adapters.Text(row[0]), adapters.Int(row[1])}
 		// Ids tell builds of the same second apart only at random.
@@ -45,25 +46,27 @@ func (s *session) displacements(ctx context.Context, archive *state.Record) (all
 	return all, err
 }
 
-// source is the rows to put back: those of the build that the user named by the start of its id, or of the last.
+// source is the rows to put back: those of the build that the user named, or else of the last build.
 func (r *restorer) source(ctx context.Context) (source state.ArchivedRows, err error) {
 	if source.Archive = r.archive.Relation; !r.archive.Is(state.Displaced) {
 		return source, nil
 	}
-	all, err := r.displacements(ctx, r.archive)
+	all, err := displacements(ctx, r.Session, r.archive)
 	if err != nil {
 		return source, err
 	}
 	all = slices.DeleteFunc(all, func(d Displacement) bool { return !strings.HasPrefix(d.Build, r.wanted) })
-	hint := fmt.Sprintf("`moult restore %s --list` prints the archives and the builds.", r.m.Name)
+	hint := fmt.Sprintf("`moult restore %s --list` prints the archives and the builds.", r.Step.Name)
 	switch {
 	case len(all) == 0:
-		return source, diag.NoArchive.Errorf("%s has no archive, and no rows displaced by a build, named %s", r.m.Name, r.wanted).WithHint("%s", hint)
+		return source, diag.NoArchive.Errorf("%s has no archive, and no rows displaced by a build, named %s",
+			r.Step.Name, r.wanted).WithHint("%s", hint)
 	case len(all) > 1 && r.wanted != "":
-		return source, diag.NoArchive.Errorf("%d builds whose id starts with %s have displaced rows of %s", len(all), r.wanted, r.m.Name).WithHint("%s", hint)
+		return source, diag.NoArchive.Errorf("%d builds whose id starts with %s have displaced rows of %s",
+			len(all), r.wanted, r.Step.Name).WithHint("%s", hint)
 	}
 	source.Build, r.result.Build = all[0].Build, all[0].Build
-	if source.Archive == state.DisplacedName(r.d, r.m.Relation) {
+	if source.Archive == state.DisplacedName(r.Dialect, r.Step.Relation) {
 		source.Archive = schema.Relation{} // it follows the model
 	}
 	return source, nil
@@ -71,10 +74,11 @@ func (r *restorer) source(ctx context.Context) (source state.ArchivedRows, err e
 
 // putBackRows gives the table some archived rows again.
 func (r *restorer) putBackRows(ctx context.Context) error {
-	m := r.m
+	step := r.Step
 	if r.result.SetAside == "" {
-		return diag.NoArchive.Errorf("%s holds only some rows of %s, whose table is gone", r.archive.Relation.Name, m.Name).
-			WithHint("Build the model or restore a whole archive first; `moult restore %s --list` prints them.", m.Name)
+		return diag.NoArchive.Errorf("%s holds only some rows of %s, whose table is gone",
+			r.archive.Relation.Name, step.Name).
+			WithHint("Build the model or restore a whole archive first; `moult restore %s --list` prints them.", step.Name)
 	}
 	source, err := r.source(ctx)
 	if err != nil {
@@ -88,44 +92,44 @@ func (r *restorer) putBackRows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.result.Rows = stage.rows; stage.rows == 0 {
+	if r.result.Rows = stage.Rows; stage.Rows == 0 {
 		r.result.SetAside = ""
 		return nil
 	}
-	table := r.rowsOf(r.readyTarget(m.Relation))
+	table := r.Rows()
 	replaced := table.Where("1 = 0")
 	if merge.Match != "" {
-		replaced = table.Where(r.matched(merge))
+		replaced = table.Where(r.Matched(merge))
 	} else if merge.Sweep != "" {
 		replaced = table.Where(merge.Sweep)
 	}
-	if r.result.NewerRows, err = r.count(ctx, replaced.From, ""); err != nil {
+	if r.result.NewerRows, err = r.Count(ctx, replaced.From, ""); err != nil {
 		return err
 	}
-	if err := r.postDifferences(ctx, replaced, stage.set(), true); err != nil {
+	if err := r.PostDifferences(ctx, replaced, stage.Set(), true); err != nil {
 		return err
 	}
-	aside, err := r.keepArchive(ctx, m.Old)
+	aside, err := r.KeepArchive(ctx, step.Old)
 	if err != nil {
 		return err
 	}
-	if err := r.d.Copy(ctx, r.conn, m.Relation, aside); err != nil {
+	if err := r.Dialect.Copy(ctx, r.Conn, step.Relation, aside); err != nil {
 		return err
 	}
-	if !r.next.Restored || len(r.next.RestoredFrom) > 0 {
-		r.next.Restored, r.next.RestoredFrom = true, append(slices.Clip(r.next.RestoredFrom), source)
+	if !r.Next.Restored || len(r.Next.RestoredFrom) > 0 {
+		r.Next.Restored, r.Next.RestoredFrom = true, append(slices.Clip(r.Next.RestoredFrom), source)
 	}
-	return r.withWrites(ctx, func() error {
-		if err := r.d.Merge(ctx, r.conn, merge); err != nil {
+	return r.WithWrites(ctx, func() error {
+		if err := r.Dialect.Merge(ctx, r.Conn, merge); err != nil {
 			return err
 		}
-		return r.save(ctx, r.next)
+		return r.Save(ctx, r.Next)
 	})
 }
 
 // stageArchived stages archived rows under the names and types that their columns have now.
-func (r *restorer) stageArchived(ctx context.Context, source state.ArchivedRows) (stage staged, err error) {
-	archived, err := r.archivedRows(ctx, source)
+func (r *restorer) stageArchived(ctx context.Context, source state.ArchivedRows) (stage session.Staged, err error) {
+	archived, err := r.ArchivedRows(ctx, source)
 	if err != nil {
 		return stage, err
 	}
@@ -134,77 +138,81 @@ func (r *restorer) stageArchived(ctx context.Context, source state.ArchivedRows)
 	}
 	var list []string
 	for _, was := range archived.Columns {
-		now, _ := r.next.Columns.Named(r.naming, was.Name)
-		value := "q." + r.quote(was.Name)
-		if misfit, err := r.misfit(ctx, archived.From, value, was.Type, now.Type); err != nil {
+		now, _ := r.Next.Columns.Named(r.Naming, was.Name)
+		value := "q." + r.Quote(was.Name)
+		if misfit, err := r.Misfit(ctx, archived.From, value, was.Type, now.Type); err != nil {
 			return stage, err
 		} else if misfit != "" {
-			return stage, diag.LossyCast.Errorf("%s.%s is %s now, and the archive has a value that does not fit", r.m.Name, now.Name, now.Type).WithRows(misfit).
+			return stage, diag.LossyCast.Errorf("%s.%s is %s now, and the archive has a value that does not fit",
+				r.Step.Name, now.Name, now.Type).WithRows(misfit).
 				WithHint("First restore the archive that was made when its type changed.")
 		}
-		list = append(list, r.d.Convert(value, was.Type, now.Type)+" AS "+r.quote(now.Name))
-		stage.columns = append(stage.columns, now.Column)
+		list = append(list, r.Dialect.Convert(value, was.Type, now.Type)+" AS "+r.Quote(now.Name))
+		stage.Columns = append(stage.Columns, now.Column)
 	}
 	if source.Build != "" {
-		list = append(list, "q."+r.quote(state.TwinColumn(r.d)))
+		list = append(list, "q."+r.Quote(state.TwinColumn(r.Dialect)))
 	}
-	return r.restage(ctx, stage, "SELECT "+strings.Join(list, ", ")+" FROM "+archived.From+" AS q")
+	return r.Restage(ctx, stage, "SELECT "+strings.Join(list, ", ")+" FROM "+archived.From+" AS q")
 }
 
 func (r *restorer) unplaceable() error {
-	return diag.KeyChanged.Errorf("the rows of %s no longer fit the key and columns of %s", r.archive.Relation.Name, r.m.Name).
+	return diag.KeyChanged.Errorf("the rows of %s no longer fit the key and columns of %s",
+		r.archive.Relation.Name, r.Step.Name).
 		WithHint("Read the rows that you need with `moult query`.")
 }
 
-// placeOf gives the merge that puts staged rows back: in place of those with their unique_key,
-// and otherwise beside the others, as far as the table lacks them.
-func (r *restorer) placeOf(ctx context.Context, stage *staged) (merge adapters.Merge, err error) {
-	columns := schema.Names(stage.columns)
-	merge = adapters.Merge{Target: r.m.Relation, Source: stage.relation, Insert: columns}
+// placeOf gives the merge that puts staged rows back. They replace the rows with their unique_key.
+// Without a key, the rows that the table lacks are added.
+func (r *restorer) placeOf(ctx context.Context, stage *session.Staged) (merge adapters.Merge, err error) {
+	columns := schema.Names(stage.Columns)
+	merge = adapters.Merge{Target: r.Step.Relation, Source: stage.Relation, Insert: columns}
 	if r.archive.Is(state.RemovedRows) {
 		return r.placeOfRemoved(ctx, *stage, merge)
 	}
-	key := r.next.Columns.NamesOf(r.next.Key...)
-	if r.next.Materialized == model.Snapshot {
+	key := r.Next.Columns.NamesOf(r.Next.Key...)
+	if r.Next.Materialized == model.Snapshot {
 		return merge, r.unplaceable()
 	}
-	if len(key) == 0 || r.next.Strategy == model.Append {
-		twins := rowdiff.Set{From: stage.name, Columns: append(slices.Clip(stage.columns), r.ownColumns()[1])}
-		lacking := r.comparer().Lacking(twins, r.rowsOf(r.readyTarget(r.m.Relation)), r.stable(stage.columns))
-		*stage, err = r.restage(ctx, *stage, "SELECT "+r.list("t.", columns)+" FROM "+lacking.From+" AS t")
-		merge.Source = stage.relation
+	if len(key) == 0 || r.Next.Strategy == model.Append {
+		twins := rowdiff.Set{From: stage.Name, Columns: append(slices.Clip(stage.Columns), TwinColumn(r.Dialect))}
+		lacking := r.Comparer().Lacking(twins, r.Rows(), r.StableColumns(stage.Columns))
+		*stage, err = r.Restage(ctx, *stage, "SELECT "+r.List("t.", columns)+" FROM "+lacking.From+" AS t")
+		merge.Source = stage.Relation
 		return merge, err
 	}
-	if len(r.pick(stage.columns, key...)) < len(key) {
+	if len(r.Pick(stage.Columns, key...)) < len(key) {
 		return merge, r.unplaceable()
 	}
-	if repeated, err := r.comparer().RepeatedKey(ctx, stage.name, key); err != nil {
+	if repeated, err := r.Comparer().RepeatedKey(ctx, stage.Name, key); err != nil {
 		return merge, err
 	} else if repeated != "" {
 		return merge, r.unplaceable()
 	}
-	merge.Match, merge.Update = r.sameKey("t", "s", r.pick(stage.columns, key...)), r.without(columns, key)
+	merge.Match, merge.Update = r.SameKey("t", "s", r.Pick(stage.Columns, key...)), r.Without(columns, key)
 	return merge, nil
 }
 
-// placeOfRemoved is placeOf for format 1, whose archives hold all that a write removed. They replace
+// placeOfRemoved is placeOf for format 1, whose archives hold all rows that a write removed. Those replace
 // the rows with their key, or else with their cursor, in each batch that the archive has rows of.
-func (r *restorer) placeOfRemoved(ctx context.Context, stage staged, merge adapters.Merge) (adapters.Merge, error) {
+func (r *restorer) placeOfRemoved(ctx context.Context, stage session.Staged, merge adapters.Merge) (adapters.Merge, error) {
 	removal := r.archive.Removal
-	key, cursor := r.pick(stage.columns, r.next.Columns.NamesOf(removal.Key...)...), r.pick(stage.columns, r.next.Columns.NamesOf(removal.Cursor)...)
+	key := r.Pick(stage.Columns, r.Next.Columns.NamesOf(removal.Key...)...)
+	cursor := r.Pick(stage.Columns, r.Next.Columns.NamesOf(removal.Cursor)...)
 	switch {
 	case len(key) > 0 && len(key) == len(removal.Key):
-		merge.Match, merge.DeleteMatched = r.sameKey("t", "s", key), true
+		merge.Match, merge.DeleteMatched = r.SameKey("t", "s", key), true
 		return merge, nil
 	case len(cursor) == 0:
 		return merge, r.unplaceable()
 	}
-	column, c := r.quote(cursor[0].Name), evolve.Cursor{Type: r.d.ParseType(cursor[0].Type)}
-	if batches := c.Batches(&model.Model{BatchSize: r.m.BatchSize}); !batches.IsZero() {
-		merge.Match, merge.DeleteMatched = batches.Bucket(r.d, c, "t."+column)+" = "+batches.Bucket(r.d, c, "s."+column), true
+	column, c := r.Quote(cursor[0].Name), evolve.Cursor{Type: r.Dialect.ParseType(cursor[0].Type)}
+	if batches := c.Batches(&model.Model{BatchSize: r.Step.BatchSize}); !batches.IsZero() {
+		merge.Match = batches.Bucket(r.Dialect, c, "t."+column) + " = " + batches.Bucket(r.Dialect, c, "s."+column)
+		merge.DeleteMatched = true
 		return merge, nil
 	}
-	bounds, err := r.query(ctx, fmt.Sprintf("SELECT min(s.%[1]s), max(s.%[1]s) FROM %[2]s AS s", column, stage.name))
+	bounds, err := r.Query(ctx, fmt.Sprintf("SELECT min(s.%[1]s), max(s.%[1]s) FROM %[2]s AS s", column, stage.Name))
 	if err != nil {
 		return merge, err
 	}
@@ -214,7 +222,7 @@ func (r *restorer) placeOfRemoved(ctx context.Context, stage staged, merge adapt
 		if err != nil || bound == nil {
 			return merge, err
 		}
-		conditions = append(conditions, "t."+column+operator+c.Literal(r.d, bound))
+		conditions = append(conditions, "t."+column+operator+c.Literal(r.Dialect, bound))
 	}
 	merge.Sweep = strings.Join(conditions, " AND ")
 	return merge, nil

@@ -3,19 +3,19 @@ package apply
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
+	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// target is the table that a delta goes into. Until prepare has given it its planned
-// columns it is read through a query that has them, so that everything can be
-// staged and checked while the table is untouched.
+// target is the table that a delta goes into. Until prepare has given the table its planned
+// columns, from is a query that has those columns. So everything can be staged and checked
+// while the table is untouched.
 type target struct {
 	relation schema.Relation
 	from     string
@@ -23,225 +23,214 @@ type target struct {
 	prepare func(context.Context) error
 }
 
-func (w *writer) readyTarget(relation schema.Relation) *target {
-	return &target{relation: relation, from: w.d.Name(relation)}
+// rowsOf is a target's rows, in the columns that the build leaves the table with.
+func (w *Writer) rowsOf(t *target) rowdiff.Set {
+	return rowdiff.Set{From: t.from, Columns: w.Next.Columns.Plain()}
+}
+
+// Rows is the rows of the model's table, which must have the columns of Next.
+func (w *Writer) Rows() rowdiff.Set { return w.rowsOf(w.table.readyTarget(w.Step.Relation)) }
+
+// tableChanger creates the table that a write goes into, or evolves its schema.
+type tableChanger struct{ *Writer }
+
+// readyTarget is a table that has its planned columns already.
+func (tc tableChanger) readyTarget(relation schema.Relation) *target {
+	return &target{relation: relation, from: tc.Dialect.Name(relation)}
 }
 
 // newTarget is a table that starts with the rows of a query.
-func (w *writer) newTarget(relation schema.Relation, query string) *target {
-	return &target{relation: relation, from: nested(query), prepare: func(ctx context.Context) error {
-		old, err := w.d.Inspect(ctx, w.conn, relation)
+func (tc tableChanger) newTarget(relation schema.Relation, query string) *target {
+	return &target{relation: relation, from: session.Nested(query), prepare: func(ctx context.Context) error {
+		old, err := tc.Dialect.Inspect(ctx, tc.Conn, relation)
 		if err != nil {
 			return err
 		}
-		r := adapters.Replacement{Relation: relation, Query: query, Storage: w.m.Storage, Old: old}
+		r := adapters.Replacement{Relation: relation, Query: query, Storage: tc.Step.Storage, Old: old}
 		replace := func(views adapters.Views) error {
 			r.Views = views
-			_, err := w.d.Replace(ctx, w.conn, r)
+			_, err := tc.Dialect.Replace(ctx, tc.Conn, r)
 			return err
 		}
-		if r.Private = relation != w.m.Relation; r.Private {
-			r.CopyOf = w.original(w.m.Relation)
+		if r.Private = relation != tc.Step.Relation; r.Private {
+			r.CopyOf = tc.Original(tc.Step.Relation)
 			return replace(nil)
 		}
-		r.AccessFrom, r.Renamed = w.m.AccessFrom, renameMap(w.m.Renamed)
-		return w.changing(ctx, w.nextColumns, replace)
+		r.AccessFrom, r.Renamed = tc.Step.AccessFrom, renameMap(tc.Step.Renamed)
+		return tc.aliases.follow(ctx, tc.nextColumns, replace)
 	}}
 }
 
-func (w *writer) nextColumns() state.Columns { return w.next.Columns }
+func (tc tableChanger) nextColumns() state.Columns { return tc.Next.Columns }
 
-// deltaTarget is the model's table, or the copy of another version's that it starts as.
-func (w *writer) deltaTarget(ctx context.Context) (*target, error) {
-	if !w.m.History.IsZero() {
-		return w.inheritedTarget(ctx)
+// deltaTarget is the model's table, or the copy of another version's table that the model starts as.
+func (tc tableChanger) deltaTarget(ctx context.Context) (*target, error) {
+	if !tc.Step.History.IsZero() {
+		return tc.inheritedTarget(ctx)
 	}
-	table, renames, err := w.inspect(ctx)
+	table, renames, err := tc.renames.inspect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if compared := w.compared(); len(compared) > 0 && w.script == nil {
-		if err := adapters.CheckDelta(ctx, w.conn, w.d, w.m.Relation, compared); err != nil {
+	if compared := tc.comparedColumns(); len(compared) > 0 {
+		if err := adapters.CheckDelta(ctx, tc.Conn, tc.Dialect, tc.Step.Relation, compared); err != nil {
 			return nil, err
 		}
 	}
-	rows, changes, err := w.evolved(ctx, table, renames)
+	rows, changes, err := tc.evolved(ctx, table, renames)
 	if err != nil {
 		return nil, err
 	}
-	if w.m.RenameWithDelta {
-		changes = append(w.renameChanges(table.Columns, renames), changes...)
+	if tc.Step.RenameWithDelta {
+		changes = append(tc.renames.changes(table.Columns, renames), changes...)
 	}
-	return &target{relation: w.m.Relation, from: w.joined(rows).From, prepare: func(ctx context.Context) error {
-		return w.changeTable(ctx, table, changes, rows.Columns, len(renames) > 0)
+	return &target{relation: tc.Step.Relation, from: tc.joined(rows).From, prepare: func(ctx context.Context) error {
+		return tc.evolve(ctx, table, changes, rows.Columns, len(renames) > 0)
 	}}, nil
 }
 
-// compared names the columns whose stored values decide what a delta writes.
-func (w *writer) compared() []string {
-	snapshot := w.m.Snapshot
-	if snapshot.CheckAll || w.m.Strategy == model.Append {
-		return w.next.Columns.Names()
+// comparedColumns names the columns whose stored values decide what a delta writes.
+func (tc tableChanger) comparedColumns() []string {
+	snapshot := tc.Step.Snapshot
+	if snapshot.CheckAll || tc.Step.Strategy == model.Append {
+		return tc.Next.Columns.Names()
 	}
-	names := slices.Concat(w.m.MatchKey(), snapshot.CheckColumns, []string{w.m.Cursor, snapshot.UpdatedAt, snapshot.ValidFrom, snapshot.ValidTo})
-	return schema.Names(w.pick(w.next.Columns.Plain(), names...))
+	names := slices.Concat(tc.Step.MatchKey(), snapshot.CheckColumns, []string{
+		tc.Step.Cursor, snapshot.UpdatedAt, snapshot.ValidFrom, snapshot.ValidTo,
+	})
+	return schema.Names(tc.Pick(tc.Next.Columns.Plain(), names...))
 }
 
-func (w *writer) inheritedTarget(ctx context.Context) (*target, error) {
-	table, err := w.d.Inspect(ctx, w.conn, w.m.History)
-	if w.script != nil && (table == nil || table.View) {
-		return w.newTarget(w.m.Relation, "SELECT * FROM "+w.d.Name(w.m.History)), nil
-	}
+// inheritedTarget is a new table that starts with the rows of the version that history_from names.
+func (tc tableChanger) inheritedTarget(ctx context.Context) (*target, error) {
+	table, err := tc.Dialect.Inspect(ctx, tc.Conn, tc.Step.History)
 	if err != nil {
 		return nil, err
 	}
 	if table == nil {
-		return nil, w.stale("%s has been dropped", w.m.History)
+		return nil, tc.stale("%s has been dropped", tc.Step.History)
 	}
-	if err := adapters.CheckCopy(ctx, w.conn, w.d, w.m.History); err != nil {
+	if err := adapters.CheckCopy(ctx, tc.Conn, tc.Dialect, tc.Step.History); err != nil {
 		return nil, err
 	}
-	rows, _, err := w.evolved(ctx, table, w.m.Renamed)
-	return w.newTarget(w.m.Relation, "SELECT "+w.list("t.", w.next.Columns.Names())+" FROM "+rows.From+" AS t"), err
+	rows, _, err := tc.evolved(ctx, table, tc.Step.Renamed)
+	return tc.newTarget(tc.Step.Relation, "SELECT "+tc.List("t.", tc.Next.Columns.Names())+" FROM "+rows.From+" AS t"), err
 }
 
-// evolved gives a table's rows as they are after renames and the planned changes,
-// and those changes as far as the table still needs them.
-func (w *writer) evolved(ctx context.Context, table *adapters.Table, renames []schema.Rename) (rowdiff.Set, []adapters.Change, error) {
-	renamed := w.project(table, renames, nil)
-	if err := w.checkStillEmpty(ctx, renamed); err != nil {
+// evolved gives a table's rows as they are after renames and the planned changes, and the
+// changes that the table still needs.
+func (tc tableChanger) evolved(
+	ctx context.Context, table *adapters.Table, renames []schema.Rename,
+) (rowdiff.Set, []adapters.Change, error) {
+	renamed := tc.Project(table, renames, nil)
+	if err := tc.checkStillEmpty(ctx, renamed); err != nil {
 		return rowdiff.Set{}, nil, err
 	}
-	if err := w.checkRetypedKey(ctx, renamed); err != nil {
+	if err := tc.checkRetypedKey(ctx, renamed); err != nil {
 		return rowdiff.Set{}, nil, err
 	}
-	changes := evolve.Remaining(w.d, w.m.Changes, renamed.Columns)
+	changes := evolve.Remaining(tc.Dialect, tc.Step.Changes, renamed.Columns)
 	for _, change := range changes {
 		if change.Kind != adapters.Retype {
 			continue
 		}
-		misfit, err := w.misfit(ctx, renamed.From, "q."+w.quote(change.Column.Name), change.Column.Type, change.To)
+		misfit, err := tc.Misfit(ctx, renamed.From, "q."+tc.Quote(change.Column.Name), change.Column.Type, change.To)
 		if err != nil {
 			return rowdiff.Set{}, nil, err
 		}
 		if misfit != "" {
-			return rowdiff.Set{}, nil, w.stale("%s.%s has gained a value that does not fit in %s", w.m.Name, change.Column.Name, change.To)
+			return rowdiff.Set{}, nil, tc.stale("%s.%s has gained a value that does not fit in %s",
+				tc.Step.Name, change.Column.Name, change.To)
 		}
 	}
-	rows := w.project(table, renames, changes)
-	for _, planned := range w.next.Columns {
-		if column, ok := w.naming.Find(rows.Columns, planned.Name); !ok || !evolve.SameType(w.d, column.Type, planned.Type) {
-			return rowdiff.Set{}, nil, w.stale("the column %s of %s has changed", planned.Name, table.Relation)
+	rows := tc.Project(table, renames, changes)
+	for _, planned := range tc.Next.Columns {
+		column, ok := tc.Naming.Find(rows.Columns, planned.Name)
+		if !ok || !evolve.SameType(tc.Dialect, column.Type, planned.Type) {
+			return rowdiff.Set{}, nil, tc.stale("the column %s of %s has changed", planned.Name, table.Relation)
 		}
 	}
 	return rows, changes, nil
 }
 
-// checkStillEmpty fails if a column has gained values that is to be replaced with no archive.
-func (w *writer) checkStillEmpty(ctx context.Context, stored rowdiff.Set) error {
-	for _, change := range w.m.Changes {
-		if column, ok := w.naming.Find(stored.Columns, change.Column); !ok || !change.Empty || column.Type != change.From {
+// checkStillEmpty fails if a column that is to be replaced with no archive has gained values.
+func (tc tableChanger) checkStillEmpty(ctx context.Context, stored rowdiff.Set) error {
+	for _, change := range tc.Step.Changes {
+		if column, ok := tc.Naming.Find(stored.Columns, change.Column); !ok || !change.Empty || column.Type != change.From {
 			continue
 		}
-		if values, err := w.count(ctx, stored.From, "t."+w.quote(change.Column)+" IS NOT NULL"); err != nil {
+		if values, err := tc.Count(ctx, stored.From, "t."+tc.Quote(change.Column)+" IS NOT NULL"); err != nil {
 			return err
 		} else if values > 0 {
-			return w.stale("%s.%s has gained values", w.m.Name, change.Column)
+			return tc.stale("%s.%s has gained values", tc.Step.Name, change.Column)
 		}
 	}
 	return nil
 }
 
 // checkRetypedKey fails if stored keys would not match the query's, now that its inputs are built.
-func (w *writer) checkRetypedKey(ctx context.Context, stored rowdiff.Set) error {
-	if !w.m.KeyRetyped {
+func (tc tableChanger) checkRetypedKey(ctx context.Context, stored rowdiff.Set) error {
+	if !tc.Step.KeyRetyped {
 		return nil
 	}
-	conversions := w.conversions(w.m.QueryColumns)
+	conversions := tc.casts.conversions(tc.Step.QueryColumns)
 	for i, c := range conversions {
 		// The key as the query gives it, before it is cast to the stored type.
-		conversions[i].types = slices.Compact([]string{c.types[0], w.next.Outputs[i].Type})
+		conversions[i].types = slices.Compact([]string{c.types[0], tc.Next.Outputs[i].Type})
 	}
-	fresh := rowdiff.Set{From: nested(w.converted(w.render(w.openWindow()), conversions)), Columns: w.next.Outputs}
-	example, err := w.comparer().KeyMismatch(ctx, stored, fresh, w.m.MatchKey())
+	query := tc.casts.converted(tc.query.render(tc.query.openWindow()), conversions)
+	fresh := rowdiff.Set{From: session.Nested(query), Columns: tc.Next.Outputs}
+	example, err := tc.Comparer().KeyMismatch(ctx, stored, fresh, tc.Step.MatchKey())
 	if example == "" {
 		return err
 	}
-	return w.m.KeyMismatch(example)
+	return tc.Step.KeyMismatch(example)
 }
 
-// project reads a table as if renames and then changes had been made.
-func (s *session) project(table *adapters.Table, renames []schema.Rename, changes []adapters.Change) rowdiff.Set {
-	if len(renames)+len(changes) == 0 {
-		return rowdiff.Set{From: s.d.Name(table.Relation), Columns: table.Columns}
-	}
-	var columns []schema.Column
-	var list []string
-	add := func(expr string, column schema.Column) {
-		columns, list = append(columns, column), append(list, expr+" AS "+s.quote(column.Name))
-	}
-	for _, column := range table.Columns {
-		expr := "t." + s.quote(column.Name)
-		column.Name = s.naming.After(renames, column.Name)
-		switch at := slices.IndexFunc(changes, func(c adapters.Change) bool { return s.naming.Same(c.Column.Name, column.Name) }); {
-		case at < 0:
-			add(expr, column)
-		case changes[at].Kind == adapters.Retype:
-			add(s.d.Convert(expr, column.Type, changes[at].To), schema.Column{Name: column.Name, Type: changes[at].To})
-		}
-	}
-	for _, change := range changes {
-		if change.Kind == adapters.Add {
-			add(s.null(change.Column.Type), change.Column)
-		}
-	}
-	return rowdiff.Set{From: "(SELECT " + strings.Join(list, ", ") + " FROM " + s.d.Name(table.Relation) + " AS t)", Columns: columns}
-}
-
-// changeTable archives the table if the plan says so, and makes the changes, after which it has the columns altered.
-func (w *writer) changeTable(ctx context.Context, table *adapters.Table, changes []adapters.Change, altered []schema.Column, renames bool) error {
-	archive, err := w.keepArchive(ctx, table)
+// evolve archives the table if the plan says so, and makes the changes, which leave the table with the altered columns.
+func (tc tableChanger) evolve(
+	ctx context.Context, table *adapters.Table, changes []adapters.Change, altered []schema.Column, renames bool,
+) error {
+	archive, err := tc.KeepArchive(ctx, table)
 	if err != nil {
 		return err
 	}
 	if !archive.IsZero() {
-		if err := w.d.Copy(ctx, w.conn, w.m.Relation, archive); err != nil {
+		if err := tc.Dialect.Copy(ctx, tc.Conn, tc.Step.Relation, archive); err != nil {
 			return err
 		}
 	}
-	if len(w.m.Refills) > 0 && !w.can.TransactionalDDL {
+	if len(tc.Step.Refills) > 0 && !tc.Can.TransactionalDDL {
 		// The next plan would find the columns in place, and not know that they are empty.
-		owing := w.built()
-		owing.Refill = w.m.Refills
-		if err := w.save(ctx, owing); err != nil {
+		owing := tc.Built()
+		owing.Refill = tc.Step.Refills
+		if err := tc.Save(ctx, owing); err != nil {
 			return err
 		}
 	}
-	err = w.changing(ctx, w.nextColumns, func(views adapters.Views) error {
-		if err := w.alter(ctx, changes, views); err != nil {
+	err = tc.aliases.follow(ctx, tc.nextColumns, func(views adapters.Views) error {
+		if err := tc.alter(ctx, changes, views); err != nil {
 			return err
 		}
-		return w.joinSplits(ctx, altered, views)
+		return tc.joinSplits(ctx, altered, views)
 	})
 	if err != nil {
 		return err
 	}
-	if w.m.Renaming != nil && w.m.RenameWithDelta {
-		if err := w.recordRenames(ctx, renames); err != nil {
+	if tc.Step.Renaming != nil && tc.Step.RenameWithDelta {
+		if err := tc.renames.record(ctx, renames); err != nil {
 			return err
 		}
 	}
-	if len(w.m.Storage.Indexes) == 0 {
+	if len(tc.Step.Storage.Indexes) == 0 {
 		return nil
 	}
-	return w.d.Index(ctx, w.conn, w.m.Relation, w.m.Storage.Indexes)
+	return tc.Dialect.Index(ctx, tc.Conn, tc.Step.Relation, tc.Step.Storage.Indexes)
 }
 
-// describeStored is a record's state, made true of the columns that its table has.
-func (s *session) describeStored(record *state.Record, columns []schema.Column) (built state.Built) {
-	if record.Is(state.Model) {
-		built, _ = evolve.Settle(s.naming, record.Built, columns)
+func (tc tableChanger) alter(ctx context.Context, changes []adapters.Change, views adapters.Views) error {
+	if len(changes) == 0 {
+		return nil
 	}
-	built.Columns = built.Columns.Identify(s.naming, columns, record.Sequence()+1)
-	return built
+	return tc.Dialect.Alter(ctx, tc.Conn, adapters.Alteration{Table: tc.Step.Relation, Changes: changes, Views: views})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -18,19 +19,19 @@ type Withheld struct {
 
 // Add stores diagnostics, unless they would be easier to read than the originals whose rows they quote.
 func (w Withheld) Add(ctx context.Context, found diag.List, originals []schema.Relation) error {
-	return withSession(ctx, w.Warehouse, w.BuildID, 1, func(s *session) error {
+	return session.With(ctx, w.Warehouse, w.BuildID, 1, func(s *session.Session) error {
 		// A first build that is refused has made no schema.
-		if err := s.d.CreateSchema(ctx, s.conn, w.Home); err != nil {
+		if err := s.Dialect.CreateSchema(ctx, s.Conn, w.Home); err != nil {
 			return err
 		}
-		return w.change(ctx, s, func() error { return s.store.AddWithheld(ctx, w.Home, found, originals) })
+		return w.change(ctx, s, func() error { return s.Store.AddWithheld(ctx, w.Home, found, originals) })
 	})
 }
 
 // Read returns the build's diagnostics.
 func (w Withheld) Read(ctx context.Context) (found diag.List, err error) {
-	err = withSession(ctx, w.Warehouse, w.BuildID, 1, func(s *session) error {
-		found, err = s.store.Withheld(ctx, w.Home)
+	err = session.With(ctx, w.Warehouse, w.BuildID, 1, func(s *session.Session) error {
+		found, err = s.Store.Withheld(ctx, w.Home)
 		return err
 	})
 	return found, err
@@ -43,17 +44,17 @@ func (w Withheld) Delete(ctx context.Context) error { return w.delete(ctx, true)
 func (w Withheld) DeleteOthers(ctx context.Context) error { return w.delete(ctx, false) }
 
 func (w Withheld) delete(ctx context.Context, own bool) error {
-	return withSession(ctx, w.Warehouse, w.BuildID, 1, func(s *session) error {
-		if exists, err := s.store.HasWithheld(ctx, w.Home); !exists {
+	return session.With(ctx, w.Warehouse, w.BuildID, 1, func(s *session.Session) error {
+		if exists, err := s.Store.HasWithheld(ctx, w.Home); !exists {
 			return err
 		}
-		return w.change(ctx, s, func() error { return s.store.DeleteWithheld(ctx, w.Home, own) })
+		return w.change(ctx, s, func() error { return s.Store.DeleteWithheld(ctx, w.Home, own) })
 	})
 }
 
-func (w Withheld) change(ctx context.Context, s *session, work func() error) error {
-	if err := s.lock(ctx, "", s.store.WithheldTable(w.Home)); err != nil {
+func (w Withheld) change(ctx context.Context, s *session.Session, work func() error) error {
+	if err := s.Lock(ctx, "", s.Store.WithheldTable(w.Home)); err != nil {
 		return err
 	}
-	return s.withDDL(ctx, work)
+	return s.WithDDL(ctx, work)
 }

@@ -10,111 +10,109 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
-	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// writer is one attempt at a step of one model. It is not used again after an error.
-type writer struct {
-	*session
-	build   *Build
-	m       *decide.Step
-	options decide.Options
+// Writer is what all kinds of write share: one attempt's session, the model's step and
+// its state. It is not used again after an error.
+type Writer struct {
+	*session.Session
+	Plan *plan.Plan
+	Step *decide.Step
+	// Record is the model's newest record, and Next the state that the write leads to.
+	Record   *state.Record
+	Next     state.Built
+	Warnings diag.List
 
-	// record is the model's newest, and next the state that the build leads to.
-	record *state.Record
-	next   state.Built
-	// rendering is how the query was last filled in, for placing an error in it.
-	rendering model.Rendering
-	warnings  diag.List
+	build *Build
+	probe probe
 
-	// corrections are those that the model acts on, and posted the lowest old and new cursor that it has passed on.
-	corrections []state.Correction
-	posted      [2]*any
-	// owed is what a later build must make up for, if this one stops before its last batch.
-	owed          *state.Owed
-	batchesFollow bool
-	// displaced counts the rows that this attempt displaces, and displacedCommitted those of its finished batches.
-	displaced, displacedCommitted int64
-	// aligned means that the table of displaced rows has the model's columns.
-	aligned bool
+	// Each part has one job, and a file of its own.
+	query       *modelQuery
+	casts       caster
+	checks      checker
+	pairs       pairer
+	review      reviewer
+	table       tableChanger
+	renames     renamer
+	aliases     aliasViews
+	displaced   *displacedRows
+	corrections *corrections
 }
 
-func (b *Build) writer(s *session, m *decide.Step) *writer {
-	return &writer{session: s, build: b, m: m, options: b.Plan.Options, next: m.Next}
+func (b *Build) newWriter(s *session.Session, probe probe, step *decide.Step) *Writer {
+	w := &Writer{Session: s, Plan: b.Plan, Step: step, Next: step.Next, build: b, probe: probe}
+	w.query, w.displaced, w.corrections = &modelQuery{Writer: w}, &displacedRows{Writer: w}, &corrections{Writer: w}
+	w.casts, w.checks, w.pairs, w.review = caster{w}, checker{w}, pairer{w}, reviewer{w}
+	w.table, w.renames, w.aliases = tableChanger{w}, renamer{w}, aliasViews{w}
+	return w
 }
 
-// claim locks the model's relation, and the views that show it if they may change.
-func (w *writer) claim(ctx context.Context) (err error) {
-	w.accessFrom = w.m.AccessFrom
-	if err := w.lock(ctx, "", w.m.Relation); err != nil {
+// WithWriter gives use a Writer for one model of a plan that is not stored, as a restore's is not.
+func WithWriter(
+	ctx context.Context, wh adapters.Warehouse, p *plan.Plan, runID, name string, use func(*Writer) error,
+) error {
+	return newBuild(wh, p, runID).onModel(ctx, Attempt{Model: name, Number: 1}, use)
+}
+
+// Claim locks the model's relation and reads its record. It also locks the alias views if they may change.
+func (w *Writer) Claim(ctx context.Context) (err error) {
+	w.AccessFrom = w.Step.AccessFrom
+	if err := w.Lock(ctx, "", w.Step.Relation); err != nil {
 		return err
 	}
-	if w.record, err = w.store.RecordFrom(ctx, w.m.Relation, w.m.Seq); err != nil {
+	if w.Record, err = w.Store.RecordFrom(ctx, w.Step.Relation, w.Step.Seq); err != nil {
 		return err
 	}
-	if w.m.FromScratch || w.m.DynamicColumns || w.m.Renaming != nil || !w.built().Columns.Equal(w.next.Columns) {
-		return w.lockPointers(ctx, w.m.Name, w.m.AliasViews)
+	if w.Step.FromScratch || w.Step.DynamicColumns || w.Step.Renaming != nil || !w.Built().Columns.Equal(w.Next.Columns) {
+		return w.aliases.lock(ctx, w.Step.AliasViews)
 	}
 	return nil
 }
 
-// built is the model's state as the warehouse has it.
-func (w *writer) built() state.Built {
-	if !w.record.Is(state.Model) {
+// Built is the model's state as the warehouse has it.
+func (w *Writer) Built() state.Built {
+	if !w.Record.Is(state.Model) {
 		return state.Built{}
 	}
-	return w.record.Built
+	return w.Record.Built
 }
 
-// current reports whether a record is the one that the plan rests on, or this build's own.
-func (w *writer) current(record *state.Record, planned int64) bool {
-	return record.Sequence() == planned || (record != nil && record.Run == w.store.Run)
+// isPlannedOrOurs reports whether a record is the one that the plan rests on, or this build's own.
+func (w *Writer) isPlannedOrOurs(record *state.Record, planned int64) bool {
+	return record.Sequence() == planned || (record != nil && record.Run == w.Store.Run)
 }
 
-func (w *writer) checkCurrent() error {
-	if w.current(w.record, w.m.Seq) {
+// CheckCurrent fails if another build or command has written the model since the plan was made.
+func (w *Writer) CheckCurrent() error {
+	if w.isPlannedOrOurs(w.Record, w.Step.Seq) {
 		return nil
 	}
-	return w.stale("another build or command has changed %s", w.m.Relation)
+	return w.stale("another build or command has changed %s", w.Step.Relation)
 }
 
-func (w *writer) stale(format string, args ...any) error {
+func (w *Writer) stale(format string, args ...any) error {
 	d := diag.StalePlan.Errorf(format, args...)
 	d.Message += " since this build was planned"
-	return d.WithHint("Nothing was written for %s. Build again.", w.m.Name)
+	return d.WithHint("Nothing was written for %s. Build again.", w.Step.Name)
 }
 
-// save makes built the model's state, unless it is that already.
-func (w *writer) save(ctx context.Context, built state.Built) error {
-	p := w.build.Plan
+// Save makes built the model's state, unless the record already says so.
+func (w *Writer) Save(ctx context.Context, built state.Built) error {
+	p := w.Plan
 	record := state.Record{
-		Relation: w.m.Relation, Seq: w.record.Sequence() + 1, Run: w.store.Run,
-		Role: state.Model, Owner: p.Owner, Model: w.m.Name, Since: p.Time, Built: built,
+		Relation: w.Step.Relation, Seq: w.Record.Sequence() + 1, Run: w.Store.Run,
+		Role: state.Model, Owner: p.Owner, Model: w.Step.Name, Since: p.Time, Built: built,
 	}
-	if w.record.Is(state.Model) {
-		if record.Since = w.record.Since; sameJSON(record, *w.record) {
+	if w.Record.Is(state.Model) {
+		if record.Since = w.Record.Since; sameJSON(record, *w.Record) {
 			return nil
 		}
 	}
-	w.record = &record
-	return w.store.Append(ctx, record)
-}
-
-// commitState ends a write: it saves the state and leaves the write's receipt.
-func (w *writer) commitState(ctx context.Context, built state.Built, batch, rows int64) error {
-	built.RenamedIn = w.built().RenamedIn
-	if w.m.ReplayWaits {
-		built = built.Unfinished(w.built())
-	}
-	if err := w.forwardCorrections(ctx); err != nil {
-		return err
-	}
-	if err := w.save(ctx, built); err != nil {
-		return err
-	}
-	return w.store.Receipt(ctx, w.m.Name, w.m.Relation, batch, rows)
+	w.Record = &record
+	return w.Store.Append(ctx, record)
 }
 
 func sameJSON(a, b any) bool {
@@ -123,39 +121,57 @@ func sameJSON(a, b any) bool {
 	return err == nil && otherErr == nil && bytes.Equal(first, second)
 }
 
-// note gives a relation other than the model's own a new record.
-func (s *session) note(ctx context.Context, relation schema.Relation, after *state.Record, record state.Record) error {
-	record.Relation, record.Seq = relation, after.Sequence()+1
-	return s.store.Append(ctx, record)
+// newRecord starts the record of a relation that belongs to the model, such as an archive.
+func (w *Writer) newRecord(role state.Role) state.Record {
+	return state.Record{Role: role, Owner: w.Plan.Owner, Model: w.Step.Name, Since: w.Plan.Time, Of: w.Step.Relation}
 }
 
-// about starts a record of something that belongs to the model.
-func (w *writer) about(role state.Role) state.Record {
-	return state.Record{Role: role, Owner: w.build.Plan.Owner, Model: w.m.Name, Since: w.build.Plan.Time, Of: w.m.Relation}
+// backfills reports whether --start or --end sets the model's window.
+func (w *Writer) backfills() bool { return w.Step.Backfills(w.Plan.Options) }
+
+// storedCursor is the cursor of the stored row t.
+func (w *Writer) storedCursor() string { return "t." + w.Quote(w.Step.Cursor) }
+
+// written names the staged columns that the table has, as the table spells them.
+func (w *Writer) written(stage session.Staged) []string {
+	return schema.Names(w.Pick(w.Next.Columns.Plain(), schema.Names(stage.Columns)...))
 }
 
-func (w *writer) warn(d diag.Diagnostic) {
-	if d = w.placed(d); !slices.Contains(w.warnings, d) {
-		w.warnings.Add(d)
+// StableColumns names the columns that are not volatile.
+func (w *Writer) StableColumns(columns []schema.Column) []string {
+	return w.Without(schema.Names(columns), w.Next.Columns.NamesOf(w.Next.Volatile...))
+}
+
+// Restage stages a query that has the columns of an earlier stage.
+func (w *Writer) Restage(ctx context.Context, like session.Staged, query string) (_ session.Staged, err error) {
+	like.Relation, like.Rows, err = w.Stage(ctx, w.Step.Relation, query)
+	like.Name = w.Dialect.Name(like.Relation)
+	return like, err
+}
+
+func (w *Writer) warn(d diag.Diagnostic) {
+	if d = w.placed(d); !slices.Contains(w.Warnings, d) {
+		w.Warnings.Add(d)
 	}
 }
 
-func (w *writer) placed(d diag.Diagnostic) diag.Diagnostic {
+// placed ties a diagnostic to the model, and to the model's file unless it has a position.
+func (w *Writer) placed(d diag.Diagnostic) diag.Diagnostic {
 	if d.Path == "" {
-		d.Pos = w.m.Place("")
+		d.Pos = w.Step.Place("")
 	}
-	return d.For(w.m.Name)
+	return d.For(w.Step.Name)
 }
 
-// explain turns what will not pass with another attempt into diagnostics about the model.
-func (w *writer) explain(ctx context.Context, err error) error {
+// explain turns an error that no retry would mend into diagnostics about the model.
+func (w *Writer) explain(ctx context.Context, err error) error {
 	if err == nil || Transient(err) || ctx.Err() != nil {
 		return err
 	}
 	found, ok := diag.Of(err)
 	if failure := adapters.AsError(err); !ok && failure != nil {
-		d := diag.StatementFailed.Errorf("%s: %s", w.m.Name, failure.Message)
-		found = diag.List{d.At(plan.ErrorPosition(w.m.Model, w.rendering, failure))}
+		d := diag.StatementFailed.Errorf("%s: %s", w.Step.Name, failure.Message)
+		found = diag.List{d.At(plan.ErrorPosition(w.Step.Model, w.query.rendering, failure))}
 	} else if !ok {
 		return err
 	}

@@ -11,29 +11,48 @@ const (
 	NoWrite WriteKind = "none"
 	// ViewWrite creates or replaces a view.
 	ViewWrite WriteKind = "view"
-	// RebuildWrite builds a table from scratch and swaps it in.
+	// SeedWrite loads a file into a table and swaps the table in.
+	SeedWrite WriteKind = "seed"
+	// RebuildWrite builds a table from scratch and swaps the table in.
 	RebuildWrite WriteKind = "rebuild"
-	// MicrobatchWrite commits one window of the cursor after another.
+	// DeltaWrite merges or appends the rows from the watermark on.
+	DeltaWrite WriteKind = "delta"
+	// WindowWrite replaces a window of the cursor, for a backfill or a replay.
+	WindowWrite WriteKind = "window"
+	// MicrobatchWrite commits one batch of the cursor's window after another.
 	MicrobatchWrite WriteKind = "microbatch"
 	// SnapshotWrite closes and opens versions of rows.
 	SnapshotWrite WriteKind = "snapshot"
-	// DeltaWrite merges or appends new rows, or replaces a window.
-	DeltaWrite WriteKind = "delta"
 )
 
-// Write says which kind of write the step is.
-func (s *Step) Write() WriteKind {
+// Write says which kind of write the step is, in a build with these options.
+func (s *Step) Write(options Options) WriteKind {
 	switch {
 	case s.Action == Skip || s.Action == Fail:
 		return NoWrite
 	case s.Materialized == model.View:
 		return ViewWrite
+	case s.Materialized == model.Seed:
+		return SeedWrite
 	case !s.BatchSize.IsZero():
 		return MicrobatchWrite
 	case s.FromScratch:
 		return RebuildWrite
 	case s.Materialized == model.Snapshot:
 		return SnapshotWrite
+	case s.ReplacesWindow(options):
+		return WindowWrite
 	}
 	return DeltaWrite
+}
+
+// Backfills reports whether --start or --end sets the model's window.
+func (s *Step) Backfills(options Options) bool { return options.Backfill() && s.Cursor != "" }
+
+// ReplaysWindow reports whether a change of the query replays a bounded window of the cursor.
+func (s *Step) ReplaysWindow() bool { return !s.Replays.Bounded.IsZero() && s.Cursor != "" }
+
+// ReplacesWindow reports whether the step is a backfill or a replay, or finishes an interrupted replay.
+func (s *Step) ReplacesWindow(options Options) bool {
+	return s.Backfills(options) || s.ReplaysWindow() || (s.Owed != nil && s.Owed.Replay)
 }
