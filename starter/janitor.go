@@ -7,9 +7,9 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/upkeep"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/report"
 )
@@ -31,7 +31,7 @@ an archive that is the only copy of some rows or values.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		return c.withObserved(ctx, access(*dryRun), func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
-			chores, kept, err := apply.ReviewChores(ctx, wh, plan.Chores(seen, p.Project), *allowLoss)
+			chores, kept, err := upkeep.ReviewChores(ctx, wh, plan.Chores(seen, p.Project), *allowLoss)
 			if err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ an archive that is the only copy of some rows or values.`,
 					return err
 				}
 			}
-			done, err := apply.DoChores(ctx, wh, chores)
+			done, err := upkeep.DoChores(ctx, wh, chores)
 			document["done"] = append([]plan.Chore{}, done...)
 			c.printf("Cleared away %d of %d.\n", len(done), len(chores))
 			return err

@@ -10,10 +10,10 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/engine/upkeep"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/report"
 )
@@ -48,7 +48,7 @@ was is archived too, so a second restore undoes the first.`,
 			if err != nil {
 				return err
 			}
-			restored, err := apply.Restore(cmd.Context(), wh, seen, state.OwnerOf(&p.Config.Settings), past, archive)
+			restored, err := upkeep.Restore(cmd.Context(), wh, seen, state.OwnerOf(&p.Config.Settings), past, archive)
 			if err == nil {
 				c.reportRestore(p, restored)
 			}
@@ -81,7 +81,7 @@ type listedArchive struct {
 	// Whole is false for an archive of only the rows that a write removed.
 	Whole bool `json:"whole"`
 	// Builds lists whose displaced rows it holds.
-	Builds []apply.Displacement `json:"builds,omitempty"`
+	Builds []upkeep.Displacement `json:"builds,omitempty"`
 }
 
 func (c *cli) listArchives(ctx context.Context, wh adapters.Warehouse, past plan.Past) (err error) {
@@ -89,7 +89,7 @@ func (c *cli) listArchives(ctx context.Context, wh adapters.Warehouse, past plan
 	for _, r := range past.Archives {
 		archive := listedArchive{Name: r.Relation.Name, Made: r.Since, Cause: r.Cause, Whole: r.Is(state.Archive)}
 		if r.Is(state.Displaced) {
-			if archive.Builds, err = apply.Displacements(ctx, wh, r); err != nil {
+			if archive.Builds, err = upkeep.Displacements(ctx, wh, r); err != nil {
 				return err
 			}
 		}
@@ -106,7 +106,7 @@ func (c *cli) listArchives(ctx context.Context, wh adapters.Warehouse, past plan
 	return nil
 }
 
-func (c *cli) reportRestore(p *native.Project, restored apply.Restored) {
+func (c *cli) reportRestore(p *native.Project, restored upkeep.Restored) {
 	stale := []string{}
 	if p.Model(restored.Model) != nil {
 		for queue := []string{restored.Model}; len(queue) > 0; queue = queue[1:] {
@@ -118,7 +118,7 @@ func (c *cli) reportRestore(p *native.Project, restored apply.Restored) {
 		}
 	}
 	c.result(struct {
-		apply.Restored
+		upkeep.Restored
 		Stale []string `json:"stale"`
 	}{restored, stale})
 

@@ -13,6 +13,7 @@ import (
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/engine/upkeep"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/test/inprocess"
@@ -117,7 +118,7 @@ func (r runner) observed(command func(*observe.Warehouse, *native.Project) error
 }
 
 // restore puts back a model's archive: the newest for 0, the oldest for -1.
-func (r runner) restore(model string, which int) (restored apply.Restored, o outcome) {
+func (r runner) restore(model string, which int) (restored upkeep.Restored, o outcome) {
 	r.t.Helper()
 	r.tell("restore %s %d", model, which)
 	o = r.observed(func(seen *observe.Warehouse, p *native.Project) error {
@@ -131,7 +132,7 @@ func (r runner) restore(model string, which int) (restored apply.Restored, o out
 		}
 		archive, err := past.Archive(name)
 		if err == nil {
-			restored, err = apply.Restore(r.ctx, r.through, seen, state.OwnerOf(&p.Config.Settings), past, archive)
+			restored, err = upkeep.Restore(r.ctx, r.through, seen, state.OwnerOf(&p.Config.Settings), past, archive)
 		}
 		return err
 	})
@@ -150,8 +151,8 @@ func (r runner) clearAway(allowLoss bool) (kept []plan.Chore, o outcome) {
 	r.tell("janitor, allowing loss: %t", allowLoss)
 	o = r.observed(func(seen *observe.Warehouse, p *native.Project) (err error) {
 		var chores []plan.Chore
-		if chores, kept, err = apply.ReviewChores(r.ctx, r.through, plan.Chores(seen, p.Project), allowLoss); err == nil {
-			_, err = apply.DoChores(r.ctx, r.through, chores)
+		if chores, kept, err = upkeep.ReviewChores(r.ctx, r.through, plan.Chores(seen, p.Project), allowLoss); err == nil {
+			_, err = upkeep.DoChores(r.ctx, r.through, chores)
 		}
 		return err
 	})
@@ -192,7 +193,7 @@ func (w *world) warns(code diag.Code, options ...decide.Options) outcome {
 	return o
 }
 
-func (w *world) restore(model string) apply.Restored {
+func (w *world) restore(model string) upkeep.Restored {
 	w.t.Helper()
 	restored, o := w.undisturbed().restore(model, 0)
 	w.succeeded(o)

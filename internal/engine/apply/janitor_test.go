@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
+	"github.com/moult/moult/internal/engine/upkeep"
 	"github.com/moult/moult/internal/load/native"
 )
 
@@ -159,10 +159,10 @@ func TestTheJanitorKeepsTheOnlyCopy(t *testing.T) {
 			refreshed(w, keyed, two, two)
 			w.settings("dev", "retention: {archives: 0d}")
 			o := w.undisturbed().observed(func(seen *observe.Warehouse, p *native.Project) error {
-				chores, _, err := apply.ReviewChores(w.ctx, w.warehouse, plan.Chores(seen, p.Project), false)
+				chores, _, err := upkeep.ReviewChores(w.ctx, w.warehouse, plan.Chores(seen, p.Project), false)
 				w.must(err)
 				w.sql("DELETE FROM orders WHERE id = 1")
-				_, err = apply.DoChores(w.ctx, w.warehouse, chores)
+				_, err = upkeep.DoChores(w.ctx, w.warehouse, chores)
 				return err
 			})
 			w.mentions(o, string(diag.OnlyCopy))

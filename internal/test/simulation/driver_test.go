@@ -14,6 +14,7 @@ import (
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/engine/upkeep"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/protocol"
@@ -162,18 +163,18 @@ func (d *driver) restore(seen *observe.Warehouse, p *native.Project) error {
 		return err
 	}
 	d.tried[d.selector] = true
-	restored, err := apply.Restore(d.ctx, d.faulty, seen, state.OwnerOf(p.Settings), past, archive)
+	restored, err := upkeep.Restore(d.ctx, d.faulty, seen, state.OwnerOf(p.Settings), past, archive)
 	d.restoredFrom = restored.From
 	d.say(restored)
 	return err
 }
 
 func (d *driver) janitor(seen *observe.Warehouse, p *native.Project) error {
-	chores, _, err := apply.ReviewChores(d.ctx, d.faulty, plan.Chores(seen, p.Project), d.allowLoss)
+	chores, _, err := upkeep.ReviewChores(d.ctx, d.faulty, plan.Chores(seen, p.Project), d.allowLoss)
 	if err != nil {
 		return err
 	}
-	done, err := apply.DoChores(d.ctx, d.faulty, chores)
+	done, err := upkeep.DoChores(d.ctx, d.faulty, chores)
 	d.say(done)
 	return err
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/engine/upkeep"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/test/inprocess"
@@ -124,7 +125,7 @@ func (p *Project) Restore(model string) error {
 	seen.Close()
 	past, err := plan.PastOf(seen, compiled.Project, model)
 	p.Must(err)
-	_, err = apply.Restore(p.Ctx, p.Warehouse, seen, state.OwnerOf(&compiled.Config.Settings), past, past.Archives[0])
+	_, err = upkeep.Restore(p.Ctx, p.Warehouse, seen, state.OwnerOf(&compiled.Config.Settings), past, past.Archives[0])
 	return err
 }
 

@@ -1,4 +1,4 @@
-package apply
+package upkeep
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/session"
@@ -175,7 +176,7 @@ func (r *restorer) placeOf(ctx context.Context, stage *session.Staged) (merge ad
 		return merge, r.unplaceable()
 	}
 	if len(key) == 0 || r.Next.Strategy == model.Append {
-		twins := rowdiff.Set{From: stage.Name, Columns: append(slices.Clip(stage.Columns), TwinColumn(r.Dialect))}
+		twins := rowdiff.Set{From: stage.Name, Columns: append(slices.Clip(stage.Columns), apply.TwinColumn(r.Dialect))}
 		lacking := r.Comparer().Lacking(twins, r.Rows(), r.StableColumns(stage.Columns))
 		*stage, err = r.Restage(ctx, *stage, "SELECT "+r.List("t.", columns)+" FROM "+lacking.From+" AS t")
 		merge.Source = stage.Relation

@@ -1,4 +1,6 @@
-package apply
+// Package upkeep looks after what builds leave behind: it restores archives, and its
+// janitor clears away expired archives, old names and the tables of removed models.
+package upkeep
 
 import (
 	"context"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/observe"
@@ -50,8 +53,8 @@ func Restore(
 		Followers:  past.Followers, Stale: past.Stale,
 		Loss: &decide.Loss{Cause: "a restore", Archive: state.ArchiveName(wh.Dialect, past.Relation, p.Time)},
 	}}
-	id := NewID()
-	err = WithWriter(ctx, wh, p, id, m.Name, func(w *Writer) error {
+	id := apply.NewID()
+	err = apply.WithWriter(ctx, wh, p, id, m.Name, func(w *apply.Writer) error {
 		r := restorer{Writer: w, archive: archive, table: seen.Table(archive.Relation), wanted: past.Build}
 		for _, in := range []schema.Relation{p.Home, past.Relation.Sibling("")} {
 			if seen.Prepared(in) {
@@ -75,7 +78,7 @@ func Restore(
 
 // restorer puts one archive back in place of a model's table, or of some of its rows.
 type restorer struct {
-	*Writer
+	*apply.Writer
 	archive *state.Record
 	table   *adapters.Table
 	// wanted is the start of the id of the build whose displaced rows are put back.

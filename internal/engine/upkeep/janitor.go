@@ -1,4 +1,4 @@
-package apply
+package upkeep
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
@@ -19,7 +20,7 @@ import (
 func ReviewChores(
 	ctx context.Context, wh adapters.Warehouse, all []plan.Chore, allowLoss bool,
 ) (chores, kept []plan.Chore, err error) {
-	err = session.With(ctx, wh, NewID(), 1, func(s *session.Session) (err error) {
+	err = session.With(ctx, wh, apply.NewID(), 1, func(s *session.Session) (err error) {
 		for _, chore := range all {
 			if chore.DropsArchive() {
 				if chore.OnlyCopy, err = onlyCopy(ctx, s, chore); err != nil {
@@ -42,14 +43,14 @@ func ReviewChores(
 // warehouse refuses is reported and does not stop the others. An archive that is the only
 // copy is dropped only if its chore says so.
 func DoChores(ctx context.Context, wh adapters.Warehouse, chores []plan.Chore) (done []plan.Chore, err error) {
-	runID := NewID()
+	runID := apply.NewID()
 	for {
 		// A view may be held by another that comes later in the list.
 		var refused []plan.Chore
 		var found diag.List
 		for _, chore := range chores {
 			err := session.With(ctx, wh, runID, 1, func(s *session.Session) error { return doChore(ctx, s, chore) })
-			if Transient(err) || ctx.Err() != nil {
+			if apply.Transient(err) || ctx.Err() != nil {
 				return done, errors.Join(err, ctx.Err())
 			}
 			if err == nil {
