@@ -143,6 +143,7 @@ func (c *cli) reportRestore(p *native.Project, restored upkeep.Restored) {
 		say("Now stale: " + strings.Join(stale, ", ") + ".")
 	}
 	c.report(restored.Warnings...)
-	c.report(diag.Restored.Noticef("the next build of %s that would remove these rows, or is destructive, stops unless --allow-history-loss is given", restored.Model).
+	c.report(diag.Restored.Noticef("the next build of %s that would remove these rows, or is destructive, "+
+		"stops unless --allow-history-loss is given", restored.Model).
 		WithHint("Revert the change that made the archive, or give the source its rows back, then run `moult build %s+`.", restored.Model))
 }

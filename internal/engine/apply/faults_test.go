@@ -151,7 +151,7 @@ func (s scenario) disturb(w *world, calm rehearsal, f fault) {
 		w.succeeded(s.run(w.undisturbed()))
 	}
 	got := w.result()
-	// A command that is given anew may find that the first had done its work. Without
+	// A command that is run again may find that the first had done its work. Without
 	// transactional DDL it also makes an archive of its own, beside the first one's.
 	if crashed || s.command != nil {
 		if slices.Equal(got, calm.twice) || (!w.can().TransactionalDDL && (covers(got, calm.once) || covers(got, calm.twice))) {

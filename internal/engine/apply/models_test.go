@@ -66,7 +66,7 @@ func TestWindows(t *testing.T) {
 			w.build(window("2024-03-03", ""))
 			w.want(notes, "1,a;2,b;3,c;4,d")
 		},
-		"an_empty_delta_deletes_only_by_hand": func(w *world) {
+		"an_empty_delta_deletes_only_in_a_backfill": func(w *world) {
 			w.history("materialized incremental, cursor day, lookback 9d")
 			w.source()
 			w.build()
@@ -82,7 +82,7 @@ func TestWindows(t *testing.T) {
 			w.build()
 			w.want(notes, allFour)
 		},
-		"append_by_hand_doubles_nothing": func(w *world) {
+		"a_backfill_of_an_append_doubles_nothing": func(w *world) {
 			w.history(appended)
 			w.build(window("2024-03-02", "2024-03-04"))
 			w.build()

@@ -95,7 +95,7 @@ func (mv mover) moveTable(ctx context.Context, move decide.Move, from, to *state
 	if (source == nil && there == nil) || (source != nil && !source.View && there != nil) {
 		return nil, mv.stale("%s or %s has been created or dropped", move.From, move.To)
 	}
-	// A swap keeps the views that read the alias, where the warehouse would not let it go.
+	// A swap keeps the views that read the alias, where the warehouse would refuse to drop the alias.
 	swap := alias != nil && !source.View && mv.Can.TransactionalDDL && mv.Can.ViewsKeepColumns
 	if alias != nil && !swap {
 		if err := mv.Dialect.Drop(ctx, mv.Conn, *alias); err != nil {

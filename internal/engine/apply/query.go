@@ -68,7 +68,7 @@ func (q *modelQuery) asCursor(alias, name string) string {
 	c := q.casts.conversions(q.Pick(q.Step.QueryColumns, name))[0]
 	expr := alias + "." + q.Quote(c.name)
 	if q.Dialect.ParseType(c.types[0]).Kind == schema.Integer && !q.cursorNamed(name).Timed() {
-		return expr // a cast would hide it from an index
+		return expr // a cast would hide the column from an index
 	}
 	return q.casts.convert(expr, c.types)
 }

@@ -128,9 +128,9 @@ var scenarios = map[string]scenario{
 		w.history("materialized incremental, cursor day, lookback 5d")
 		w.source("5 1 e")
 	}, reader: notes, want: "5,e", archives: 1},
-	"window_by_hand": {before: edited(keyed), options: lossy(window("2024-03-01", "2024-03-04")), reader: notes, want: "2,B;3,c", archives: 1},
-	"drop":           {before: edited(keyed+synced, ", amount FROM", " FROM"), reader: notes, want: allFour, archives: 1},
-	"convert":        {before: edited(keyed+synced, "amount FROM", "CAST(amount AS TEXT) AS amount FROM"), reader: notes, want: allFour},
+	"window_of_a_backfill": {before: edited(keyed), options: lossy(window("2024-03-01", "2024-03-04")), reader: notes, want: "2,B;3,c", archives: 1},
+	"drop":                 {before: edited(keyed+synced, ", amount FROM", " FROM"), reader: notes, want: allFour, archives: 1},
+	"convert":              {before: edited(keyed+synced, "amount FROM", "CAST(amount AS TEXT) AS amount FROM"), reader: notes, want: allFour},
 	"replace_and_refill": {before: func(w *world) {
 		w.history(keyed + synced)
 		w.source("1 1 a", "3 3 c")

@@ -19,7 +19,7 @@ import (
 type target struct {
 	relation schema.Relation
 	from     string
-	// prepare is nil once it has run.
+	// prepare creates or alters the table. It is nil once it has run.
 	prepare func(context.Context) error
 }
 

@@ -19,7 +19,7 @@ func (a Auditor) acceptedValues(ctx context.Context, audit model.Audit, scope Sc
 	}
 	empty, err := a.Query(ctx, "SELECT t."+a.Dialect.Syntax().Quote(audit.Column)+" FROM "+scope.Delta+" AS t WHERE 1 = 0")
 	if err != nil || len(empty.Columns) == 0 {
-		return audit.Values, err // `plan --sql` runs no query
+		return audit.Values, err // without the column's type, the values stay as written
 	}
 	var literals []string
 	for _, text := range audit.Written {

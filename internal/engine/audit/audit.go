@@ -1,4 +1,4 @@
-// Package audit runs a model's audits and words what they find.
+// Package audit runs a model's audits and reports what they find.
 package audit
 
 import (
@@ -16,7 +16,7 @@ import (
 
 // Scope is the rows to audit. Each field is SQL for a FROM clause, without an alias.
 type Scope struct {
-	// Delta is the rows being written, and Whole the table once they are.
+	// Delta is the rows being written, and Whole the table after the write.
 	Delta, Whole string
 }
 
@@ -39,7 +39,8 @@ func (a Auditor) Run(ctx context.Context, scope Scope) (found diag.List, err err
 	for _, audit := range a.Model.Audits {
 		d, err := a.run(ctx, audit, scope)
 		if failure := adapters.Rejection(ctx, err); failure != nil {
-			return found, diag.StatementFailed.Errorf("the audit %s of %s cannot run: %s", title(audit), a.Model.Name, failure.Message).
+			return found, diag.StatementFailed.Errorf("the audit %s of %s cannot run: %s",
+				title(audit), a.Model.Name, failure.Message).
 				At(audit.Pos).For(a.Model.Name)
 		} else if err != nil {
 			return found, err
@@ -114,12 +115,13 @@ func (a Auditor) describe(audit model.Audit, count int64, sample adapters.Rows) 
 	}
 	d := diag.AuditFailed.Errorf("the audit %s of %s found %s", title(audit), a.Model.Name, diag.Count(count, noun))
 	naming, condition := schema.Naming{Syntax: a.Dialect.Syntax()}, strings.ToLower(audit.SQL)
-	telling := func(name string) bool {
-		return naming.Same(name, audit.Column) || naming.Has(a.Model.UniqueKey, name) || strings.Contains(condition, strings.ToLower(name))
+	relevant := func(name string) bool {
+		return naming.Same(name, audit.Column) || naming.Has(a.Model.UniqueKey, name) ||
+			strings.Contains(condition, strings.ToLower(name))
 	}
 	rows := make([]string, len(sample.Values))
 	for i, row := range sample.Values {
-		rows[i] = ShowRow(a.Dialect, sample.Columns, row, telling)
+		rows[i] = ShowRow(a.Dialect, sample.Columns, row, relevant)
 	}
 	if audit.Warn {
 		d.Severity = diag.Warning
@@ -127,10 +129,10 @@ func (a Auditor) describe(audit model.Audit, count int64, sample adapters.Rows) 
 	return d.WithRows(rows...).At(audit.Pos).For(a.Model.Name)
 }
 
-// ShowRow writes a row for a message. Of a wide one it keeps the telling columns first.
-func ShowRow(d adapters.Dialect, columns []schema.Column, row []any, telling func(name string) bool) string {
+// ShowRow writes a row for a message. Of a wide row it keeps the relevant columns first.
+func ShowRow(d adapters.Dialect, columns []schema.Column, row []any, relevant func(name string) bool) string {
 	rank := func(i int) int {
-		if telling(columns[i].Name) {
+		if relevant(columns[i].Name) {
 			return 0
 		}
 		return 1
@@ -150,7 +152,7 @@ func ShowRow(d adapters.Dialect, columns []schema.Column, row []any, telling fun
 	return strings.Join(cells, ", ")
 }
 
-// ShowValue writes a value for a message, with text in quotes so that an empty one and 'NULL' show.
+// ShowValue writes a value for a message, with text in quotes so that empty text and 'NULL' show.
 func ShowValue(d adapters.Dialect, column schema.Column, value any) string {
 	text := adapters.Show(value, d.ParseType(column.Type).Kind == schema.Date)
 	if runes := []rune(text); len(runes) > shownRunes {

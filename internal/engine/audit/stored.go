@@ -18,7 +18,8 @@ func Stored(ctx context.Context, d adapters.Dialect, c adapters.Conn, m *model.M
 		return diag.List{diag.InputMissing.Errorf("%s cannot be audited, as it is not built", m.Name).
 			At(m.Place("")).For(m.Name).WithHint("Run `moult build +%s` first.", m.Name)}, nil
 	}
-	found, err := Auditor{Dialect: d, Query: c.Query, Model: m}.Run(ctx, Scope{Delta: d.Name(m.Relation), Whole: d.Name(m.Relation)})
+	name := d.Name(m.Relation)
+	found, err := Auditor{Dialect: d, Query: c.Query, Model: m}.Run(ctx, Scope{Delta: name, Whole: name})
 	if refused, ok := diag.Of(err); ok {
 		return append(found, refused...), nil
 	}

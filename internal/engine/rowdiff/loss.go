@@ -32,8 +32,8 @@ func (l Loss) String() string {
 	return fmt.Sprintf("its query no longer gives %s%s", l.Lacks, diag.Count(l.Rows, "stored row"))
 }
 
-// Lost finds the stored rows that fresh does not give. If there are batches, only the
-// rows of those count in which fresh has rows, as the others are not replaced.
+// Lost finds the stored rows that fresh does not give. With batches, a stored row
+// counts only if fresh has rows in its batch, as the other batches are not replaced.
 func (c Comparer) Lost(ctx context.Context, stored, fresh Set, by Identity, batches evolve.Periods) (loss Loss, err error) {
 	var gone Set
 	var shown []string
@@ -43,7 +43,8 @@ func (c Comparer) Lost(ctx context.Context, stored, fresh Set, by Identity, batc
 	case len(key) > 0 && len(key) == len(by.Key):
 		gone, shown, loss.Lacks = stored.Where("NOT "+c.hasKey(fresh, key)), by.Key, "the key of "
 	case len(cursor) > 0 && c.cursor(c.common(cursor[0])).Valid():
-		gone, shown, loss.Lacks = stored.Where("NOT "+c.hasKey(fresh, cursor)), []string{by.Cursor}, "any row for the "+by.Cursor+" of "
+		gone, shown = stored.Where("NOT "+c.hasKey(fresh, cursor)), []string{by.Cursor}
+		loss.Lacks = "any row for the " + by.Cursor + " of "
 		if by.Grain == "" && cursor[0].stored != cursor[0].fresh && c.cursor(cursor[0].stored).Type.Kind == schema.Date {
 			by.Grain = "day" // the stored rows lie at midnight
 		}
@@ -78,15 +79,19 @@ func (c Comparer) rowsGone(stored, fresh Set, volatile []string) (Set, []string)
 }
 
 // lostByPeriod counts the gone rows whose period has no fresh rows and whose batch has
-// some. It also gives those of one such period.
-func (c Comparer) lostByPeriod(ctx context.Context, gone, fresh Set, cursor shared, grain, batches evolve.Periods) (some Set, lost int64, err error) {
+// fresh rows. It also gives the gone rows of one such period, for an example.
+func (c Comparer) lostByPeriod(
+	ctx context.Context, gone, fresh Set, cursor shared, grain, batches evolve.Periods,
+) (some Set, lost int64, err error) {
 	finest := grain
 	if finest.IsZero() {
 		finest = batches
 	}
 	bucket := func(typ string) string { return finest.Bucket(c.Dialect, c.cursor(typ), "t."+c.quote(cursor.name)) }
 	buckets := func(of Set, typ string) (adapters.Rows, error) {
-		return c.Query(ctx, fmt.Sprintf("SELECT b.bucket, count(*) AS n FROM (SELECT %s AS bucket FROM %s AS t) AS b GROUP BY b.bucket", bucket(typ), of.From))
+		return c.Query(ctx, fmt.Sprintf(
+			"SELECT b.bucket, count(*) AS n FROM (SELECT %s AS bucket FROM %s AS t) AS b GROUP BY b.bucket",
+			bucket(typ), of.From))
 	}
 	given, err := buckets(fresh, cursor.fresh)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // Sides is the stored and the fresh rows of a comparison in one set. Beside Columns,
-// each row has its side and its number among its twins on that side.
+// each row has its side and its number among the identical rows (its twins) on that side.
 type Sides struct {
 	Set
 	numbered bool
@@ -56,7 +56,8 @@ func (c Comparer) Unpaired(sides Sides, by Pairing) Sides {
 	counted := fmt.Sprintf("SELECT t.*, row_number() OVER (PARTITION BY %s ORDER BY t.%s) AS moult_pair_n, "+
 		"sum(t.%[2]s) OVER (%[3]s) AS moult_pair_fresh, sum(1 - t.%[2]s) OVER (%[3]s) AS moult_pair_stored FROM %[4]s AS t",
 		strings.Join(append(slices.Clip(alike), "t."+side), ", "), side, partition(alike), sides.From)
-	unpaired := fmt.Sprintf("p.moult_pair_n > CASE WHEN p.%s = 1 THEN p.moult_pair_stored ELSE p.moult_pair_fresh END", side)
+	unpaired := fmt.Sprintf("p.moult_pair_n > CASE WHEN p.%s = 1 THEN p.moult_pair_stored ELSE p.moult_pair_fresh END",
+		side)
 	if by.Sole {
 		unpaired += " OR p.moult_pair_stored > 1"
 	}
@@ -88,21 +89,24 @@ func (c Comparer) WithoutGone(sides Sides, key []string) Sides {
 		sides.Set = c.Fresh(sides)
 		return sides
 	}
-	sides.From = fmt.Sprintf("(SELECT * FROM (SELECT t.*, max(t.%s) OVER (%s) AS moult_key_stays FROM %s AS t) AS p WHERE p.moult_key_stays = 1)",
+	sides.From = fmt.Sprintf("(SELECT * FROM (SELECT t.*, max(t.%s) OVER (%s) AS moult_key_stays FROM %s AS t) AS p "+
+		"WHERE p.moult_key_stays = 1)",
 		side, partition(exprs), sides.From)
 	return sides
 }
 
-// Aggregates is the query for an aggregate of a column on the stored side, and on the fresh one.
+// Aggregates is the query for an aggregate of a column on the stored side, and on the fresh side.
 func (c Comparer) Aggregates(sides Sides, function, expr string) string {
-	return fmt.Sprintf("SELECT %s(CASE WHEN t.%s = 0 THEN %s END) AS stored_side, %[1]s(CASE WHEN t.%[2]s = 1 THEN %[3]s END) AS fresh_side FROM %[4]s AS t",
+	return fmt.Sprintf("SELECT %s(CASE WHEN t.%s = 0 THEN %s END) AS stored_side, "+
+		"%[1]s(CASE WHEN t.%[2]s = 1 THEN %[3]s END) AS fresh_side FROM %[4]s AS t",
 		function, c.quote(sideColumn), expr, sides.From)
 }
 
-// Lacking is those of some numbered rows of which a table has fewer twins than their number.
+// Lacking is the numbered rows that a table lacks: the row numbered n, if the table has fewer than n identical rows.
 func (c Comparer) Lacking(numbered, table Set, columns []string) Set {
 	sides, side := c.Union(numbered, table), c.quote(sideColumn)
-	return Set{fmt.Sprintf("(SELECT * FROM (SELECT t.*, sum(t.%s) OVER (%s) AS moult_pair_fresh FROM %s AS t) AS p WHERE p.%[1]s = 0 AND p.%[4]s > p.moult_pair_fresh)",
+	return Set{fmt.Sprintf("(SELECT * FROM (SELECT t.*, sum(t.%s) OVER (%s) AS moult_pair_fresh FROM %s AS t) AS p "+
+		"WHERE p.%[1]s = 0 AND p.%[4]s > p.moult_pair_fresh)",
 		side, partition(c.exact(sides, columns)), sides.From, c.quote(state.TwinColumn(c.Dialect))), sides.Columns}
 }
 

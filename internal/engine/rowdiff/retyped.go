@@ -9,7 +9,7 @@ import (
 )
 
 // KeyMismatch shows a key that two types spell differently, such as 1.0 and '1', or a day
-// and a time of that day. Its row would be stored twice. It is "" if there is none.
+// and a time of that day. Such a key's row would be stored twice. It returns "" if there is none.
 func (c Comparer) KeyMismatch(ctx context.Context, stored, fresh Set, names []string) (string, error) {
 	d, key := c.Dialect, c.share(stored, fresh, names)
 	near := make([]string, len(key))
@@ -19,7 +19,8 @@ func (c Comparer) KeyMismatch(ctx context.Context, stored, fresh Set, names []st
 		switch {
 		case old.Kind != schema.Text && now.Kind == schema.Text:
 			asStored := d.TryConvert("t."+name, column.fresh, column.stored)
-			respelled := asStored + " IS NOT NULL AND NOT " + d.Same(d.Convert(asStored, column.stored, column.fresh), "t."+name, column.fresh)
+			respelled := asStored + " IS NOT NULL AND NOT " +
+				d.Same(d.Convert(asStored, column.stored, column.fresh), "t."+name, column.fresh)
 			if example, err := c.example(ctx, fresh.Where(respelled).From, names); example != "" || err != nil {
 				return example, err
 			}
@@ -40,7 +41,9 @@ func (c Comparer) KeyMismatch(ctx context.Context, stored, fresh Set, names []st
 func (c Comparer) roundsDifferently(column shared) bool {
 	old, now := c.Dialect.ParseType(column.stored), c.Dialect.ParseType(column.fresh)
 	fine := func(t schema.Type) bool {
-		return t.Kind == schema.Float || t.Kind == schema.Timestamp || t.Kind == schema.TimestampTZ || (t.Kind == schema.Decimal && (t.Scale > 0 || t.Precision == 0))
+		return t.Kind == schema.Float || t.Kind == schema.Timestamp || t.Kind == schema.TimestampTZ ||
+			(t.Kind == schema.Decimal && (t.Scale > 0 || t.Precision == 0))
 	}
-	return old.Kind != schema.Text && now.Kind != schema.Text && (fine(old) || fine(now)) && !evolve.SameType(c.Dialect, column.stored, column.fresh)
+	return old.Kind != schema.Text && now.Kind != schema.Text && (fine(old) || fine(now)) &&
+		!evolve.SameType(c.Dialect, column.stored, column.fresh)
 }

@@ -58,7 +58,8 @@ func (c Comparer) show(columns []schema.Column, row []any) string {
 // RepeatedKey shows a key that several rows of from have, or is "".
 func (c Comparer) RepeatedKey(ctx context.Context, from string, key []string) (string, error) {
 	rows, err := c.Query(ctx, c.Dialect.Limit(fmt.Sprintf(
-		"SELECT count(*) AS %s, %s FROM %s AS t GROUP BY %[2]s HAVING count(*) > 1", c.quote("_moult_rows"), c.list("t.", key), from), 1))
+		"SELECT count(*) AS %s, %s FROM %s AS t GROUP BY %[2]s HAVING count(*) > 1",
+		c.quote("_moult_rows"), c.list("t.", key), from), 1))
 	if len(rows.Values) == 0 {
 		return "", err
 	}
@@ -83,7 +84,8 @@ func (c Comparer) share(stored, fresh Set, names []string) (columns []shared) {
 // common is a type that holds a column's values on both sides.
 func (c Comparer) common(column shared) string {
 	d := c.Dialect
-	switch fit, both := schema.Compare(d.ParseType(column.stored), d.ParseType(column.fresh), d.Capabilities().MaxDecimalDigits); fit {
+	fit, both := schema.Compare(d.ParseType(column.stored), d.ParseType(column.fresh), d.Capabilities().MaxDecimalDigits)
+	switch fit {
 	case schema.Identical, schema.Narrower:
 		return column.stored
 	case schema.Wider:

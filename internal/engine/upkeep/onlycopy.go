@@ -28,7 +28,7 @@ type archiveCheck struct {
 // columnPair is a column of the archive with its counterpart in the table.
 type columnPair struct {
 	archived, stored state.Column
-	// mustEqual is set where another value in the table is not known to be a newer one of the same thing.
+	// mustEqual is set where another value in the table is not known to be a newer value of the same thing.
 	mustEqual bool
 }
 
@@ -150,7 +150,7 @@ func (c *archiveCheck) compare(ctx context.Context, rows int64, filled state.Col
 		}
 	}
 	compared := slices.Concat(key, values)
-	// A column such as now() differs in each copy of a row, so it tells rows apart only if no other does.
+	// A column such as now() differs in each copy of a row, so it tells rows apart only if no other column does.
 	if stable := slices.DeleteFunc(slices.Clone(compared), func(pair columnPair) bool {
 		return slices.Contains(c.archived.Volatile, pair.archived.ID())
 	}); len(stable) > 0 {
@@ -165,7 +165,7 @@ func (c *archiveCheck) rowIdentity() []string {
 	archived, stored := c.archived, c.stored
 	key, validFrom, strategy := archived.Key, archived.ValidFrom, archived.Strategy
 	if c.record.Is(state.RemovedRows) || (archived.Materialized == model.Incremental && strategy == "") {
-		// Format 1 did not record the key, and the model's present one has to do.
+		// Format 1 did not record the key, and the model's present key has to do.
 		key, strategy = stored.Key, stored.Strategy
 	}
 	if len(key) == 0 || strategy == model.Append {
@@ -205,8 +205,8 @@ func holdsStruct(t schema.Type) bool {
 	return t.Kind == schema.Struct || (t.Element != nil && holdsStruct(*t.Element))
 }
 
-// byKey finds the keys that the table lacks, and the columns in which it has no value
-// where the archive has one. That says nothing unless the key is unique in the archive.
+// byKey finds the keys that the table lacks, and the columns that are NULL in the table
+// where the archive has a value. The result says nothing unless the key is unique in the archive.
 func (c *archiveCheck) byKey(ctx context.Context, key, values []columnPair) (only plan.OnlyCopy, unique bool, err error) {
 	key = slices.Clone(key)
 	var others []columnPair

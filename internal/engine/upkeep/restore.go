@@ -27,10 +27,10 @@ import (
 type Restored struct {
 	Model string `json:"model"`
 	From  string `json:"from"`
-	// Build is set if the rows are those that it displaced.
+	// Build is set if the restored rows are those that this build displaced.
 	Build string `json:"build,omitempty"`
 	Rows  int64  `json:"rows"`
-	// SetAside is the archive of the table as it was. NewerRows are only there now.
+	// SetAside is the archive of the table as it was. NewerRows counts the rows that are now only there.
 	SetAside  string    `json:"set_aside,omitempty"`
 	NewerRows int64     `json:"newer_rows"`
 	Warnings  diag.List `json:"-"`

@@ -68,7 +68,7 @@ func (r *restorer) source(ctx context.Context) (source state.ArchivedRows, err e
 	}
 	source.Build, r.result.Build = all[0].Build, all[0].Build
 	if source.Archive == state.DisplacedName(r.Dialect, r.Step.Relation) {
-		source.Archive = schema.Relation{} // it follows the model
+		source.Archive = schema.Relation{} // the table of displaced rows moves with the model
 	}
 	return source, nil
 }
