@@ -128,3 +128,21 @@ MODEL (version 2); SELECT 2
 		}
 	}
 }
+
+func TestAnAliasMadeOfASchemaFollowsTheResolver(t *testing.T) {
+	const files = `-- models/gold/c.sql --
+SELECT 1 AS id
+-- models/silver/c.sql --
+SELECT 1 AS id
+-- models/m.sql --
+SELECT gold.c.id FROM gold.c JOIN silver.c ON gold.c.id = silver.c.id
+-- moult.yaml --
+schema_folders: true
+`
+	plain, prefixed := compiled(t, files), compiled(t, files+"targets: {dev: {schema_prefix: dev_}}\n")
+	from, to := plain.Model("m"), prefixed.Model("m")
+	got := from.Query.Resolve(prefixed.Config.Adapter.Dialect, prefixed.Relation).SQL()
+	if got != to.Query.SQL() || !strings.Contains(got, `"dev_gold_c".id`) || from.Definition != to.Definition {
+		t.Errorf("got %s, and the definitions %s and %s", got, from.Definition, to.Definition)
+	}
+}
