@@ -126,7 +126,7 @@ func checkValues(ctx context.Context, c adapters.Conn, from string, columns []sc
 }
 
 func (m *misfit) inStoredRows(table schema.Relation) error {
-	return diag.LossyCast.Errorf("writing the rows of %s anew would change the value %s of its column %s: "+
+	return diag.LossyCast.Errorf("rewriting the rows of %s would change the value %s of its column %s: "+
 		"DuckLake's files hold %s", table, m.value, m.column, m.holds).
 		WithHint("Nothing was changed. Copy such values into a column of text, and update or delete them in this one.")
 }

@@ -80,7 +80,7 @@ func setAside(path, why string, notices *diag.List) error {
 		}
 	}
 	notices.Add(diag.SetAside.Noticef("the local Temporal file %s, and was set aside as %s", why, aside).
-		WithHint("No warehouse data is affected. The list of past runs starts anew, and schedules must be created again."))
+		WithHint("No warehouse data is affected. The list of past runs starts empty, and schedules must be created again."))
 	return nil
 }
 

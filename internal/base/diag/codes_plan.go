@@ -3,7 +3,7 @@ package diag
 // Codes for what planning finds.
 var (
 	QueryRejected = define("M100", "The warehouse rejects a query",
-		"Each model's query is bound through the warehouse before anything is built, with its selected parents as they will be. The message is the warehouse's own. The model fails, its descendants are skipped, and other models are built. If it reads a column that the build would rename or drop, nothing is built.")
+		"Each model's query is checked against the warehouse before anything is built, with its selected parents as they will be. The message is the warehouse's own. The model fails, its descendants are skipped, and other models are built. If it reads a column that the build would rename or drop, nothing is built.")
 	InputMissing = define("M101", "A source or parent is not in the warehouse",
 		"A declared source must exist. A parent that is not selected is read as it is stored, so it must have been built: put + before the model's name to select its parents too. The model fails, its descendants are skipped, and other models are built.")
 	ColumnNotProduced = define("M102", "A header names a column that the query lacks",
@@ -12,7 +12,7 @@ var (
 		"Each output column needs a name of its own that the warehouse can store, and a snapshot keeps two names for its validity range.")
 	BadCursor = define("M104", "A cursor does not fit its settings",
 		"A cursor is an integer, a date or a timestamp. lookback, batch_size and bounded replays are a count for integers and a time such as 3d otherwise.")
-	BadWindow = define("M105", "A window set by hand is refused",
+	BadWindow = define("M105", "A backfill is refused",
 		"--start is included and --end excluded. A start above the stored watermark is refused, because the watermark would move past rows that were never loaded.")
 	ForeignRelation = define("M106", "A relation belongs to another target or project",
 		"moult records which project, target, schema and schema_prefix built each relation, and does not write another's. A project without a `name` goes by its folder's name, so set `name` where folders differ. Give each environment its own schema and schema_prefix, or take the relation over with --adopt.")
@@ -55,5 +55,5 @@ var (
 	LikelyRename = define("M126", "A column may have been renamed",
 		"A stored column with values leaves the query while a similar one arrives, or its expression now has another name. Going on would split its history, or give one column two meanings. Declare `migrate_from old` for a rename, or `migrate_from []` for a new column.")
 	ViewLeftBehind = define("M125", "A view that is not selected will stop working",
-		"This warehouse binds a view's query at each read, so a view that names a renamed or dropped column fails until it is built again. Put + after the model's name to select its descendants.")
+		"This warehouse resolves a view's column names at each read, so a view that names a renamed or dropped column fails until it is built again. Put + after the model's name to select its descendants.")
 )

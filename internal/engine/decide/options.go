@@ -2,8 +2,7 @@ package decide
 
 import "strings"
 
-// Options are the flags of plan and build. They are a workflow's input, so their
-// JSON names never change.
+// Options are the flags of plan and build. They mirror protocol.Options, and are stored with a plan.
 type Options struct {
 	Select  []string `json:"select,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`

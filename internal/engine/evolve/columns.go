@@ -193,7 +193,7 @@ func Fits(d adapters.Dialect, from, to string) bool {
 	return from == to || schema.Holds(d.ParseType(to), d.ParseType(from))
 }
 
-// Rebuilt lists how a relation that is made anew differs from the one before it.
+// Rebuilt lists how a relation that is built from scratch differs from the one before it.
 func Rebuilt(d adapters.Dialect, before, after []schema.Column) []Change {
 	if slices.Equal(before, after) {
 		return nil

@@ -32,7 +32,7 @@ type ModelOutline struct {
 	Action        decide.Action         `json:"action"`
 	Reason        string                `json:"reason"`
 	SchemaChanges []evolve.Change       `json:"schema_changes"`
-	// Renamed lists columns that get a new name because the relation is made anew.
+	// Renamed lists columns that get a new name because the relation is built from scratch.
 	Renamed     []schema.Rename `json:"renamed,omitempty"`
 	Destructive bool            `json:"destructive"`
 	Loss        *decide.Loss    `json:"loss,omitempty"`

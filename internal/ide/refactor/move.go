@@ -192,7 +192,7 @@ func (v *mover) renamedText(name string) string {
 
 func (v *mover) moves(name string) bool { return v.paths[v.project.Find(name)] != "" }
 
-// result makes the changes so far, with each moved file removed and written anew.
+// result makes the changes so far, with each moved file removed and written again.
 func (v *mover) result() (*Move, error) {
 	rewrite, err := v.draft.rewrite()
 	move := &Move{Model: v.from.String(), NewName: v.to.String(), Moved: []MovedFile{}, Rewrite: rewrite}

@@ -17,7 +17,7 @@ import (
 
 // Options is what a server needs.
 type Options struct {
-	// Settings finds the project's settings, which are read anew for each request.
+	// Settings finds the project's settings, which are read again for each request.
 	Settings settings.Request
 	Tokens   Tokens
 	// OpenWarehouse connects for reading. If that fails, a request goes on with no warehouse.

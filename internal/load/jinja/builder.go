@@ -17,7 +17,7 @@ type builder struct {
 	printed Value // and the last of them
 }
 
-// outputs holds builders with room for segments. Growing those anew for each macro call was most of a render's garbage.
+// outputs holds builders with room for segments. Growing those again for each macro call was most of a render's garbage.
 var outputs = sync.Pool{New: func() any { return new(builder) }}
 
 func (st *state) newOutput() *builder {

@@ -17,7 +17,7 @@ func (d *draft) readFormerNames(column *columnDraft, key header.Entry) {
 	}
 	if !d.Materialized.KeepsHistory() && !d.has("migrate_from") && !d.kindUnknown {
 		refuse(key, "Remove it: only incremental and snapshot models keep rows from one build to the next.",
-			"the column %s has migrate_from, but %s is a %s, which is made anew and needs none", column.Name, d.Name,
+			"the column %s has migrate_from, but %s is a %s, which is built from scratch and needs none", column.Name, d.Name,
 			d.Materialized)
 		return
 	}

@@ -60,7 +60,7 @@ func TestDevServesOtherCommands(t *testing.T) {
 	s.page(build.says(`Web UI: (\S+)`), "<html")
 	s.page(strings.Replace(ui, "/?", "/api/v1/namespaces/default/workflows?", 1), "moult:shop:dev")
 
-	// The file is free between builds, and each build reads the files anew.
+	// The file is free between builds, and each build reads the files again.
 	s.load(ledgerRenamed)
 	s.sql("UPDATE pause SET ms = 600000")
 	id := s.run(0, "build", "--detach").buildID()

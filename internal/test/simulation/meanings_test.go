@@ -23,7 +23,7 @@ func (c *change) checkMove() {
 	}
 	if c.always(similar) {
 		c.fail("a model left its history behind", assertRows("duckdb_tables()", "table_name = '"+left.name+"'", "= 0"),
-			"it starts anew, and its rows are still in %s", left.name)
+			"it starts from scratch, and its rows are still in %s", left.name)
 	}
 }
 
