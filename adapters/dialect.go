@@ -45,6 +45,8 @@ type Expressions interface {
 	Syntax() parse.Dialect
 	// Name is the quoted name of a relation.
 	Name(schema.Relation) string
+	// RenameCommand is the statement with which a user renames a column, or the relation within its schema if column is "".
+	RenameCommand(table Table, column, to string) string
 	// ParseType reads a type as Describe or Catalog spelled it, and SpellType is
 	// the reverse: the smallest type of the warehouse that holds every value of t.
 	ParseType(text string) schema.Type

@@ -27,7 +27,7 @@ type dialect struct{ standard.Dialect }
 func newDialect() *dialect {
 	d := &dialect{}
 	d.Dialect = standard.Dialect{
-		Self: d, Grammar: syntax, Raced: raced,
+		Self: d, Grammar: syntax, Raced: raced, RenameTakesSchema: true,
 		Can: adapters.Capabilities{ViewsKeepColumns: true, MaxNameBytes: 255, MaxDecimalDigits: 38},
 		Types: standard.Types{
 			Names:        typeNames,

@@ -18,7 +18,7 @@ type dialect struct{ standard.Dialect }
 func newDialect() *dialect {
 	d := &dialect{}
 	d.Dialect = standard.Dialect{
-		Self: d, Grammar: syntax,
+		Self: d, Grammar: syntax, RenameTakesSchema: true,
 		Can: adapters.Capabilities{Transactions: true, ViewsKeepColumns: true, MaxNameBytes: 255, MaxDecimalDigits: 38},
 		Types: standard.Types{
 			Names:        typeNames,

@@ -57,6 +57,14 @@ func rename(quoted, to, kind string) string {
 	return "EXEC sp_rename " + text(quoted) + ", " + text(to) + ", " + text(kind)
 }
 
+// RenameCommand implements adapters.Expressions.
+func (d *dialect) RenameCommand(table adapters.Table, column, to string) string {
+	if column == "" {
+		return rename(d.local(table.Relation), to, "OBJECT")
+	}
+	return rename(d.local(table.Relation)+"."+quote(column), to, "COLUMN")
+}
+
 // Change implements standard.Changer.
 func (d *dialect) Change(ctx context.Context, c adapters.Conn, table schema.Relation, change adapters.Change) error {
 	name := change.Column.Name

@@ -19,6 +19,18 @@ func (d Dialect) Change(ctx context.Context, c adapters.Conn, table schema.Relat
 	return Run(ctx, c, d.AlterStatement(table, change))
 }
 
+// RenameCommand implements adapters.Expressions.
+func (d Dialect) RenameCommand(table adapters.Table, column, to string) string {
+	if column != "" {
+		return d.AlterStatement(table.Relation, adapters.Change{Kind: adapters.Rename, Column: schema.Column{Name: column}, To: to})
+	}
+	target := d.Grammar.Quote(to)
+	if d.RenameTakesSchema {
+		target = d.Self.Name(table.Relation.Sibling(to))
+	}
+	return "ALTER " + Kind(table.View) + " " + d.Self.Name(table.Relation) + " RENAME TO " + target
+}
+
 // AlterStatement is the standard statement for a change.
 func (d Dialect) AlterStatement(table schema.Relation, change adapters.Change) string {
 	alter, column := "ALTER TABLE "+d.Self.Name(table), d.Grammar.Quote(change.Column.Name)

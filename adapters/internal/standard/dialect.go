@@ -28,6 +28,8 @@ type Dialect struct {
 	Raced func(error) bool
 	// DeleteFrom starts a DELETE of a table's rows t. It is a format, and may be empty.
 	DeleteFrom string
+	// RenameTakesSchema means that RENAME TO puts a bare name in the session's schema, and not in the table's.
+	RenameTakesSchema bool
 }
 
 // Capabilities implements adapters.Dialect.

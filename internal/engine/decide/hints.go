@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/model"
 )
@@ -35,7 +36,7 @@ func (d *decider) headerName(name string) string {
 }
 
 func (d *decider) renameStatement(from, to string) string {
-	return fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s", d.Dialect.Name(d.Stored.Relation), d.Naming.Syntax.Quote(from), d.Naming.Syntax.Quote(to))
+	return d.Dialect.RenameCommand(adapters.Table{Relation: d.Stored.Relation}, from, to)
 }
 
 func (d *decider) refreshHint() string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -76,10 +77,7 @@ func (p *planner) setAside(r schema.Relation) string {
 	for p.Exists(aside) {
 		aside.Name += p.Naming.Syntax.Stored("_old", false)
 	}
-	kind := "TABLE"
-	if table := p.Table(r); table != nil && table.View {
-		kind = "VIEW"
-	}
-	statement := "ALTER " + kind + " " + p.Dialect.Name(r) + " RENAME TO " + p.Naming.Syntax.Quote(aside.Name)
+	table := p.Table(r)
+	statement := p.Dialect.RenameCommand(adapters.Table{Relation: r, View: table != nil && table.View}, "", aside.Name)
 	return "moult query --target " + shellWord(p.owner.Target) + " " + shellWord(statement)
 }

@@ -1,0 +1,20 @@
+package snowflake
+
+import (
+	"testing"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+func TestARenameInAHintStaysInItsSchema(t *testing.T) {
+	table := adapters.Table{Relation: schema.Relation{Schema: "shop", Name: "orders"}}
+	for column, want := range map[string]string{
+		"":       `ALTER TABLE "shop"."orders" RENAME TO "shop"."old"`,
+		"amount": `ALTER TABLE "shop"."orders" RENAME COLUMN "amount" TO "old"`,
+	} {
+		if got := Adapter.Dialect.RenameCommand(table, column, "old"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
