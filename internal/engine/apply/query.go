@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/session"
@@ -11,7 +12,8 @@ import (
 // modelQuery renders the model's query for a window.
 type modelQuery struct {
 	*Writer
-	// rendering is how the query was last filled in, for finding an error's place in the file.
+	// last is the query that was last filled in, and rendering how, for finding an error's place in the file.
+	last      model.Query
 	rendering model.Rendering
 }
 
@@ -21,12 +23,23 @@ func (q *modelQuery) openWindow() evolve.Window {
 	return evolve.Window{Cursor: q.Step.Cursors(q.Dialect)}
 }
 
-// render fills in the query's holes for a window. It does not filter the query's output.
-func (q *modelQuery) render(window evolve.Window) string {
+// render fills in the full query's holes for a window. It does not filter the query's output.
+func (q *modelQuery) render(window evolve.Window) string { return q.fill(q.Step.Query, window) }
+
+// renderSpan is render with the delta query, unless the write makes or replaces all the rows of its span.
+func (q *modelQuery) renderSpan(s span) string {
+	if q.Step.Action != decide.Delta || s.guarded {
+		return q.render(s.Window)
+	}
+	return q.fill(q.Step.DeltaQuery(), s.Window)
+}
+
+func (q *modelQuery) fill(query model.Query, window evolve.Window) string {
+	q.last = query
 	q.rendering = window.Rendering(q.Dialect, func(in model.Input) string {
 		return plan.UnmovedParentSQL(q.Dialect, q.Step.Next.Inputs, in)
 	})
-	return q.Step.Query.Render(q.rendering)
+	return query.Render(q.rendering)
 }
 
 // whole is the model's query, filtered only by a backfill's window.
@@ -42,12 +55,12 @@ func (q *modelQuery) whole() (string, error) {
 // inSpan is the query for the rows of a span.
 func (q *modelQuery) inSpan(s span) string {
 	if q.Step.Cursor == "" || (s.Undated && s.Open()) {
-		return q.render(s.Window)
+		return q.renderSpan(s)
 	}
 	if len(q.Step.ReplaceKey) == 0 {
-		return "SELECT * FROM " + session.Nested(q.render(s.Window)) + " AS q WHERE " + s.Holds(q.Dialect, q.cursorOf("q"))
+		return "SELECT * FROM " + session.Nested(q.renderSpan(s)) + " AS q WHERE " + s.Holds(q.Dialect, q.cursorOf("q"))
 	}
-	inside := "SELECT 1 FROM " + session.Nested(q.render(s.Window)) + " AS k WHERE " + s.Holds(q.Dialect, q.cursorOf("k")) +
+	inside := "SELECT 1 FROM " + session.Nested(q.renderSpan(s)) + " AS k WHERE " + s.Holds(q.Dialect, q.cursorOf("k")) +
 		" AND " + q.SameKey("k", "q", q.Pick(q.Step.QueryColumns, q.Step.ReplaceKey...))
 	groups := "SELECT * FROM " + session.Nested(q.render(q.openWindow())) + " AS q WHERE EXISTS (" + inside + ")"
 	if s.End == nil {

@@ -106,7 +106,7 @@ func (w *microbatchWrite) fill(ctx context.Context, t *target) error {
 // owedMeanwhile is what a later build must make up for if this build stops between two batches.
 func (w *microbatchWrite) owedMeanwhile(s span) *state.Owed {
 	step, earlier := w.Step, w.Built().Owed
-	changed := w.Built().SQL != step.Next.SQL || s.guarded
+	changed := !w.Built().SameSQL(step.Next, w.Naming.Syntax) || s.guarded
 	if step.FromScratch || step.QueryHash == "" || (!changed && earlier == nil) {
 		return s.owed
 	}

@@ -171,7 +171,7 @@ func (w *Writer) explain(ctx context.Context, err error) error {
 	found, ok := diag.Of(err)
 	if failure := adapters.AsError(err); !ok && failure != nil {
 		d := diag.StatementFailed.Errorf("%s: %s", w.Step.Name, failure.Message)
-		found = diag.List{d.At(plan.ErrorPosition(w.Step.Model, w.query.rendering, failure))}
+		found = diag.List{d.At(plan.ErrorPosition(w.Step.Model, w.query.last, w.query.rendering, failure))}
 	} else if !ok {
 		return err
 	}

@@ -100,7 +100,8 @@ func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Co
 			return columns, nil, err
 		}
 		if complaint == nil {
-			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).At(ErrorPosition(n.def, rendering, failure))
+			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).
+				At(ErrorPosition(n.def, n.def.Query, rendering, failure))
 			d.Hint = n.renameHint(r, failure.Message)
 			complaint = &d
 		}
@@ -125,17 +126,20 @@ func (n *node) renameHint(r reading, complaint string) string {
 	return ""
 }
 
-// ErrorPosition is the place in a model's file that a warehouse's error points at, or else
-// the start of its query.
-func ErrorPosition(m *model.Model, r model.Rendering, failure *adapters.Error) diag.Pos {
-	if len(m.Query.Parts) == 0 {
+// ErrorPosition is the place in a model's file that a warehouse's error points at, or else the
+// start of its query. sent is the model's query that was rendered, or zero if none was.
+func ErrorPosition(m *model.Model, sent model.Query, r model.Rendering, failure *adapters.Error) diag.Pos {
+	if len(sent.Parts) == 0 {
+		sent = m.Query
+	}
+	if len(sent.Parts) == 0 {
 		return m.Place("")
 	}
-	offset, ok := failure.OffsetIn(m.Query.Render(r))
+	offset, ok := failure.OffsetIn(sent.Render(r))
 	if !ok {
 		offset = 0
 	}
-	return m.Query.Locate(m.Path, r, offset)
+	return sent.Locate(m.Path, r, offset)
 }
 
 // cursorGuesses lists the types to try for the window's bounds, whose real type is
