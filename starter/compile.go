@@ -26,7 +26,8 @@ func compileCommand(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compile [SELECTOR...]",
 		Short: "Print each model's SQL with its references resolved",
-		Long:  "Check the project's files and print each selected model's SQL, parents first. It needs no connection, unless a selector is state:modified.",
+		Long: "Check the project's files and print each selected model's SQL, parents first. " +
+			"It needs no connection, unless a selector is state:modified.",
 	}
 	selected := c.selectionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -61,7 +62,8 @@ func (c *cli) printCompiled(models []*model.Model) error {
 	}
 	out, gap := bufio.NewWriterSize(c.stdout, 64<<10), ""
 	for _, m := range models {
-		_, _ = fmt.Fprintf(out, "%s-- %s (%s, %s)\n%s;\n", gap, report.Harmless(m.Name), m.Materialized, report.Harmless(m.Path), m.Query.SQL())
+		_, _ = fmt.Fprintf(out, "%s-- %s (%s, %s)\n%s;\n",
+			gap, report.Harmless(m.Name), m.Materialized, report.Harmless(m.Path), m.Query.SQL())
 		gap = "\n"
 	}
 	return out.Flush() // reports the first write that failed

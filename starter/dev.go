@@ -45,7 +45,8 @@ can reach neither it nor the server.`,
 			if options, err := clusterOptions(cfg); err != nil {
 				return err
 			} else if options.HostPort != "" {
-				return diag.ServerInUse.Errorf("this project uses the Temporal server at %s, so no command would find an embedded one",
+				return diag.ServerInUse.Errorf("this project uses the Temporal server at %s, so no command would find "+
+					"an embedded one",
 					options.HostPort).
 					WithHint("Run `moult worker` for that server, or unset the address.")
 			}

@@ -26,7 +26,8 @@ func (s *selection) selectors(args []string) []string { return slices.Concat(arg
 func (c *cli) selectionFlags(cmd *cobra.Command) *selection {
 	s := &selection{}
 	// Not StringSlice, which would split on the commas that mean "and".
-	cmd.Flags().StringArrayVarP(&s.include, "select", "s", nil, "a `selector`: name, glob, tag:x, path:x, state:modified, +x or x+")
+	cmd.Flags().StringArrayVarP(&s.include, "select", "s",
+		nil, "a `selector`: name, glob, tag:x, path:x, state:modified, +x or x+")
 	cmd.Flags().StringArrayVar(&s.exclude, "exclude", nil, "leave out what this `selector` matches")
 	cmd.ValidArgsFunction = c.completeModels
 	for _, flag := range []string{"select", "exclude"} {
@@ -68,13 +69,16 @@ func (p *planning) options(args []string) decide.Options {
 func (c *cli) planningFlags(cmd *cobra.Command) *planning {
 	p := &planning{selection: c.selectionFlags(cmd)}
 	flags := cmd.Flags()
-	flags.BoolVar(&p.flags.FullRefresh, "full-refresh", false, "rebuild incremental models from their whole query, and archive the old tables")
+	flags.BoolVar(&p.flags.FullRefresh, "full-refresh",
+		false, "rebuild incremental models from their whole query, and archive the old tables")
 	flags.StringVar(&p.flags.Start, "start", "", "replace the window from this cursor `value` on (included)")
 	flags.StringVar(&p.flags.End, "end", "", "replace the window up to this cursor `value` (excluded)")
 	flags.Var((*positive)(&c.concurrency), "concurrency", "build up to `N` models at once (default: the target's)")
 	flags.BoolVar(&p.failFast, "fail-fast", false, "start no more models after a failure")
-	flags.BoolVar(&p.flags.AllowMissingMigrationOrigin, "allow-missing-migration-origin", false, "go on when the column or model that migrate_from names is not stored")
-	flags.BoolVar(&p.flags.AllowSnapshotFullRefresh, "allow-snapshot-full-refresh", false, "let --full-refresh start snapshots from scratch")
+	flags.BoolVar(&p.flags.AllowMissingMigrationOrigin, "allow-missing-migration-origin",
+		false, "go on when the column or model that migrate_from names is not stored")
+	flags.BoolVar(&p.flags.AllowSnapshotFullRefresh, "allow-snapshot-full-refresh",
+		false, "let --full-refresh start snapshots from scratch")
 	flags.BoolVar(&p.flags.AllowHistoryLoss, "allow-history-loss", false, "go on when a change would discard stored history")
 	flags.BoolVar(&p.flags.Adopt, "adopt", false, "take over relations that another project or target built")
 	return p

@@ -40,7 +40,8 @@ func initCommand(c *cli) *cobra.Command {
 			written := []string{}
 			for _, file := range files {
 				if err := createFile(filepath.Join(dir, file.name), file.content); err != nil {
-					return diag.FileInTheWay.Errorf("the example cannot be written: %v", err).WithHint("Choose a folder that you may write to.")
+					return diag.FileInTheWay.Errorf("the example cannot be written: %v", err).
+						WithHint("Choose a folder that you may write to.")
 				}
 				written = append(written, file.name)
 			}
@@ -66,7 +67,8 @@ func exampleFiles(dir string) ([]exampleFile, error) {
 	var inTheWay []string
 	for _, name := range settings.FileNames {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return nil, diag.FileInTheWay.Errorf("%s is a project already: it has %s", dir, name).WithHint("Name a new folder: moult init shop")
+			return nil, diag.FileInTheWay.Errorf("%s is a project already: it has %s", dir, name).
+				WithHint("Name a new folder: moult init shop")
 		}
 	}
 	err := fs.WalkDir(examples.Files, "shop", func(path string, entry fs.DirEntry, err error) error {
@@ -86,7 +88,8 @@ func exampleFiles(dir string) ([]exampleFile, error) {
 		return err
 	})
 	if inTheWay != nil {
-		return nil, diag.FileInTheWay.Errorf("the example cannot be written to %s without changing %s", dir, strings.Join(inTheWay, ", ")).
+		return nil, diag.FileInTheWay.Errorf("the example cannot be written to %s without changing %s",
+			dir, strings.Join(inTheWay, ", ")).
 			WithHint("Name a new folder: moult init shop")
 	}
 	// With the settings last, an init that was cut short can be run again.

@@ -27,38 +27,43 @@ an archive that is the only copy of some rows or values.`,
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "only show the list")
 	yes := cmd.Flags().BoolP("yes", "y", false, "go ahead without asking")
-	allowLoss := cmd.Flags().Bool("allow-history-loss", false, "also drop the expired archives that are the only copy of what they hold")
+	allowLoss := cmd.Flags().Bool("allow-history-loss",
+		false, "also drop the expired archives that are the only copy of what they hold")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		return c.withObserved(ctx, access(*dryRun), func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
-			chores, kept, err := upkeep.ReviewChores(ctx, wh, plan.Chores(seen, p.Project), *allowLoss)
-			if err != nil {
-				return err
-			}
-			document := map[string]any{"chores": append([]plan.Chore{}, chores...), "kept": append([]plan.Chore{}, kept...), "done": []plan.Chore{}}
-			c.result(document)
-			c.listChores(chores, kept)
-			if left := plan.OtherFoldersChores(seen, p.Project); left > 0 {
-				c.report(diag.OtherFolder.Noticef("the janitor leaves %s alone that another folder named %s may have built", diag.Count(left, "relation"), p.Config.Name).
-					WithHint("If all folders of that name are this project, set `name` to it in %s.", p.Config.File.Path))
-			}
-			if len(chores) == 0 {
-				c.printf("Nothing to clear away.\n")
-				return nil
-			}
-			if *dryRun {
-				return nil
-			}
-			if !*yes {
-				if err := c.confirm(ctx, "Clear away "+diag.Count(len(chores), "relation")+"?", "--yes"); err != nil {
+		return c.withObserved(ctx, access(*dryRun),
+			func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
+				chores, kept, err := upkeep.ReviewChores(ctx, wh, plan.Chores(seen, p.Project), *allowLoss)
+				if err != nil {
 					return err
 				}
-			}
-			done, err := upkeep.DoChores(ctx, wh, chores)
-			document["done"] = append([]plan.Chore{}, done...)
-			c.printf("Cleared away %d of %d.\n", len(done), len(chores))
-			return err
-		})
+				document := map[string]any{
+					"chores": append([]plan.Chore{}, chores...), "kept": append([]plan.Chore{}, kept...), "done": []plan.Chore{},
+				}
+				c.result(document)
+				c.listChores(chores, kept)
+				if left := plan.OtherFoldersChores(seen, p.Project); left > 0 {
+					c.report(diag.OtherFolder.Noticef("the janitor leaves %s alone that another folder named %s may have built",
+						diag.Count(left, "relation"), p.Config.Name).
+						WithHint("If all folders of that name are this project, set `name` to it in %s.", p.Config.File.Path))
+				}
+				if len(chores) == 0 {
+					c.printf("Nothing to clear away.\n")
+					return nil
+				}
+				if *dryRun {
+					return nil
+				}
+				if !*yes {
+					if err := c.confirm(ctx, "Clear away "+diag.Count(len(chores), "relation")+"?", "--yes"); err != nil {
+						return err
+					}
+				}
+				done, err := upkeep.DoChores(ctx, wh, chores)
+				document["done"] = append([]plan.Chore{}, done...)
+				c.printf("Cleared away %d of %d.\n", len(done), len(chores))
+				return err
+			})
 	}
 	return cmd
 }

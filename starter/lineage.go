@@ -71,7 +71,8 @@ Nothing needs to be built: the warehouse is asked only for the columns of source
 	cmd.Flags().BoolVar(&upstream, "upstream", false, "show only what it comes from")
 	cmd.Flags().BoolVar(&downstream, "downstream", false, "show only what reads it")
 	cmd.Flags().Var(&depth, "depth", "follow at most `N` models each way (default: all)")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(lineageFormats, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format",
+		cobra.FixedCompletions(lineageFormats, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
 
@@ -89,7 +90,8 @@ func (c *cli) traceLineage(ctx context.Context, subject string, reach lineage.Re
 	}
 	trace := graph.Trace(input, column, reach)
 	if warehouse.Err != nil {
-		c.report(diag.LineageOffline.Noticef("the warehouse could not be reached, so the columns of sources are not all known: %v", warehouse.Err))
+		c.report(diag.LineageOffline.Noticef("the warehouse could not be reached, so the columns of sources are not "+
+			"all known: %v", warehouse.Err))
 	}
 	return trace, ctx.Err()
 }

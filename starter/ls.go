@@ -50,7 +50,10 @@ func lsCommand(c *cli) *cobra.Command {
 		listed := make([]listedModel, len(models))
 		var names strings.Builder
 		for i, m := range models {
-			listed[i] = listedModel{m.Name, m.Materialized, m.Path, m.Relation.String(), m.Description, append([]string{}, m.Tags...), append([]string{}, m.Parents...)}
+			listed[i] = listedModel{
+				m.Name, m.Materialized, m.Path, m.Relation.String(), m.Description, append([]string{}, m.Tags...),
+				append([]string{}, m.Parents...),
+			}
 			names.WriteString(report.Harmless(m.Name) + "\n")
 		}
 		c.result(map[string]any{"models": listed})

@@ -45,7 +45,8 @@ NEW is a name, or the path of the file from the project's root.`,
 			c.result(result)
 			c.printf("%s", move.Text())
 			c.report(move.Notices...)
-			if result.Written, err = c.writeFiles(cmd.Context(), move.Changes, dryRun, true); result.Written && move.Model != move.NewName {
+			if result.Written, err = c.writeFiles(cmd.Context(), move.Changes, dryRun, true); result.Written &&
+				move.Model != move.NewName {
 				c.printf("Written. The next build moves what is stored, and leaves a view at the old name.\n")
 			}
 			return err

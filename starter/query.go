@@ -43,7 +43,8 @@ func queryCommand(c *cli) *cobra.Command {
 		}
 		statements := parse.SplitStatements(script, p.Syntax())
 		if len(statements) == 0 {
-			return diag.CommandFailed.Errorf("there is no statement to run").WithHint(`Give one in quotes: moult query "SELECT 1"`)
+			return diag.CommandFailed.Errorf("there is no statement to run").
+				WithHint(`Give one in quotes: moult query "SELECT 1"`)
 		}
 		// Readers of a DuckDB file can share it, and leave a missing one uncreated.
 		mode := readOnly
@@ -103,7 +104,8 @@ func (c *cli) printRows(rows report.Rows, format string, verbatim bool) error {
 		// With --json the rows are in the document, exactly, and this text goes nowhere.
 		marked, err := rows.CSV(c.stdout, verbatim || c.documentOut != nil)
 		if marked > 0 {
-			c.report(diag.FormulaMarked.Noticef("%s that a spreadsheet would run as a formula got a leading '", diag.Count(marked, "value")).
+			c.report(diag.FormulaMarked.Noticef("%s that a spreadsheet would run as a formula got a leading '",
+				diag.Count(marked, "value")).
 				WithHint("For the exact text, pass --verbatim or --format json."))
 		}
 		return err

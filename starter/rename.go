@@ -72,11 +72,13 @@ The column may also be given as MODEL COLUMN.`,
 	flags.BoolVar(&force, "force", false, "rename all but the blocked places")
 	flags.BoolVarP(&yes, "yes", "y", false, "write without asking")
 	flags.BoolVar(&request.FollowStars, "follow-stars", false, "pass the rename through SELECT *")
-	flags.BoolVar(&request.KeepDownstreamNames, "keep-downstream-names", false, "end the rename in the direct readers, with new AS old")
+	flags.BoolVar(&request.KeepDownstreamNames, "keep-downstream-names",
+		false, "end the rename in the direct readers, with new AS old")
 	return cmd
 }
 
-func (c *cli) planRename(ctx context.Context, p *native.Project, request refactor.Request, args []string) (plan *refactor.Plan, err error) {
+func (c *cli) planRename(ctx context.Context, p *native.Project, request refactor.Request, args []string,
+) (plan *refactor.Plan, err error) {
 	request.Model, request.Column, request.NewName = args[0], args[1], args[len(args)-1]
 	if len(args) == 2 {
 		if request.Model, request.Column, err = refactor.SplitColumn(p, args[0]); err != nil {
@@ -89,7 +91,8 @@ func (c *cli) planRename(ctx context.Context, p *native.Project, request refacto
 		return nil, err
 	}
 	if warehouse.Err != nil && ctx.Err() == nil {
-		c.report(diag.WarehouseUnasked.Noticef("the warehouse could not be reached, so only the project's own files say which columns exist: %v", warehouse.Err))
+		c.report(diag.WarehouseUnasked.Noticef("the warehouse could not be reached, so only the project's own files "+
+			"say which columns exist: %v", warehouse.Err))
 	}
 	return plan, ctx.Err()
 }

@@ -36,30 +36,32 @@ was is archived too, so a second restore undoes the first.`,
 	list := cmd.Flags().Bool("list", false, "list the model's archives, newest first")
 	from := cmd.Flags().String("from", "", "restore the archive of this `name`, or the rows that the build of this id displaced")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.withObserved(cmd.Context(), access(*list), func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
-			past, err := plan.PastOf(seen, p.Project, args[0])
-			if err != nil {
+		return c.withObserved(cmd.Context(), access(*list),
+			func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
+				past, err := plan.PastOf(seen, p.Project, args[0])
+				if err != nil {
+					return err
+				}
+				if *list {
+					return c.listArchives(cmd.Context(), wh, past)
+				}
+				archive, err := past.Archive(*from)
+				if err != nil {
+					return err
+				}
+				restored, err := upkeep.Restore(cmd.Context(), wh, seen, state.OwnerOf(&p.Config.Settings), past, archive)
+				if err == nil {
+					c.reportRestore(p, restored)
+				}
 				return err
-			}
-			if *list {
-				return c.listArchives(cmd.Context(), wh, past)
-			}
-			archive, err := past.Archive(*from)
-			if err != nil {
-				return err
-			}
-			restored, err := upkeep.Restore(cmd.Context(), wh, seen, state.OwnerOf(&p.Config.Settings), past, archive)
-			if err == nil {
-				c.reportRestore(p, restored)
-			}
-			return err
-		})
+			})
 	}
 	return cmd
 }
 
 // withObserved compiles the project and reads the target's catalog and records.
-func (c *cli) withObserved(ctx context.Context, mode access, use func(*native.Project, adapters.Warehouse, *observe.Warehouse) error) error {
+func (c *cli) withObserved(ctx context.Context, mode access,
+	use func(*native.Project, adapters.Warehouse, *observe.Warehouse) error) error {
 	p, err := c.loadProject()
 	if err != nil {
 		return err
@@ -145,5 +147,6 @@ func (c *cli) reportRestore(p *native.Project, restored upkeep.Restored) {
 	c.report(restored.Warnings...)
 	c.report(diag.Restored.Noticef("the next build of %s that would remove these rows, or is destructive, "+
 		"stops unless --allow-history-loss is given", restored.Model).
-		WithHint("Revert the change that made the archive, or give the source its rows back, then run `moult build %s+`.", restored.Model))
+		WithHint("Revert the change that made the archive, or give the source its rows back, then run `moult build %s+`.",
+			restored.Model))
 }

@@ -25,7 +25,9 @@ files, whether or not they are built. It reads no rows and writes nothing.`,
 			return err
 		}
 		return c.withWarehouse(cmd.Context(), p.Config, readOnly, func(wh adapters.Warehouse) error {
-			models, found, err := plan.Validate(cmd.Context(), wh, p.Project, decide.Options{Select: selected.selectors(args), Exclude: selected.exclude})
+			models, found, err := plan.Validate(cmd.Context(), wh, p.Project, decide.Options{
+				Select: selected.selectors(args), Exclude: selected.exclude,
+			})
 			if err != nil {
 				return err
 			}

@@ -67,7 +67,10 @@ func versionsCommand(c *cli) *cobra.Command {
 }
 
 func describeVersion(p *native.Project, m *model.Model) listedVersion {
-	v := listedVersion{Model: m.Version.Family, Version: m.Version.Number, Name: m.Name, Path: m.Path, State: "active", Latest: m.Version.Latest, Readers: []string{}}
+	v := listedVersion{
+		Model: m.Version.Family, Version: m.Version.Number, Name: m.Name, Path: m.Path, State: "active",
+		Latest: m.Version.Latest, Readers: []string{},
+	}
 	date := m.Version.Deprecation
 	if !date.IsZero() {
 		v.DeprecationDate = date.Format(time.DateOnly)

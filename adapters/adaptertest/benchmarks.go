@@ -28,7 +28,9 @@ func Benchmark(b *testing.B, w adapters.Warehouse, series string) {
 			}
 			f, table := filled(b, rows, storage)
 			columns := f.inspect(table).Columns
-			for name, m := range map[string]adapters.Merge{"delete_insert": {DeleteMatched: true}, "merge": {Update: f.Names("amount")}} {
+			for name, m := range map[string]adapters.Merge{
+				"delete_insert": {DeleteMatched: true}, "merge": {Update: f.Names("amount")},
+			} {
 				m.Target, m.Insert = table, schema.Names(columns)
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {

@@ -24,7 +24,8 @@ func withIndexes(run func(*Fixture)) func(Suite, *Fixture) {
 
 // adopted makes a table as another tool would: with a key, a unique index and a plain one.
 func (f *Fixture) adopted() schema.Relation {
-	f.Exec("CREATE TABLE {orders} (spare INTEGER, id INTEGER NOT NULL PRIMARY KEY, code INTEGER, amount INTEGER CHECK (amount > 0))",
+	f.Exec("CREATE TABLE {orders} (spare INTEGER, id INTEGER NOT NULL PRIMARY KEY, code INTEGER, amount INTEGER CHECK "+
+		"(amount > 0))",
 		"CREATE UNIQUE INDEX by_code ON {orders} (code)", "CREATE INDEX by_amount ON {orders} (amount, code)",
 		"INSERT INTO {orders} VALUES (0, 1, 101, 10), (0, 2, 102, 20)")
 	return f.Relation("orders")

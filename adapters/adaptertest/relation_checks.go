@@ -66,7 +66,9 @@ func checkReplace(_ Suite, f *Fixture) {
 func checkReplaceFails(_ Suite, f *Fixture) {
 	orders, view := f.Orders("orders"), f.Relation("seen")
 	f.MustReplace(adapters.Replacement{Relation: view, View: true, Query: "SELECT * FROM {orders}"})
-	for _, r := range []adapters.Replacement{{Relation: orders}, {Relation: orders, View: true}, {Relation: view}, {Relation: view, View: true}} {
+	for _, r := range []adapters.Replacement{
+		{Relation: orders}, {Relation: orders, View: true}, {Relation: view}, {Relation: view, View: true},
+	} {
 		r.Query = "SELECT nowhere FROM {missing}"
 		if _, err := f.Replace(r); err == nil {
 			f.T.Errorf("%+v did not fail", r)

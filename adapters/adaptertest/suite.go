@@ -44,7 +44,9 @@ func Run(t *testing.T, s Suite) {
 	if s.Names == nil {
 		s.Names = AwkwardNames
 	}
-	for _, group := range [][]check{sessionChecks, expressionChecks, relationChecks, alterChecks, mergeChecks, indexChecks, repeatChecks, accessChecks} {
+	for _, group := range [][]check{
+		sessionChecks, expressionChecks, relationChecks, alterChecks, mergeChecks, indexChecks, repeatChecks, accessChecks,
+	} {
 		for _, c := range group {
 			t.Run(c.name, func(t *testing.T) {
 				if reason, skipped := s.Skip[c.name]; skipped {

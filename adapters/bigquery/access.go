@@ -62,7 +62,8 @@ func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived ad
 		(len(derived.Renamed) > 0 || !slices.Equal(has[:min(len(had), len(has))], had)):
 		return &adapters.Refusal{
 			Reason: "only a clone takes on the original's " + its + ", and that has the original's columns",
-			Remedy: "Begin with those columns, and add others only after them. Or create the model's table yourself, with its guards " +
+			Remedy: "Begin with those columns, and add others only after them. Or create the model's table yourself, " +
+				"with its guards " +
 				"and the rows that it is to start with; the build then takes it over.",
 		}, nil
 	}

@@ -120,7 +120,8 @@ func (s *session) run(
 
 // await polls, since the client's Wait takes a job that failed at a rate limit for a call to repeat.
 func await(ctx context.Context, job *bigquery.Job) error {
-	for pause := 100 * time.Millisecond; job.LastStatus() == nil || !job.LastStatus().Done(); pause = min(pause*5/4, 2*time.Second) {
+	for pause := 100 * time.Millisecond; job.LastStatus() == nil || !job.LastStatus().
+		Done(); pause = min(pause*5/4, 2*time.Second) {
 		if err := standard.Sleep(ctx, pause); err != nil {
 			return err
 		}

@@ -33,7 +33,8 @@ func (d *dialect) close(ctx context.Context, c adapters.Conn, table schema.Relat
 		" GRANT TO ("+syntax.QuoteString(member)+") FILTER USING (TRUE)")
 	if adapters.Rejection(ctx, err) != nil {
 		return diag.EasierToRead.Errorf("%s cannot be closed to the readers of its dataset: %v", table, err).
-			WithHint("It is to hold rows of a guarded table. Give moult's principal bigquery.rowAccessPolicies.create and setIamPolicy, as BigQuery Data Owner has.")
+			WithHint("It is to hold rows of a guarded table. Give moult's principal bigquery.rowAccessPolicies.create " +
+				"and setIamPolicy, as BigQuery Data Owner has.")
 	}
 	return err
 }

@@ -96,7 +96,8 @@ func (s *session) readRefusal(ctx context.Context, table schema.Relation) (*adap
 	}
 	return &adapters.Refusal{
 		Reason: "its " + strings.Join(accessPolicies, " and ") + " hide a part of it from moult's principal",
-		Remedy: "Give that principal a row access policy with FILTER USING (TRUE), and raw access to each guarded column (Fine-Grained Reader for a policy tag).",
+		Remedy: "Give that principal a row access policy with FILTER USING (TRUE), and raw access to each guarded " +
+			"column (Fine-Grained Reader for a policy tag).",
 	}, nil
 }
 

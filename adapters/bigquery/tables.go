@@ -71,7 +71,8 @@ func (d *dialect) Copy(ctx context.Context, c adapters.Conn, from, to schema.Rel
 	if len(accessPolicies) > 0 {
 		return diag.ObjectInTheWay.Errorf("a plain copy of %s would lack its %s, and it cannot be cloned: %s", from,
 			strings.Join(accessPolicies, " and "), why).
-			WithHint("Nothing was changed. Clear the way for a clone, or keep a copy yourself and give the model `archive false`.")
+			WithHint("Nothing was changed. Clear the way for a clone, or keep a copy yourself and give the model " +
+				"`archive false`.")
 	}
 	return standard.Run(ctx, c, "CREATE TABLE IF NOT EXISTS "+d.Name(to)+optionList(place.defaults.overridden(expiry{},
 		layout{}).options())+

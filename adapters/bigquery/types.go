@@ -32,7 +32,9 @@ var (
 )
 
 func columnsOf(fields bigquery.Schema) []schema.Column {
-	return standard.Map(fields, func(f *bigquery.FieldSchema) schema.Column { return schema.Column{Name: f.Name, Type: spelled(f)} })
+	return standard.Map(fields, func(f *bigquery.FieldSchema) schema.Column {
+		return schema.Column{Name: f.Name, Type: spelled(f)}
+	})
 }
 
 func spelled(f *bigquery.FieldSchema) string {

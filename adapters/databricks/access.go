@@ -47,8 +47,10 @@ func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived ad
 func (d *dialect) carryRefusal(p protection, derived adapters.Derived) *adapters.Refusal {
 	if p.singledOut && (derived.Kind == adapters.Inheriting || derived.View) {
 		return &adapters.Refusal{
-			Reason: "a policy may go by the original's tags, or be set on it alone, and would not hold for a new table or view from the start",
-			Remedy: "Create the model's table yourself, with its tags and policies, and copy the rows that it is to start with. The build then takes it over.",
+			Reason: "a policy may go by the original's tags, or be set on it alone, and would not hold for a new table " +
+				"or view from the start",
+			Remedy: "Create the model's table yourself, with its tags and policies, and copy the rows that it is to " +
+				"start with. The build then takes it over.",
 		}
 	}
 	for _, s := range p.own {
@@ -188,7 +190,8 @@ func (d *dialect) replaceDerived(
 		if adapters.Rejection(ctx, err) != nil {
 			return diag.EasierToRead.Errorf("%s cannot be given the filter, masks and grants of %s: %v", r.Relation,
 				original, err).
-				WithHint("Grant EXECUTE on their functions to moult's principal, and keep the types of the columns that they use.")
+				WithHint("Grant EXECUTE on their functions to moult's principal, and keep the types of the columns " +
+					"that they use.")
 		}
 		return err
 	}).Replace(ctx, c, d.Dialect, r)

@@ -32,7 +32,8 @@ func strictCast(expr string, to schema.Type) string {
 	if to.Kind == schema.Text || expr == "NULL" {
 		return plainCast(expr, to)
 	}
-	return fmt.Sprintf("CASE WHEN (%[1]s) IS NOT NULL THEN coalesce(%[2]s, raise_error(concat('the value ', CAST(%[1]s AS STRING), %[3]s))) END",
+	return fmt.Sprintf("CASE WHEN (%[1]s) IS NOT NULL THEN coalesce(%[2]s, raise_error(concat('the value ', "+
+		"CAST(%[1]s AS STRING), %[3]s))) END",
 		expr, tryCast(expr, to), literal(" cannot be cast to "+to.Text))
 }
 

@@ -99,7 +99,8 @@ func (t target) check(auth string) error {
 			WithHint("Leave it out to sign in with token, or with client_id and client_secret.")
 	case ways != 1 || (t.clientID == "") != (t.clientSecret == ""):
 		return diag.WarehouseSetting.Errorf("the databricks target needs exactly one way to sign in").
-			WithHint("Set `token: ${DATABRICKS_TOKEN}`, or client_id and client_secret of a service principal, or `auth: browser`.")
+			WithHint("Set `token: ${DATABRICKS_TOKEN}`, or client_id and client_secret of a service principal, " +
+				"or `auth: browser`.")
 	}
 	return nil
 }

@@ -183,7 +183,8 @@ func unlessExempt(c adapters.Conn, effect string, names []string) *adapters.Refu
 	}
 	return &adapters.Refusal{
 		Reason: effect + " only what these row filters or column masks let moult read: " + strings.Join(unknown, ", "),
-		Remedy: "Exempt the principal that moult signs in as, by a policy's EXCEPT clause or inside the function. Then say so in the target: `" +
+		Remedy: "Exempt the principal that moult signs in as, by a policy's EXCEPT clause or inside the function. " +
+			"Then say so in the target: `" +
 			cloud.ExemptKey + ": " + strings.Join(names, ", ") + "`.",
 	}
 }

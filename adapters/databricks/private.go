@@ -96,7 +96,8 @@ func (d *dialect) close(ctx context.Context, c adapters.Conn, table schema.Relat
 	}
 	if adapters.Rejection(ctx, err) != nil {
 		return diag.EasierToRead.Errorf("%s cannot be closed to the readers of its schema: %v", table, err).
-			WithHint("It is to hold rows of a table with a row filter, a mask or a policy. Grant CREATE FUNCTION on the schema to moult's principal.")
+			WithHint("It is to hold rows of a table with a row filter, a mask or a policy. " +
+				"Grant CREATE FUNCTION on the schema to moult's principal.")
 	}
 	return err
 }

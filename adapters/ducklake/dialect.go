@@ -31,7 +31,9 @@ var hugeInteger = regexp.MustCompile(`(?i)\bU?HUGEINT($|[,)\[])`)
 func storable(typ string) string { return hugeInteger.ReplaceAllString(typ, "DECIMAL(38,0)$1") }
 
 func storableColumns(columns []schema.Column) []schema.Column {
-	return standard.Map(columns, func(c schema.Column) schema.Column { return schema.Column{Name: c.Name, Type: storable(c.Type)} })
+	return standard.Map(columns, func(c schema.Column) schema.Column {
+		return schema.Column{Name: c.Name, Type: storable(c.Type)}
+	})
 }
 
 // ParseType implements adapters.Expressions.

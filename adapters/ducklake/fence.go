@@ -12,7 +12,8 @@ import (
 // that has been altered since the write began. A write that replaces the table passes that check, and fails only if
 // the name has been taken meanwhile.
 func fence(ctx context.Context, c adapters.Conn, table schema.Relation) error {
-	rows, err := c.Query(ctx, "SELECT table_name, comment FROM duckdb_tables() WHERE database_name = current_database() AND lower(schema_name) = lower("+
+	rows, err := c.Query(ctx, "SELECT table_name, comment FROM duckdb_tables() WHERE database_name = "+
+		"current_database() AND lower(schema_name) = lower("+
 		text(table.Schema)+") AND lower(table_name) = lower("+text(table.Name)+")")
 	if len(rows.Values) == 0 {
 		return err

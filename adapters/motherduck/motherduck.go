@@ -42,7 +42,8 @@ func open(ctx context.Context, settings adapters.Settings, remote duckdb.Databas
 	return nil, diag.ExtensionMissing.Errorf("MotherDuck does not take the version of DuckDB that is inside this moult: %s",
 		diag.From(err, diag.ExtensionMissing)[0].Message).
 		WithHint("Build moult with a version that it takes. For DuckDB 1.5.5, run this in moult's source:\n" +
-			"go mod edit -require github.com/duckdb/duckdb-go/v2@v2.10505.0 -droprequire github.com/duckdb/duckdb-go-bindings\ngo build -mod=mod .")
+			"go mod edit -require github.com/duckdb/duckdb-go/v2@v2.10505.0 -droprequire " +
+			"github.com/duckdb/duckdb-go-bindings\ngo build -mod=mod .")
 }
 
 func database(settings adapters.Settings) (duckdb.Database, error) {

@@ -58,7 +58,9 @@ func (d *dialect) accessOf(ctx context.Context, c adapters.Conn, r schema.Relati
 		return *found, nil
 	}
 	if err := json.Unmarshal([]byte(stored), &a); err != nil {
-		return a, &adapters.Error{Message: fmt.Sprintf("the comment of %s no longer says who could read its original: %v", r, err), Offset: -1}
+		return a, &adapters.Error{
+			Message: fmt.Sprintf("the comment of %s no longer says who could read its original: %v", r, err), Offset: -1,
+		}
 	}
 	roles, err := standard.Column(ctx, c, "SELECT rolname FROM pg_roles UNION ALL SELECT 'public'")
 	return a.among(roles), err
@@ -102,7 +104,8 @@ func (d *dialect) setAccess(
 	return d.changeAccess(ctx, c, r, *had, a, renamed)
 }
 
-func (d *dialect) changeAccess(ctx context.Context, c adapters.Conn, r schema.Relation, had, a access, renamed map[string]string) error {
+func (d *dialect) changeAccess(ctx context.Context, c adapters.Conn, r schema.Relation, had, a access,
+	renamed map[string]string) error {
 	grants, err := d.grantsFor(ctx, c, r, a.Grants, renamed)
 	if err != nil {
 		return err
@@ -218,8 +221,10 @@ func (d *dialect) AccessRefusal(ctx context.Context, c adapters.Conn, derived ad
 		return standard.NotOnViews("row-level security"), nil
 	case !derived.View && strings.Contains(a.viewOptions(), invoker) && len(a.Grants) > 0:
 		return &adapters.Refusal{
-			Reason: "the view shows each reader only what that reader may see of its sources, and a table would show them all rows",
-			Remedy: "Keep the model a view. Or revoke its grants, build, and give the table policies before you grant them again.",
+			Reason: "the view shows each reader only what that reader may see of its sources, and a table would show " +
+				"them all rows",
+			Remedy: "Keep the model a view. Or revoke its grants, build, and give the table policies before you grant " +
+				"them again.",
 		}, nil
 	}
 	for _, p := range a.Policies {

@@ -29,7 +29,8 @@ func parseSettings(settings adapters.Settings) (*pgconn.Config, error) {
 	if err != nil || spills(dsn, config) {
 		return nil, diag.WarehouseSetting.Errorf("the connection settings of the postgres target cannot be read").
 			WithHint("Write the dsn as postgres://user:password@host:5432/database, with any of @ / ? # %% in the password\n" +
-				"or a parameter percent-encoded, or give the password under its own key. Check port, sslmode and the certificate files too.")
+				"or a parameter percent-encoded, or give the password under its own key. " +
+				"Check port, sslmode and the certificate files too.")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "moult")

@@ -179,7 +179,8 @@ func viewInTheWay(view object, under schema.Relation, err error) error {
 	switch {
 	case sqlState(err) == noRight:
 		return diag.ViewInTheWay.Errorf("the %s depends on %s, and moult may not create it again: %v", view, under, err).
-			WithHint("Nothing was changed. Grant the view's owner role to moult's user, or drop the view and create it again after the build.")
+			WithHint("Nothing was changed. Grant the view's owner role to moult's user, or drop the view and create it " +
+				"again after the build.")
 	case isRefusal(err):
 		return diag.ViewInTheWay.Errorf("the %s depends on %s, and would not work after this change: %v", view, under, err).
 			WithHint("Nothing was changed. If the view is a model, update it and select it too. If not, change or drop it first.")

@@ -128,7 +128,9 @@ func (d *dialect) DeltaRefusal(
 	if err != nil {
 		return nil, err
 	}
-	tags = standard.Filter(tags, func(line map[string]string) bool { return line["LEVEL"] != "COLUMN" || isCompared(line["COLUMN_NAME"]) })
+	tags = standard.Filter(tags, func(line map[string]string) bool {
+		return line["LEVEL"] != "COLUMN" || isCompared(line["COLUMN_NAME"])
+	})
 	lines = append(lines, tags...)
 	tableTagged := slices.ContainsFunc(g.clauses, func(c clause) bool { return c.kind == "TAG" && c.column == "" })
 

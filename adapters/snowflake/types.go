@@ -19,7 +19,9 @@ const (
 var typeNames = func() map[string]schema.Type {
 	names := map[string]schema.Type{}
 	for t, aliases := range map[*schema.Type]string{
-		{Kind: schema.Decimal, Precision: 38}:                          "NUMBER DECIMAL NUMERIC INT INTEGER BIGINT SMALLINT TINYINT BYTEINT",
+		{
+			Kind: schema.Decimal, Precision: 38,
+		}: "NUMBER DECIMAL NUMERIC INT INTEGER BIGINT SMALLINT TINYINT BYTEINT",
 		{Kind: schema.Float, Bits: 64}:                                 "FLOAT FLOAT4 REAL",
 		{Kind: schema.Timestamp, Scale: nanoseconds, AllYears: true}:   "TIMESTAMP_NTZ TIMESTAMP DATETIME",
 		{Kind: schema.TimestampTZ, Scale: nanoseconds, AllYears: true}: "TIMESTAMP_TZ TIMESTAMP_LTZ TIMESTAMPTZ",

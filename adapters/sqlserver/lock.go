@@ -50,7 +50,8 @@ var attemptOfMark = regexp.MustCompile(`:(\d+)\]`)
 // endEarlier kills the sessions of a build's earlier attempts. A user who may not
 // see or kill them waits until they have gone.
 func endEarlier(ctx context.Context, c adapters.Conn, build string, attempt int) error {
-	marks, err := c.Query(ctx, "SELECT request_session_id, resource_description FROM sys.dm_tran_locks WHERE resource_type = 'APPLICATION' "+
+	marks, err := c.Query(ctx, "SELECT request_session_id, resource_description FROM sys.dm_tran_locks WHERE "+
+		"resource_type = 'APPLICATION' "+
 		"AND resource_database_id = DB_ID() AND resource_description LIKE "+text("%"+build+"%"))
 	for _, row := range marks.Values {
 		if found := attemptOfMark.FindStringSubmatch(adapters.Text(row[1])); found != nil && err == nil {

@@ -96,7 +96,8 @@ func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema
 	if err != nil || len(policies) == 0 {
 		return nil, err
 	}
-	counts, err := c.Query(ctx, "SELECT COUNT_BIG(*), (SELECT SUM(p.[rows]) FROM sys.partitions AS p WHERE p.index_id IN (0, 1) AND p.object_id = "+
+	counts, err := c.Query(ctx, "SELECT COUNT_BIG(*), (SELECT SUM(p.[rows]) FROM sys.partitions AS p WHERE p.index_id "+
+		"IN (0, 1) AND p.object_id = "+
 		d.id(table)+") FROM "+d.local(table))
 	if err != nil {
 		return nil, err
@@ -108,7 +109,8 @@ func (d *dialect) CopyRefusal(ctx context.Context, c adapters.Conn, table schema
 	return &adapters.Refusal{
 		Reason: fmt.Sprintf("the security policy %s shows moult's user %d of %d rows", strings.Join(policies, ", "),
 			seen, stored),
-		Remedy: "Let the policy's function pass every row for that user. If it does, correct the server's count with DBCC UPDATEUSAGE ... WITH COUNT_ROWS.",
+		Remedy: "Let the policy's function pass every row for that user. " +
+			"If it does, correct the server's count with DBCC UPDATEUSAGE ... WITH COUNT_ROWS.",
 	}, nil
 }
 

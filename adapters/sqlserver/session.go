@@ -79,7 +79,8 @@ func (p *pool) signIn(ctx context.Context) (*standard.Conn, error) {
 		return nil, standard.Transient("cannot reach SQL Server at %s: %v", p.address, result.err)
 	}
 	return nil, diag.WarehouseUnreachable.Errorf("cannot sign in to SQL Server at %s: %v", p.address, result.err).
-		WithHint("Check the target's user, password and database. A server with a certificate of its own making needs `trust_server_certificate: true`.")
+		WithHint("Check the target's user, password and database. A server with a certificate of its own making needs " +
+			"`trust_server_certificate: true`.")
 }
 
 func (p *pool) Close() error { return p.db.Close() }

@@ -77,7 +77,8 @@ func duration(settings adapters.Settings, key, otherwise string) (time.Duration,
 
 // The driver's own error is not shown, as it may quote the dsn.
 func unreadableSettings() error {
-	return diag.WarehouseSetting.Errorf("the connection settings of the sqlserver target cannot be read, or lack what its authentication needs").
+	return diag.WarehouseSetting.Errorf("the connection settings of the sqlserver target cannot be read, " +
+		"or lack what its authentication needs").
 		WithHint("Write the dsn as sqlserver://user:password@host:1433?database=name, with any of @ / ? # %% in the password\n" +
 			"percent-encoded, or use the keys host, user and password. docs/warehouses/sqlserver.md lists the ways to sign in.")
 }

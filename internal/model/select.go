@@ -140,7 +140,9 @@ func (s *selection) find(term selector) []int {
 		return s.below(value)
 	case "source":
 		return s.where(func(m *Model) bool {
-			return slices.ContainsFunc(m.Query.Inputs, func(input Input) bool { return input.Kind == SourceInput && glob(value, input.Name) })
+			return slices.ContainsFunc(m.Query.Inputs, func(input Input) bool {
+				return input.Kind == SourceInput && glob(value, input.Name)
+			})
 		})
 	}
 	return nil

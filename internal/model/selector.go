@@ -60,7 +60,8 @@ func parseSelectors(arguments []string, names termNames) ([][]selector, error) {
 				if term.Value == "" {
 					return nil, diag.BadSelector.Errorf("the selector %s has a part that names nothing",
 						strings.Fields(group)[0]).
-						WithHint("Write +name or name+ with no space. Spaces unite selectors, and a comma with no space intersects them.")
+						WithHint("Write +name or name+ with no space. " +
+							"Spaces unite selectors, and a comma with no space intersects them.")
 				}
 				terms = append(terms, term)
 				rest, more = strings.CutPrefix(rest[len(term.Text):], ",")

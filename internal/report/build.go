@@ -21,7 +21,9 @@ type ModelResult struct {
 	DisplacedTo string `json:"displaced_to,omitempty"`
 }
 
-var statusColors = map[protocol.Status]string{protocol.Built: "32", protocol.Unchanged: "2", protocol.Failed: "1;31", protocol.Skipped: "33"}
+var statusColors = map[protocol.Status]string{
+	protocol.Built: "32", protocol.Unchanged: "2", protocol.Failed: "1;31", protocol.Skipped: "33",
+}
 
 // ModelLine is a model's one line, with its name padded to nameWidth.
 func ModelLine(m ModelResult, nameWidth int, style Style) string {

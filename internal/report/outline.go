@@ -75,7 +75,9 @@ func PlanEnd(o plan.Outline, style Style) string {
 		return style.paint("1;31", "A build would stop before it changed anything.")
 	}
 	var counts []string
-	for _, action := range []decide.Action{decide.Create, decide.Rebuild, decide.Delta, decide.Replay, decide.Refill, decide.Skip, decide.Fail} {
+	for _, action := range []decide.Action{
+		decide.Create, decide.Rebuild, decide.Delta, decide.Replay, decide.Refill, decide.Skip, decide.Fail,
+	} {
 		if n := o.Actions[action]; n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, action))
 		}
@@ -169,7 +171,8 @@ func schemaDiff(m plan.ModelOutline, style Style) (lines []string) {
 		}
 		lines = append(lines, style.paint(color, sign+" "+Harmless(c.Column))+"   "+Harmless(what)+clauseOn(c, style))
 		if c.Similar != "" {
-			lines = append(lines, Harmless(fmt.Sprintf("  similar to %s; if this is a rename, add %s (migrate_from %[1]s)", c.Similar, c.Column)))
+			lines = append(lines, Harmless(fmt.Sprintf("  similar to %s; if this is a rename, add %s (migrate_from %[1]s)",
+				c.Similar, c.Column)))
 		}
 	}
 	return lines

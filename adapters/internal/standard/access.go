@@ -53,7 +53,8 @@ func (d Dialect) Lacks(derived adapters.Derived, column string) bool {
 func NeedsColumn(policy, column string) *adapters.Refusal {
 	return &adapters.Refusal{
 		Reason: policy + " needs the column " + column,
-		Remedy: "Keep that column in the model, or change the policy first. A column that is only renamed takes its policies along.",
+		Remedy: "Keep that column in the model, or change the policy first. " +
+			"A column that is only renamed takes its policies along.",
 	}
 }
 

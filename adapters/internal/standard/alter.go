@@ -22,7 +22,9 @@ func (d Dialect) Change(ctx context.Context, c adapters.Conn, table schema.Relat
 // RenameCommand implements adapters.Expressions.
 func (d Dialect) RenameCommand(table adapters.Table, column, to string) string {
 	if column != "" {
-		return d.AlterStatement(table.Relation, adapters.Change{Kind: adapters.Rename, Column: schema.Column{Name: column}, To: to})
+		return d.AlterStatement(table.Relation, adapters.Change{
+			Kind: adapters.Rename, Column: schema.Column{Name: column}, To: to,
+		})
 	}
 	target := d.Grammar.Quote(to)
 	if d.RenameTakesSchema {

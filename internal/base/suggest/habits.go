@@ -59,7 +59,10 @@ var habits = []habit{
 	{"config arguments", inAudit, "Write its keys directly under the audit, as in not_null: {severity: warn}."},
 	{"tests data_tests", inEntry, `Put a model's checks under config, as in audits: [expression: {sql: "total >= 0"}].`},
 	{"versions", inEntry, "Each version is a file with its own `version` key, such as orders_v2.sql."},
-	{"tables", inSource, "Each table is a source of its own, as in - {name: orders, schema: raw}. A query reads it with __source(\"orders\")."},
+	{
+		"tables", inSource, "Each table is a source of its own, as in - {name: orders, schema: raw}. " +
+			"A query reads it with __source(\"orders\").",
+	},
 	{"identifier", inSource, "Call it table."},
 	{"config", inSeed, "Write a seed's keys directly in its entry, and its types as columns: [{name: zip, data_type: VARCHAR}]."},
 	{"column_types", inSeed, "Write columns: [{name: zip, data_type: VARCHAR}]."},
@@ -78,11 +81,12 @@ func Key(typed string, known []string) string {
 }
 
 var foreignValues = map[string]string{
-	"materialized ephemeral":                "Use view.",
-	"materialized materialized_view":        "Use table, which every build refreshes.",
-	"materialized full":                     "Use table.",
-	"incremental_strategy insert_overwrite": "Use delete_insert with a cursor and no key, which replaces the window, or with replace_key.",
-	"incremental_strategy microbatch":       "Set incremental_mode to microbatch, with cursor and batch_size.",
+	"materialized ephemeral":         "Use view.",
+	"materialized materialized_view": "Use table, which every build refreshes.",
+	"materialized full":              "Use table.",
+	"incremental_strategy insert_overwrite": "Use delete_insert with a cursor and no key, which replaces the window, " +
+		"or with replace_key.",
+	"incremental_strategy microbatch": "Set incremental_mode to microbatch, with cursor and batch_size.",
 }
 
 // Value says what to write in place of a key's value that is not among its choices, or gives "".

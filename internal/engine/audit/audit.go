@@ -94,7 +94,8 @@ func (a Auditor) failing(audit model.Audit, scope Scope) string {
 		if a.Model.Materialized == model.Snapshot {
 			current = " AND " + a.Model.Snapshot.IsCurrent(alias+"."+quote(a.Model.Snapshot.ValidTo))
 		}
-		return fmt.Sprintf("SELECT %s, count(*) AS moult_rows FROM %s AS %s WHERE %[1]s IS NOT NULL%[4]s GROUP BY %[1]s HAVING count(*) > 1",
+		return fmt.Sprintf("SELECT %s, count(*) AS moult_rows FROM %s AS %s WHERE %[1]s IS NOT NULL%[4]s GROUP BY "+
+			"%[1]s HAVING count(*) > 1",
 			column, scope.Whole, alias, current)
 	}
 	return rowsWhere + "NOT (" + audit.SQL + "\n)"

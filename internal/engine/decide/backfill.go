@@ -38,7 +38,8 @@ func CheckNoGap(m *model.Model, w evolve.Window, watermark any) error {
 	}
 	return diag.BadWindow.Errorf("--start %s would leave a gap in %s, as it lies after the watermark", c.Show(w.Start), m.Name).
 		At(m.Place("cursor")).For(m.Name).WithHint("Start earlier, or leave --start out.").
-		WithRows(fmt.Sprintf("the watermark is %s; the latest --start is %s", c.Show(watermark), c.Show(c.LatestStart(m, watermark))))
+		WithRows(fmt.Sprintf("the watermark is %s; the latest --start is %s",
+			c.Show(watermark), c.Show(c.LatestStart(m, watermark))))
 }
 
 // checkBackfill checks --start and --end against the model's cursor, and reports whether they suit it.
@@ -61,10 +62,12 @@ func (d *decider) checkBackfill() bool {
 		if window.End != nil {
 			widened.End = cursor.Show(window.End)
 		}
-		d.report(diag.BadWindow.Noticef("the backfill of %s is widened to whole %ss: %s", def.Name, def.CursorGrain, widened.Flags()).At(def.Place("cursor")))
+		d.report(diag.BadWindow.Noticef("the backfill of %s is widened to whole %ss: %s",
+			def.Name, def.CursorGrain, widened.Flags()).At(def.Place("cursor")))
 	}
 	if window.Start != nil && d.step.FromScratch {
-		d.report(diag.StartsEmpty.Warnf("%s is first built from --start %s on, and no later build loads the rows before that", def.Name, d.Options.Start).
+		d.report(diag.StartsEmpty.Warnf("%s is first built from --start %s on, and no later build loads the rows before that",
+			def.Name, d.Options.Start).
 			WithHint("Leave out --start to load them all, or give an earlier one later."))
 	}
 	return true
@@ -80,7 +83,8 @@ func (d *decider) planWindow() {
 		return
 	}
 	// A cursor of another kind is checked by the build, once the column is converted.
-	if stored := d.cursorOf(d.decision.StoredRows.Columns[at].Column); stored.Valid() && stored.Timed() == step.Cursors(d.Dialect).Timed() {
+	if stored := d.cursorOf(d.decision.StoredRows.Columns[at].Column); stored.Valid() &&
+		stored.Timed() == step.Cursors(d.Dialect).Timed() {
 		d.risk(Hazard{Kind: WindowReplaced})
 	}
 }

@@ -23,7 +23,9 @@ func (d *decider) planChanges(built state.Built, verdict compare.Verdict, rows h
 		if into := d.joinTarget(change.Column); into != "" {
 			change.Kind, change.Into, change.Stops, change.Destructive = evolve.Join, into, false, true
 		}
-		if at := slices.IndexFunc(verdict.Similar, func(r schema.Rename) bool { return d.Naming.Same(r.To, change.Column) }); at >= 0 && change.From == "" {
+		if at := slices.IndexFunc(verdict.Similar, func(r schema.Rename) bool {
+			return d.Naming.Same(r.To, change.Column)
+		}); at >= 0 && change.From == "" {
 			change.Similar = verdict.Similar[at].From
 		}
 		d.weigh(change, rows.Table, rows.nameOf(d.Naming, built.Columns, change.Column))
@@ -44,7 +46,8 @@ func (d *decider) planChanges(built state.Built, verdict compare.Verdict, rows h
 	d.noteStoredRows(built, rows)
 	d.planNewKeys(built)
 	d.planRetypedKey(built)
-	if verdict.Unparsed && !d.decision.Diagnostics.HasErrors() && !slices.Equal(schema.Names(built.Outputs), schema.Names(step.Next.Outputs)) && step.Renaming == nil {
+	if verdict.Unparsed && !d.decision.Diagnostics.HasErrors() &&
+		!slices.Equal(schema.Names(built.Outputs), schema.Names(step.Next.Outputs)) && step.Renaming == nil {
 		d.report(diag.NotDetected.Warnf("the columns of %s changed, and its query could not be parsed, so no rename is detected", def.Name).
 			WithHint("If a column was renamed, declare it: columns (new_name (migrate_from old_name))."))
 	}
@@ -82,7 +85,9 @@ func (d *decider) weigh(change *evolve.Change, table *adapters.Table, stored str
 func (d *decider) declaresWayOut(change evolve.Change) bool {
 	return change.Kind == evolve.Keep && change.From != "" && change.To != "" &&
 		evolve.Widens(d.def.OnSchemaChange) && evolve.Uncovered(d.Dialect, change.From, change.To) &&
-		slices.ContainsFunc(d.def.Columns, func(c model.Column) bool { return c.Type != "" && d.Naming.Same(c.Name, change.Column) })
+		slices.ContainsFunc(d.def.Columns, func(c model.Column) bool {
+			return c.Type != "" && d.Naming.Same(c.Name, change.Column)
+		})
 }
 
 func (d *decider) reportChange(change evolve.Change) {
@@ -103,7 +108,8 @@ func (d *decider) reportChange(change evolve.Change) {
 	case change.Stops:
 		way := "append_new_columns"
 		if change.Kind == evolve.Convert {
-			way = "sync_all_columns, which converts the stored values if all survive and else archives the table and replaces the column"
+			way = "sync_all_columns, which converts the stored values if all survive and else archives the table and " +
+				"replaces the column"
 		}
 		stop("Cast it to "+change.From+" in the query, or set on_schema_change "+way+".",
 			"%s is stored as %s and would become %s", name, change.From, change.To)
@@ -111,7 +117,8 @@ func (d *decider) reportChange(change evolve.Change) {
 	case change.From == "":
 		d.report(diag.ColumnLeft.Warnf("%s is new, and is not written under on_schema_change ignore", name).At(at))
 	case change.To == "" && policy == model.IgnoreChanges:
-		d.report(diag.ColumnLeft.Warnf("%s is gone from the query; it keeps its stored values and is NULL in new rows", name).At(at))
+		d.report(diag.ColumnLeft.Warnf("%s is gone from the query; it keeps its stored values and is NULL in new rows", name).
+			At(at))
 	case change.To == "":
 		d.report(diag.ColumnLeft.Noticef("%s is gone from the query; it is kept with its stored values and is NULL in new rows", name).At(at).
 			WithHint("on_schema_change sync_all_columns would archive the table and drop it."))
@@ -127,7 +134,8 @@ func (d *decider) checkSupport(built state.Built, rows historyTable) {
 			change.Column.Name = stored
 		}
 		if refusal := d.refusal(change); refusal != nil {
-			d.report(diag.ChangeUnsupported.Errorf("the warehouse cannot %s %s.%s: %s", change.Kind, d.def.Name, name, refusal.Reason).
+			d.report(diag.ChangeUnsupported.Errorf("the warehouse cannot %s %s.%s: %s",
+				change.Kind, d.def.Name, name, refusal.Reason).
 				WithHint("%s", refusal.Remedy))
 		}
 	}

@@ -19,7 +19,9 @@ func (s *Step) WithColumns(d adapters.Dialect, bound []schema.Column, stored sta
 	late, naming := *s, schema.Naming{Syntax: d.Syntax()}
 	late.QueryColumns, late.Next.Outputs = bound, slices.Clone(bound)
 	for i, column := range bound {
-		if at := slices.IndexFunc(s.Columns, func(c model.Column) bool { return c.Type != "" && naming.Same(c.Name, column.Name) }); at >= 0 {
+		if at := slices.IndexFunc(s.Columns, func(c model.Column) bool {
+			return c.Type != "" && naming.Same(c.Name, column.Name)
+		}); at >= 0 {
 			late.Next.Outputs[i].Type = s.Columns[at].Type
 		}
 	}
@@ -44,11 +46,13 @@ func (s *Step) WithColumns(d adapters.Dialect, bound []schema.Column, stored sta
 		}
 	}
 	late.RecordKeys(naming)
-	for _, name := range slices.Concat(s.UniqueKey, s.ReplaceKey, s.Snapshot.CheckColumns, []string{s.Cursor, s.Snapshot.UpdatedAt}) {
+	for _, name := range slices.Concat(s.UniqueKey, s.ReplaceKey, s.Snapshot.CheckColumns,
+		[]string{s.Cursor, s.Snapshot.UpdatedAt}) {
 		_, given := naming.Find(bound, name)
 		_, planned := s.Next.Columns.Named(naming, name)
 		if name != "" && !given {
-			return nil, diag.ColumnNotProduced.Errorf("the header of %s names %s, and its query has no such column", s.Name, name).
+			return nil, diag.ColumnNotProduced.Errorf("the header of %s names %s, and its query has no such column",
+				s.Name, name).
 				WithHint("%s", ColumnHint(name, schema.Names(bound)))
 		} else if name != "" && !planned && !s.FromScratch {
 			return nil, s.planAgain()
@@ -78,7 +82,8 @@ func (s *Step) lateChanges(d adapters.Dialect, columns []schema.Column, stored s
 }
 
 func (s *Step) planAgain() error {
-	return diag.StalePlan.Errorf("the columns of %s depend on rows that this build has just written, and have changed in a way that needs a plan", s.Name).
+	return diag.StalePlan.Errorf("the columns of %s depend on rows that this build has just written, "+
+		"and have changed in a way that needs a plan", s.Name).
 		WithHint("Nothing was written for it. See `moult plan %s`, and build again.", s.Name)
 }
 

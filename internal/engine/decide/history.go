@@ -30,7 +30,8 @@ func (d *decider) planFirstBuild() {
 		d.report(diag.StartsEmpty.Warnf("the table of %s is gone, and is built again from what its sources hold now", def.Name).
 			WithHint("`moult restore %s --list` shows whether it has an archive.", def.Name))
 	case d.OriginIsGone && d.TargetInUse && !d.Options.FullRefresh:
-		d.report(diag.StartsEmpty.Warnf("%s starts with no history, as %s is not stored on this target", def.Name, def.HistoryFrom).
+		d.report(diag.StartsEmpty.Warnf("%s starts with no history, as %s is not stored on this target",
+			def.Name, def.HistoryFrom).
 			At(def.Place("history_from")))
 	case previous != "" && def.HistoryFrom == "":
 		d.report(diag.StartsEmpty.Warnf("%s starts with no history: it gets only the rows that its sources hold now", def.Name).
@@ -105,7 +106,8 @@ func (d *decider) planRebuild(cause string) {
 	versions := was == model.Snapshot || (was == "" && def.Materialized == model.Snapshot)
 	if d.Options.FullRefresh && versions && !d.Options.AllowSnapshotFullRefresh {
 		d.report(diag.SnapshotRefresh.Errorf("--full-refresh would discard the versions of the snapshot %s", def.Name).
-			WithHint("Leave it out with --exclude %s, or pass --allow-snapshot-full-refresh; the old table is archived.", def.Name))
+			WithHint("Leave it out with --exclude %s, or pass --allow-snapshot-full-refresh; the old table is archived.",
+				def.Name))
 	}
 	if was != "" && !was.KeepsHistory() {
 		return

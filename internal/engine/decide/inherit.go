@@ -21,7 +21,8 @@ func (d *decider) planInheritance(origin *Origin) {
 	hints := compare.Verdict{Similar: slices.Concat(verdict.Renames, verdict.Similar)}
 	theirs := origin.Built()
 	inherited := state.Built{
-		Columns: before, Outputs: theirs.Outputs, Applied: d.Naming.Compose(theirs.Applied, before.RenamesSince(d.Naming, theirs.Columns)),
+		Columns: before, Outputs: theirs.Outputs,
+		Applied:  d.Naming.Compose(theirs.Applied, before.RenamesSince(d.Naming, theirs.Columns)),
 		Meanings: origin.Meanings, Sparse: theirs.Sparse, Recomputed: theirs.Recomputed, ValidToCurrent: theirs.ValidToCurrent,
 		Cursor: theirs.Cursor, Strategy: theirs.Strategy, Owed: theirs.Owed,
 	}.Renamed(d.Naming, step.Renamed...)
@@ -56,7 +57,8 @@ func (d *decider) inheritedRenames(origin *Origin) (renames []schema.Rename) {
 		}
 		switch from, found := find(column.MigrateFrom); {
 		case found && d.Naming.Has(before.Names(), column.Name):
-			d.report(diag.MigrationConflict.Errorf("%s.%s migrates from %s, and %s has both columns", d.def.Name, column.Name, from.Name, origin.Name).
+			d.report(diag.MigrationConflict.Errorf("%s.%s migrates from %s, and %s has both columns",
+				d.def.Name, column.Name, from.Name, origin.Name).
 				At(column.Pos).WithHint("Remove migrate_from, or choose a name that %s does not have.", origin.Name))
 		case found:
 			renames = append(renames, schema.Rename{From: from.Name, To: column.Name})

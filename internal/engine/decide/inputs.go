@@ -37,7 +37,8 @@ func (in Input) Among(old []state.Input) (state.Input, bool) {
 }
 
 // CompareQuery compares a query over these inputs with the one last built.
-func (inputs Inputs) CompareQuery(naming schema.Naming, old state.Built, sql string, outputs []schema.Column, declared []schema.Rename) compare.Verdict {
+func (inputs Inputs) CompareQuery(naming schema.Naming, old state.Built, sql string, outputs []schema.Column,
+	declared []schema.Rename) compare.Verdict {
 	if old.SQL == "" || (old.SQL == sql && len(old.Applied)+len(declared) == 0 && inputs.Same(old.Inputs)) {
 		return compare.Verdict{}
 	}

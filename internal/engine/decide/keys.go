@@ -22,15 +22,18 @@ func (d *decider) checkMatching(built state.Built) {
 			if slices.ContainsFunc(d.step.Changes, func(c evolve.Change) bool {
 				return d.Naming.Same(c.Column, name) && ((c.Kind == evolve.Replace && !c.Empty) || c.From == "")
 			}) {
-				d.report(diag.KeyChanged.Errorf("the stored rows of %s would have no values for its %s %s", def.Name, key, name).At(def.Place(key)).
+				d.report(diag.KeyChanged.Errorf("the stored rows of %s would have no values for its %s %s",
+					def.Name, key, name).At(def.Place(key)).
 					WithHint("%s\n%s", d.originHint(key, name, built), d.refreshHint()))
 			}
 		}
 	}
 	if len(built.Key) > 0 && built.Materialized == model.Snapshot && !slices.Equal(built.Key, next.Key) {
 		was := built.Columns.NamesOf(built.Key...)
-		d.report(diag.KeyChanged.Errorf("the unique_key of the snapshot %s changed from %s to %s", def.Name, strings.Join(was, ", "), strings.Join(def.UniqueKey, ", ")).
-			At(def.Place("unique_key")).WithHint("Go back to `%s`; if the column was renamed, declare migrate_from.\n%s", d.keyLine("unique_key", was), d.refreshHint()))
+		d.report(diag.KeyChanged.Errorf("the unique_key of the snapshot %s changed from %s to %s",
+			def.Name, strings.Join(was, ", "), strings.Join(def.UniqueKey, ", ")).
+			At(def.Place("unique_key")).WithHint("Go back to `%s`; if the column was renamed, declare migrate_from.\n%s",
+			d.keyLine("unique_key", was), d.refreshHint()))
 		return
 	}
 	need("unique_key", def.UniqueKey...)
@@ -46,7 +49,8 @@ func (d *decider) checkMatching(built state.Built) {
 		need("updated_at", def.Snapshot.UpdatedAt)
 	}
 	if stored, ok := next.Columns.Named(d.Naming, def.Cursor); ok && !d.cursorOf(stored.Column).Valid() {
-		d.report(diag.BadCursor.Errorf("the cursor %s.%s is stored as %s", def.Name, stored.Name, stored.Type).At(def.Place("cursor")).
+		d.report(diag.BadCursor.Errorf("the cursor %s.%s is stored as %s", def.Name, stored.Name, stored.Type).
+			At(def.Place("cursor")).
 			WithHint("A cursor is an integer, a date or a timestamp: choose another.\n%s", d.refreshHint()))
 	}
 }
@@ -64,7 +68,8 @@ func (d *decider) originHint(key, name string, built state.Built) string {
 	}
 	stored := "NAME"
 	for _, column := range built.Columns {
-		if d.cursorOf(column.Column).Timed() && pattern.MatchString(column.Name) && !d.Naming.Has(schema.Names(d.step.Next.Outputs), column.Name) {
+		if d.cursorOf(column.Column).Timed() && pattern.MatchString(column.Name) &&
+			!d.Naming.Has(schema.Names(d.step.Next.Outputs), column.Name) {
 			stored = d.headerName(column.Name)
 		}
 	}
@@ -86,7 +91,8 @@ func (d *decider) planNewKeys(built state.Built) {
 	}
 	for _, name := range identifying {
 		if column, _ := next.Columns.Named(d.Naming, name); !same && slices.Contains(built.Sparse, column.ID()) {
-			fill := fmt.Sprintf("Fill it first: undo this edit, and run `moult build %s --start %s`.", def.Name, EarliestStart(d.step.Cursors(d.Dialect)))
+			fill := fmt.Sprintf("Fill it first: undo this edit, and run `moult build %s --start %s`.",
+				def.Name, EarliestStart(d.step.Cursors(d.Dialect)))
 			d.risk(Hazard{Kind: NullKey, Column: name, Hint: fill + "\n" + d.refreshHint()})
 		}
 	}

@@ -30,7 +30,8 @@ func (d *decider) checkLikelyRenames(built state.Built, verdict compare.Verdict,
 	var found []suspicion
 	values := map[string]int64{}
 	for _, s := range slices.Concat(d.movedExpressions(built), d.replacedColumns(built, verdict)) {
-		if d.declaredColumn(s.To).DeclaredNew || slices.ContainsFunc(found, func(other suspicion) bool { return other.Rename == s.Rename }) {
+		if d.declaredColumn(s.To).DeclaredNew ||
+			slices.ContainsFunc(found, func(other suspicion) bool { return other.Rename == s.Rename }) {
 			continue
 		}
 		// An edit that moult was told is no rename needs no second word when it is reverted.
@@ -46,7 +47,9 @@ func (d *decider) checkLikelyRenames(built state.Built, verdict compare.Verdict,
 		}
 	}
 	if len(found) > 0 {
-		d.decision.Diagnostics = slices.DeleteFunc(d.decision.Diagnostics, func(other diag.Diagnostic) bool { return other.Code == diag.ColumnLeft })
+		d.decision.Diagnostics = slices.DeleteFunc(d.decision.Diagnostics, func(other diag.Diagnostic) bool {
+			return other.Code == diag.ColumnLeft
+		})
 	}
 	if moved := slices.DeleteFunc(slices.Clone(found), func(s suspicion) bool { return !s.moved }); len(moved) > 0 {
 		d.reportMoved(moved, found, values)
@@ -111,7 +114,8 @@ func (d *decider) replacedColumns(built state.Built, verdict compare.Verdict) (f
 				continue
 			case len(declared) > 0 && !stored:
 				s.why = fmt.Sprintf("%s finds no column %s to migrate from", name, declared[0])
-			case slices.ContainsFunc(slices.Concat(verdict.Similar, verdict.Renames), paired) || (was.Sources != "" && was.Sources == now.Sources):
+			case slices.ContainsFunc(slices.Concat(verdict.Similar, verdict.Renames), paired) ||
+				(was.Sources != "" && was.Sources == now.Sources):
 				s.why = "the similar " + name + " arrives"
 			case verdict.Unparsed:
 				s.why = name + " arrives, in a query that moult cannot parse"
@@ -142,9 +146,11 @@ func (d *decider) reportReplaced(s suspicion, built state.Built, values int64) {
 		renamed = fmt.Sprintf("If it is a rename, first give the stored %s another name, as it holds older values: %s",
 			s.To, d.renameStatement(s.To, s.To+"_old"))
 	}
-	d.report(diag.LikelyRename.Errorf("%s.%s, which has %s, leaves the query while %s", d.def.Name, s.From, diag.Count(values, "stored value"), s.why).
+	d.report(diag.LikelyRename.Errorf("%s.%s, which has %s, leaves the query while %s",
+		d.def.Name, s.From, diag.Count(values, "stored value"), s.why).
 		At(d.placeOfColumn(s.To)).
-		WithHint("%s\nIf %s is a new column, declare that, and %s keeps its values: %s", renamed, s.To, s.From, d.declaration(s.To, "")))
+		WithHint("%s\nIf %s is a new column, declare that, and %s keeps its values: %s",
+			renamed, s.To, s.From, d.declaration(s.To, "")))
 }
 
 // reportMoved gives one error for a swap or a chain, with the renames that lead there one by one.
@@ -154,7 +160,8 @@ func (d *decider) reportMoved(moved, all []suspicion, values map[string]int64) {
 	for _, s := range all {
 		if !slices.ContainsFunc(renames, func(r schema.Rename) bool { return r.From == s.From || r.To == s.To }) {
 			renames = append(renames, s.Rename)
-			moves = append(moves, fmt.Sprintf("%s (%s) is now selected as %s (%d)", s.From, diag.Count(values[s.From], "stored value"), s.To, values[s.To]))
+			moves = append(moves, fmt.Sprintf("%s (%s) is now selected as %s (%d)",
+				s.From, diag.Count(values[s.From], "stored value"), s.To, values[s.To]))
 		}
 		if declaration := d.headerName(s.To) + " (migrate_from [])"; !slices.Contains(declarations, declaration) {
 			declarations = append(declarations, declaration)
@@ -166,13 +173,15 @@ func (d *decider) reportMoved(moved, all []suspicion, values map[string]int64) {
 	d.report(diag.LikelyRename.Errorf("columns of %s take each other's names: %s", d.def.Name, strings.Join(moves, ", and ")).
 		At(d.placeOfColumn(moved[0].To)).
 		WithHint("To have the stored values follow, undo the edit and rename one column in each build:\n%s\n"+
-			"If the stored values are to stay under their present names, declare that: columns (%s)", strings.Join(steps, "\n"), strings.Join(declarations, ", ")))
+			"If the stored values are to stay under their present names, declare that: columns (%s)",
+			strings.Join(steps, "\n"), strings.Join(declarations, ", ")))
 }
 
 // throughFreeNames orders renames so that each finds its new name free, with a spare name where none is.
 func (d *decider) throughFreeNames(renames []schema.Rename) (steps []schema.Rename) {
 	for _, rename := range renames {
-		if _, taken := d.step.Next.Columns.Named(d.Naming, rename.To); taken && d.Naming.After(renames, rename.To) == rename.To && d.storedNow(rename.To) {
+		if _, taken := d.step.Next.Columns.Named(d.Naming, rename.To); taken &&
+			d.Naming.After(renames, rename.To) == rename.To && d.storedNow(rename.To) {
 			steps = append(steps, schema.Rename{From: rename.To, To: rename.To + "_old"})
 		}
 	}
@@ -188,5 +197,7 @@ func (d *decider) throughFreeNames(renames []schema.Rename) (steps []schema.Rena
 }
 
 func (d *decider) storedNow(name string) bool {
-	return !slices.ContainsFunc(d.step.Changes, func(c evolve.Change) bool { return c.From == "" && d.Naming.Same(c.Column, name) })
+	return !slices.ContainsFunc(d.step.Changes, func(c evolve.Change) bool {
+		return c.From == "" && d.Naming.Same(c.Column, name)
+	})
 }

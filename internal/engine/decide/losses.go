@@ -17,20 +17,25 @@ func (s *Step) Identity() rowdiff.Identity {
 	if s.Leaving != nil {
 		return s.Leaving.Identity
 	}
-	return rowdiff.Identity{Key: s.MatchKey(), Cursor: s.Cursor, Grain: s.CursorGrain, Volatile: s.Next.Columns.NamesOf(s.Next.Volatile...)}
+	return rowdiff.Identity{
+		Key: s.MatchKey(), Cursor: s.Cursor, Grain: s.CursorGrain, Volatile: s.Next.Columns.NamesOf(s.Next.Volatile...),
+	}
 }
 
 // HistoryLoss is the error for a step that would remove stored rows which the query no longer gives.
 func (s *Step) HistoryLoss(loss rowdiff.Loss, options Options) diag.Diagnostic {
-	step, key, keep := "replaying "+s.Name, "replay_on_change", "To keep the stored rows, set `replay_on_change forward` in its header."
+	step, key, keep := "replaying "+s.Name, "replay_on_change",
+		"To keep the stored rows, set `replay_on_change forward` in its header."
 	switch {
 	case s.Leaving != nil:
 		step, key = fmt.Sprintf("changing %s from %s to %s", s.Name, s.Leaving.Was, s.Materialized), "materialized"
-		keep = fmt.Sprintf("To keep its history, set `materialized %s` again; check the spelling if the header has it.", s.Leaving.Was)
+		keep = fmt.Sprintf("To keep its history, set `materialized %s` again; check the spelling if the header has it.",
+			s.Leaving.Was)
 	case options.Backfill():
 		step, key, keep = "the backfill of "+s.Name, "cursor", "To keep them, choose a --start and --end that leave them out."
 	case s.Owed != nil && s.Owed.Replay && evolve.Forward(s.Replays):
-		step, keep = "replaying the batches of "+s.Name+" that a failed build left", "To keep them, give the source those rows back."
+		step, keep = "replaying the batches of "+s.Name+" that a failed build left",
+			"To keep them, give the source those rows back."
 	}
 	return diag.HistoryLoss.Errorf("%s would lose history: %s", step, loss).At(s.Place(key)).WithRows(loss.Example).
 		WithHint("%s\n%s", keep, s.AllowHint(options))
@@ -56,11 +61,14 @@ func EarliestStart(cursor evolve.Cursor) string {
 // KeyMismatch is the error for a key that the table and the query spell differently.
 func (s *Step) KeyMismatch(example string) diag.Diagnostic {
 	change := s.Changes[slices.IndexFunc(s.Changes, func(c evolve.Change) bool {
-		return c.From != "" && c.To != "" && slices.ContainsFunc(s.MatchKey(), func(name string) bool { return strings.EqualFold(name, c.Column) })
+		return c.From != "" && c.To != "" &&
+			slices.ContainsFunc(s.MatchKey(), func(name string) bool { return strings.EqualFold(name, c.Column) })
 	})]
-	return diag.KeyChanged.Errorf("the key %s.%s is stored as %s, and stored keys would not match those that the query now gives, so their rows would be loaded twice",
+	return diag.KeyChanged.Errorf("the key %s.%s is stored as %s, and stored keys would not match those that the query "+
+		"now gives, so their rows would be loaded twice",
 		s.Name, change.Column, change.From).At(s.Place("unique_key")).WithRows(example).
-		WithHint("Keep the stored type in the query: CAST(... AS %s) AS %s\nOr archive the table and keep only what the sources still hold: moult build %s --full-refresh",
+		WithHint("Keep the stored type in the query: CAST(... AS %s) AS %s\n"+
+			"Or archive the table and keep only what the sources still hold: moult build %s --full-refresh",
 			change.From, change.Column, s.Name)
 }
 
@@ -73,8 +81,10 @@ func (d *decider) lose(cause string) {
 	}
 	step.Next.Restored, step.Next.RestoredFrom = false, nil
 	if d.Stored.Built().Restored && !d.Options.AllowHistoryLoss {
-		d.report(diag.RestoredGuard.Errorf("%s was restored from an archive, and this build would discard history again: %s", d.def.Name, cause).
-			WithHint("Change the model so that the step is not needed, or go on: moult build %s --allow-history-loss", d.rerunArguments()))
+		d.report(diag.RestoredGuard.Errorf("%s was restored from an archive, and this build would discard history again: %s",
+			d.def.Name, cause).
+			WithHint("Change the model so that the step is not needed, or go on: moult build %s --allow-history-loss",
+				d.rerunArguments()))
 	}
 }
 

@@ -73,7 +73,8 @@ func (w *renamer) declare(column model.Column) {
 	case evolve.RenameInPlace:
 		if refusal := w.renameRefusal(migration.Rename); refusal != nil {
 			decision = evolve.Unsupported
-			w.report(diag.MigrationUnsupported.Errorf("%s.%s cannot be renamed to %s in place: %s", name, from, to, refusal.Reason).
+			w.report(diag.MigrationUnsupported.Errorf("%s.%s cannot be renamed to %s in place: %s",
+				name, from, to, refusal.Reason).
 				At(column.Pos).WithHint("%s", refusal.Remedy))
 		}
 	case evolve.Done:
@@ -82,10 +83,12 @@ func (w *renamer) declare(column model.Column) {
 	case evolve.Conflict:
 		decision = w.resolveConflict(column, from)
 	case evolve.StillProduced:
-		w.report(diag.MigrationOriginProduced.Errorf("%s is to rename %s to %s, and its query still selects %s", name, from, to, from).At(column.Pos).
+		w.report(diag.MigrationOriginProduced.Errorf("%s is to rename %s to %s, and its query still selects %s",
+			name, from, to, from).At(column.Pos).
 			WithHint("Take %s out of the query, or remove migrate_from to add %s as a new column.", from, to))
 	case evolve.SourceMissing:
-		w.report(w.WeighMissingOrigin(diag.MigrationOriginMissing.Warnf("%s.%s migrates from %s, and its table has neither column", name, to, from).At(column.Pos)))
+		w.report(w.WeighMissingOrigin(diag.MigrationOriginMissing.Warnf("%s.%s migrates from %s, "+
+			"and its table has neither column", name, to, from).At(column.Pos)))
 	}
 	w.note(migration, decision)
 }
@@ -130,9 +133,11 @@ func (w *renamer) detect(renames []schema.Rename) {
 		switch {
 		case !slices.Contains(feasible, rename):
 			w.skip(rename, diag.MigrationConflict, "the table has both columns",
-				"To keep the history under the new name, set that column aside before this build: "+w.renameStatement(rename.To, rename.To+"_old"))
+				"To keep the history under the new name, set that column aside before this build: "+
+					w.renameStatement(rename.To, rename.To+"_old"))
 		case slices.Contains(circular, rename) && !w.Dialect.Capabilities().TransactionalDDL:
-			w.skip(rename, diag.MigrationUnsupported, "names that swap need a transaction", "Swap the columns by hand before this build.")
+			w.skip(rename, diag.MigrationUnsupported, "names that swap need a transaction",
+				"Swap the columns by hand before this build.")
 		default:
 			w.note(state.Migration{Rename: rename, Discovery: state.Automatic}, evolve.RenameInPlace)
 		}
@@ -140,7 +145,8 @@ func (w *renamer) detect(renames []schema.Rename) {
 }
 
 func (w *renamer) skip(rename schema.Rename, code diag.Code, reason, remedy string) {
-	w.report(code.Warnf("%s.%s looks renamed to %s, but follows on_schema_change: %s", w.def.Name, rename.From, rename.To, reason).
+	w.report(code.Warnf("%s.%s looks renamed to %s, but follows on_schema_change: %s",
+		w.def.Name, rename.From, rename.To, reason).
 		WithHint("%s", remedy))
 }
 

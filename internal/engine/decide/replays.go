@@ -45,7 +45,8 @@ func (d *decider) measuredReplay(old []state.Input, cursor schema.Column) (span 
 	for _, in := range d.Inputs {
 		measured, rest := d.cursorOf(cursor).Split(in.unseenReplay(old).Bounded)
 		if !rest.IsZero() {
-			d.report(diag.BadCursor.Warnf("the replay of %s by %s does not reach %s, whose cursor is %s", in.Name, rest.Text, def.Name, cursor.Type).
+			d.report(diag.BadCursor.Warnf("the replay of %s by %s does not reach %s, whose cursor is %s",
+				in.Name, rest.Text, def.Name, cursor.Type).
 				At(def.Place("cursor")).WithHint("Give %s a replay_on_change of its own.", def.Name))
 		}
 		if longer := evolve.Longer(span, model.Replay{Bounded: measured}); longer != span {

@@ -19,7 +19,8 @@ func (w *renamer) renameBack(proved []schema.Rename) {
 		})
 	}
 	for _, column := range w.built.Columns {
-		if !w.Naming.Has(w.stored, column.Name) || w.Naming.Has(slices.Concat(outputs, w.step.ValidityNames()), column.Name) || taken(column.Name) {
+		if !w.Naming.Has(w.stored, column.Name) ||
+			w.Naming.Has(slices.Concat(outputs, w.step.ValidityNames()), column.Name) || taken(column.Name) {
 			continue
 		}
 		returning := slices.DeleteFunc(slices.Clone(outputs), func(name string) bool {
@@ -51,9 +52,11 @@ func (w *renamer) revert(rename schema.Rename, readsAsBefore bool) {
 	asNew := w.declaration(rename.To, "")
 	if !readsAsBefore {
 		values := w.countValues(w.Stored.Table, rename.From)
-		w.report(diag.LikelyRename.Errorf("%s.%s, which has %s, leaves the query while its former name %s returns and reads other columns",
+		w.report(diag.LikelyRename.Errorf("%s.%s, which has %s, leaves the query while its former name %s returns and "+
+			"reads other columns",
 			w.def.Name, rename.From, diag.Count(values, "stored value"), rename.To).At(w.placeOfColumn(rename.To)).
-			WithHint("If it is the same column, declare it in the header: %s\nIf %s is a new column, declare that: %s", w.declaration(rename.To, rename.From), rename.To, asNew))
+			WithHint("If it is the same column, declare it in the header: %s\nIf %s is a new column, declare that: %s",
+				w.declaration(rename.To, rename.From), rename.To, asNew))
 		return
 	}
 	refusal := w.renameRefusal(rename)
@@ -61,7 +64,8 @@ func (w *renamer) revert(rename schema.Rename, readsAsBefore bool) {
 		w.note(migration, evolve.RenameInPlace)
 		return
 	}
-	w.report(diag.MigrationUnsupported.Errorf("%s.%s cannot be renamed back to %s in place: %s", w.def.Name, rename.From, rename.To, refusal.Reason).
+	w.report(diag.MigrationUnsupported.Errorf("%s.%s cannot be renamed back to %s in place: %s",
+		w.def.Name, rename.From, rename.To, refusal.Reason).
 		WithHint("%s\nOr keep the history in two columns: %s", refusal.Remedy, asNew))
 	w.note(migration, evolve.Unsupported)
 }

@@ -38,7 +38,8 @@ func (d *decider) readCursorAndGroups() {
 		step.PartialUndated = step.PartialUndated || (in.Cursor != "" && !slices.ContainsFunc(passes, isOrigin))
 	}
 	// A window that cut one of the query's periods would have it compute a part for the whole.
-	if at := slices.IndexFunc(passes, func(pass compare.Pass) bool { return pass.Grain != "" }); at >= 0 && def.CursorGrain == "" {
+	if at := slices.IndexFunc(passes, func(pass compare.Pass) bool { return pass.Grain != "" }); at >= 0 &&
+		def.CursorGrain == "" {
 		withGrain := *def
 		withGrain.CursorGrain, step.Model = passes[at].Grain, &withGrain
 	}
@@ -56,7 +57,9 @@ func (d *decider) planComparison(built state.Built) {
 		_, wasWritten := produced.ByID(id)
 		_, wasStored := built.Columns.ByID(id)
 		written := d.Naming.Has(schema.Names(next.Outputs), column.Name)
-		replaced := slices.ContainsFunc(step.Changes, func(c evolve.Change) bool { return c.Kind == evolve.Replace && c.Column == column.Name })
+		replaced := slices.ContainsFunc(step.Changes, func(c evolve.Change) bool {
+			return c.Kind == evolve.Replace && c.Column == column.Name
+		})
 		if slices.Contains(built.Sparse, id) || !wasStored || replaced || (written && !wasWritten && len(produced) > 0) {
 			next.Sparse = append(next.Sparse, id)
 		}
@@ -86,7 +89,8 @@ func (d *decider) planOwed(built state.Built) (reason string) {
 				step.PriorCursor = prior
 			}
 		}
-		return "its cursor changed, so the window also covers what " + cmp.Or(step.PriorCursor, "the last build") + " had not loaded"
+		return "its cursor changed, so the window also covers what " + cmp.Or(step.PriorCursor, "the last build") +
+			" had not loaded"
 	}
 	switch owed := built.Owed; {
 	case owed == nil || owed.Except == step.QueryHash:

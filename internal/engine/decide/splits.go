@@ -42,7 +42,8 @@ func (w *renamer) resolveConflict(column model.Column, from string) evolve.Decis
 	values := map[string]int64{from: w.countValues(w.Stored.Table, from), to: w.countValues(w.Stored.Table, to)}
 	hint := fmt.Sprintf("To go on with the values of %s, set the other column aside: %s", from, w.renameStatement(to, to+"_old"))
 	if values[to] == 0 {
-		hint = fmt.Sprintf("%s is empty, so it can go: ALTER TABLE %s DROP COLUMN %s", to, w.Dialect.Name(w.Stored.Relation), w.Naming.Syntax.Quote(to))
+		hint = fmt.Sprintf("%s is empty, so it can go: ALTER TABLE %s DROP COLUMN %s",
+			to, w.Dialect.Name(w.Stored.Relation), w.Naming.Syntax.Quote(to))
 	}
 	w.report(diag.MigrationConflict.Errorf("%s is to rename %s (%s) to %s, and its table has that column too (%s)",
 		name, from, diag.Count(values[from], "value"), to, diag.Count(values[to], "value")).At(column.Pos).
@@ -75,9 +76,11 @@ func (d *decider) checkJoins(built state.Built, rows historyTable) {
 			continue
 		}
 		if d.altersValues(rows.Table, rows.nameOf(d.Naming, built.Columns, change.Column), change.From, into.Type) {
-			d.report(diag.MigrationConflict.Errorf("%s.%s cannot be joined into %s: its %s values do not all fit in %s", d.def.Name, change.Column, into.Name, change.From, into.Type).
+			d.report(diag.MigrationConflict.Errorf("%s.%s cannot be joined into %s: its %s values do not all fit in %s",
+				d.def.Name, change.Column, into.Name, change.From, into.Type).
 				At(d.placeOfColumn(into.Name)).
-				WithHint("Cast %s to a type that holds both in the query, or keep the two columns as they are: %s", into.Name, d.declaration(into.Name, "")))
+				WithHint("Cast %s to a type that holds both in the query, or keep the two columns as they are: %s",
+					into.Name, d.declaration(into.Name, "")))
 		}
 	}
 }

@@ -71,7 +71,8 @@ type Step struct {
 	Content []byte            `json:"content,omitempty"`
 
 	Replays model.Replay `json:"replays,omitzero"`
-	// ReplayWaits means that a backfill leaves a replay for the next build, so the table still counts as built from the old query.
+	// ReplayWaits means that a backfill leaves a replay for the next build, so the
+	// table still counts as built from the old query.
 	ReplayWaits bool     `json:"replay_waits,omitempty"`
 	Refills     []string `json:"refills,omitempty"`
 	// Returned names those of the Refills that the table kept while the query lacked them. Their
@@ -210,7 +211,8 @@ func (s *Step) Cursors(d adapters.Dialect) evolve.Cursor {
 	cursor := evolve.Cursor{Type: d.ParseType(column.Type)}
 	if s.Query.UsesCursorBounds() || slices.ContainsFunc(s.Query.Inputs, func(in model.Input) bool { return in.Cursor != "" }) {
 		for _, in := range s.Next.Inputs {
-			cursor.Nanoseconds = cursor.Nanoseconds || slices.ContainsFunc(in.Columns, func(c state.Column) bool { return d.ParseType(c.Type).HasFewYears() })
+			cursor.Nanoseconds = cursor.Nanoseconds ||
+				slices.ContainsFunc(in.Columns, func(c state.Column) bool { return d.ParseType(c.Type).HasFewYears() })
 		}
 	}
 	return cursor
@@ -250,7 +252,8 @@ func StaleWarning(model string, stale []Stale) diag.Diagnostic {
 	for _, s := range stale {
 		names, commands = append(names, s.Model), append(commands, s.Command)
 	}
-	return diag.StaleDescendants.Warnf("older rows of %s have changed, and no ordinary build carries that to %s", model, strings.Join(names, ", ")).
+	return diag.StaleDescendants.Warnf("older rows of %s have changed, and no ordinary build carries that to %s",
+		model, strings.Join(names, ", ")).
 		WithHint("To mend that, run:\n%s", strings.Join(commands, "\n"))
 }
 
@@ -258,7 +261,8 @@ func StaleWarning(model string, stale []Stale) diag.Diagnostic {
 func (s *Step) RecordKeys(naming schema.Naming) {
 	next := &s.Next
 	ids := func(names ...string) []string { return next.Columns.IDs(naming, names...) }
-	next.Key, next.ReplaceKey = slices.Sorted(slices.Values(ids(s.UniqueKey...))), slices.Sorted(slices.Values(ids(s.ReplaceKey...)))
+	next.Key, next.ReplaceKey = slices.Sorted(slices.Values(ids(s.UniqueKey...))),
+		slices.Sorted(slices.Values(ids(s.ReplaceKey...)))
 	next.Cursor, next.Strategy = strings.Join(ids(s.Cursor), ""), s.Strategy
 	if validity := ids(s.Snapshot.ValidFrom, s.Snapshot.ValidTo); len(validity) == 2 {
 		next.ValidFrom, next.ValidTo, next.ValidToCurrent = validity[0], validity[1], s.Snapshot.ValidToCurrent

@@ -84,7 +84,8 @@ func Diff(d adapters.Dialect, policy model.SchemaPolicy, stored, query []schema.
 			continue
 		}
 		change := Change{Column: old.Name, From: old.Type, To: column.Type}
-		switch fit, common := schema.Compare(d.ParseType(old.Type), d.ParseType(column.Type), d.Capabilities().MaxDecimalDigits); fit {
+		switch fit, common := schema.Compare(d.ParseType(old.Type), d.ParseType(column.Type), d.Capabilities().
+			MaxDecimalDigits); fit {
 		case schema.Identical:
 		case schema.Wider:
 			note(isWider, change)

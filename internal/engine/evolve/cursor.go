@@ -82,7 +82,10 @@ func (c Cursor) Parse(text string) (any, error) {
 		}
 		return n, nil
 	}
-	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", time.RFC3339, "2006-01-02T15:04:05Z07"} {
+	for _, layout := range []string{
+		time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00",
+		time.RFC3339, "2006-01-02T15:04:05Z07",
+	} {
 		at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
 		if err != nil {
 			continue
@@ -109,7 +112,9 @@ func (c Cursor) Literal(d adapters.Expressions, value any) string {
 	}
 	t := c.Type
 	if at := value.(time.Time); c.Nanoseconds || t.HasFewYears() {
-		value = slices.MinFunc([]time.Time{slices.MaxFunc([]time.Time{at, firstNanosecond}, time.Time.Compare), lastNanosecond}, time.Time.Compare)
+		value = slices.MinFunc([]time.Time{
+			slices.MaxFunc([]time.Time{at, firstNanosecond}, time.Time.Compare), lastNanosecond,
+		}, time.Time.Compare)
 	}
 	if t.Kind != schema.Date && (t.Scale < 6 || value.(time.Time).Nanosecond()%1000 == 0) {
 		t = schema.Type{Kind: t.Kind, Scale: 6}

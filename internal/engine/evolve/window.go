@@ -100,12 +100,14 @@ const infinity = "infinity"
 // Watermark finds the greatest cursor value in a table, through ask. A time after
 // now is returned as future, and does not count: one wrong date would otherwise
 // hold back every later row.
-func (c Cursor) Watermark(d adapters.Expressions, from, column string, now time.Time, ask func(query string) (any, error)) (watermark, future any, err error) {
+func (c Cursor) Watermark(d adapters.Expressions, from, column string, now time.Time, ask func(query string) (any, error),
+) (watermark, future any, err error) {
 	greatest := "SELECT max(" + column + ") FROM " + from
 	value, err := ask(greatest)
 	if at, timed := value.(time.Time); (timed && at.After(now)) || value == infinity {
 		future = value
-		value, err = ask(greatest + " WHERE " + column + " <= " + c.Literal(d, c.Back(now.Truncate(time.Microsecond), model.Extent{})))
+		value, err = ask(greatest + " WHERE " + column + " <= " +
+			c.Literal(d, c.Back(now.Truncate(time.Microsecond), model.Extent{})))
 	}
 	if err != nil {
 		return nil, nil, err

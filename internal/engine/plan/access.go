@@ -25,7 +25,9 @@ func (n *node) planAccess(ctx context.Context) error {
 	}
 	derived = append(derived, n.movesDerived()...)
 	if n.step.ClaimsAlias {
-		alias := adapters.Derived{Kind: adapters.AliasView, Relation: n.def.Version.Alias, Original: stored, Shows: n.def.Relation, KeepsReaders: true}
+		alias := adapters.Derived{
+			Kind: adapters.AliasView, Relation: n.def.Version.Alias, Original: stored, Shows: n.def.Relation, KeepsReaders: true,
+		}
 		// A table that has the name moves first, and that move answers for the view.
 		if n.storedTableAt(alias.Relation).table == nil || n.foreignView(alias.Relation) {
 			derived = append(derived, alias)
@@ -69,10 +71,13 @@ func (n *node) ownDerived(ctx context.Context) (derived []adapters.Derived, stor
 	}
 	own.Original = table.Relation
 	switch {
-	case step.FromScratch && step.Renaming == nil && (own.View != table.View || !slices.Equal(own.Columns, table.Columns) || len(step.Renamed) > 0):
+	case step.FromScratch && step.Renaming == nil &&
+		(own.View != table.View || !slices.Equal(own.Columns, table.Columns) || len(step.Renamed) > 0):
 		own.Kind, own.Renamed = adapters.Rebuilt, byOldName(step.Renamed)
 	case !step.FromScratch && def.Materialized == model.Incremental && def.Strategy != model.Append && !def.NoArchive:
-		own = adapters.Derived{Kind: adapters.PrivateCopy, Relation: state.DisplacedName(n.Dialect, def.Relation), Original: table.Relation}
+		own = adapters.Derived{
+			Kind: adapters.PrivateCopy, Relation: state.DisplacedName(n.Dialect, def.Relation), Original: table.Relation,
+		}
 	default:
 		return nil, table.Relation, nil
 	}
@@ -105,8 +110,10 @@ func (n *node) planInheritedAccess(ctx context.Context) (original schema.Relatio
 	}
 	had := schema.Names(table.Columns)
 	declared := step.DeclaredRenames(n.Naming, had, step.Next.Columns.Names())
-	detected := r.facts().CompareQuery(n.Naming, n.storedTableAt(table.Relation).built(), step.Next.SQL, step.Next.Outputs, declared).Renames
-	step.AccessFrom, step.Renamed = n.afterMoves(table.Relation), evolve.Feasible(n.Naming, slices.Concat(declared, detected), had)
+	detected := r.facts().CompareQuery(n.Naming, n.storedTableAt(table.Relation).built(), step.Next.SQL, step.Next.Outputs,
+		declared).Renames
+	step.AccessFrom, step.Renamed = n.afterMoves(table.Relation),
+		evolve.Feasible(n.Naming, slices.Concat(declared, detected), had)
 	return table.Relation, step.Renamed, nil
 }
 
@@ -143,7 +150,8 @@ func (n *node) movesDerived() (derived []adapters.Derived) {
 		}
 		if move.Leaves != state.Gone {
 			derived = append(derived, adapters.Derived{
-				Kind: adapters.AliasView, Relation: move.From, Original: stored, Shows: move.To, KeepsReaders: move.Leaves == state.Alias,
+				Kind: adapters.AliasView, Relation: move.From, Original: stored, Shows: move.To,
+				KeepsReaders: move.Leaves == state.Alias,
 			})
 		}
 	}
@@ -169,7 +177,8 @@ func (n *node) checkSuccession(ctx context.Context, c adapters.Conn, stored sche
 		return err
 	}
 	refusal := adapters.Refusal{
-		Reason: "it would show " + n.def.Name + " in the place of " + outgoing.Relation.String() + ", and only that has " + strings.Join(had, " and "),
+		Reason: "it would show " + n.def.Name + " in the place of " + outgoing.Relation.String() + ", and only that has " +
+			strings.Join(had, " and "),
 		Remedy: "Set the same on " + stored.String() + ", and build again.",
 	}
 	n.report(refusal.Exposure(alias, alias))

@@ -41,7 +41,8 @@ func (n *node) read(ctx context.Context) (reading, error) {
 			r.inputs[i].Columns = state.Columns{}.Identify(n.Naming, columns, 0)
 			if failure != nil && in.Kind == model.SourceInput {
 				r.failed = true
-				n.report(diag.InputMissing.Errorf("%s reads the source %s, which the warehouse cannot read: %s", n.def.Name, in.Name, failure.Message).
+				n.report(diag.InputMissing.Errorf("%s reads the source %s, which the warehouse cannot read: %s",
+					n.def.Name, in.Name, failure.Message).
 					At(in.Pos).WithHint("Load it, or correct its database, schema or table under sources/."))
 			}
 			continue
@@ -52,7 +53,8 @@ func (n *node) read(ctx context.Context) (reading, error) {
 		}
 		r.parents[i] = parent
 		r.inputs[i].Columns, r.inputs[i].Replays = parent.output.columns, parent.output.replays
-		r.notYetBuilt, r.failed, r.dynamicColumns = r.notYetBuilt || parent.output.notYetBuilt, r.failed || parent.output.failed, r.dynamicColumns || parent.output.dynamicColumns
+		r.notYetBuilt, r.failed, r.dynamicColumns = r.notYetBuilt || parent.output.notYetBuilt, r.failed ||
+			parent.output.failed, r.dynamicColumns || parent.output.dynamicColumns
 		if parent.step != nil {
 			continue
 		}
@@ -118,7 +120,8 @@ func (n *node) renameHint(r reading, complaint string) string {
 		}
 		for _, rename := range r.inputs[i].Columns.RenamesSince(n.Naming, before.Columns) {
 			if regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(rename.From) + `(\W|$)`).MatchString(complaint) {
-				return fmt.Sprintf("%s.%s is now named %s. `moult rename` changes a column in its model and in every reader at once.",
+				return fmt.Sprintf("%s.%s is now named %s. `moult rename` changes a column in its model and in every "+
+					"reader at once.",
 					parent.def.Name, rename.From, rename.To)
 			}
 		}

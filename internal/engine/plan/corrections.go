@@ -251,7 +251,8 @@ func (p *planner) planCorrections(selected []*model.Model) {
 			continue
 		}
 		n.step.Followers = f.followers[m]
-		n.step.Follows = (def.Materialized == model.Table && len(f.followers[m]) > 0) || (def.Cursor != "" && f.hasModelInput(m) && m.isStored())
+		n.step.Follows = (def.Materialized == model.Table && len(f.followers[m]) > 0) ||
+			(def.Cursor != "" && f.hasModelInput(m) && m.isStored())
 		if p.options.Backfill() && def.Cursor != "" {
 			n.step.Stale = f.staleBelow(n)
 		}

@@ -16,13 +16,15 @@ import (
 func (p *planner) checkExchanges(ctx context.Context, selected []*model.Model) error {
 	var edited []*node
 	for _, def := range p.project.Models {
-		if n := p.nodes[def.Name]; n.stored.table != nil && n.stored.built().Materialized.KeepsHistory() && !n.hasQueryOf(n.stored.built()) {
+		if n := p.nodes[def.Name]; n.stored.table != nil && n.stored.built().Materialized.KeepsHistory() &&
+			!n.hasQueryOf(n.stored.built()) {
 			edited = append(edited, n)
 		}
 	}
 	for _, def := range selected {
 		n := p.nodes[def.Name]
-		if len(edited) == 0 || !def.Materialized.KeepsHistory() || def.DeclaredNew || n.stored.origin != nil || p.options.FullRefresh {
+		if len(edited) == 0 || !def.Materialized.KeepsHistory() || def.DeclaredNew || n.stored.origin != nil ||
+			p.options.FullRefresh {
 			continue
 		}
 		r := n.tableOfItsQuery(edited)
@@ -33,17 +35,21 @@ func (p *planner) checkExchanges(ctx context.Context, selected []*model.Model) e
 		if err != nil {
 			return err
 		}
-		d := diag.ExchangedNames.Errorf("%s has the query and keys that %s was built with, which holds %s, ", def.Name, r.Relation, diag.Count(rows, "row"))
-		way := "If files were renamed, undo that. Then rename one at a time with `moult mv OLD NEW`, to a name that no model has, and build after each."
+		d := diag.ExchangedNames.Errorf("%s has the query and keys that %s was built with, which holds %s, ",
+			def.Name, r.Relation, diag.Count(rows, "row"))
+		way := "If files were renamed, undo that. Then rename one at a time with `moult mv OLD NEW`, " +
+			"to a name that no model has, and build after each."
 		if n.stored.table == nil {
 			d.Message += "while that table's model now reads other inputs"
 		} else {
 			d.Message += "but would write into " + n.stored.relation.String() + ", the history of another query"
 		}
 		if slices.Contains(p.gone, r) {
-			way = "To continue the history of " + r.Model + ", set the other table aside and build again: " + p.setAside(n.stored.relation)
+			way = "To continue the history of " + r.Model + ", set the other table aside and build again: " +
+				p.setAside(n.stored.relation)
 		}
-		n.report(d.WithHint("%s\nIf each table is to stay where it is, write `migrate_from []` in the header of %s.", way, def.Path))
+		n.report(d.WithHint("%s\nIf each table is to stay where it is, write `migrate_from []` in the header of %s.",
+			way, def.Path))
 	}
 	return nil
 }

@@ -57,7 +57,9 @@ func (n *node) gatherFacts(ctx context.Context, r reading) (*decide.Facts, error
 		n.step.Action, n.step.Reason = decide.Create, "it is not built yet"
 		return nil, err
 	}
-	facts.Origin = &decide.Origin{Stored: origin.stored.facts(), Name: origin.def.Name, Source: origin.stored.relation, Columns: origin.output.columns}
+	facts.Origin = &decide.Origin{
+		Stored: origin.stored.facts(), Name: origin.def.Name, Source: origin.stored.relation, Columns: origin.output.columns,
+	}
 	facts.Origin.Meanings = n.storedMeanings(origin.stored.record)
 	if origin.step != nil {
 		facts.Origin.Source = origin.def.Relation
@@ -97,7 +99,8 @@ func (n *node) answer(ctx context.Context, q decide.Question) (answer decide.Ans
 	case decide.CountValues:
 		answer.Count, err = n.Count(ctx, q.Table, column+" IS NOT NULL")
 	case decide.IsEmpty:
-		found, err := n.Value(ctx, n.Dialect.Limit("SELECT 1 AS present FROM "+n.Dialect.Name(q.Table)+" WHERE "+column+" IS NOT NULL", 1))
+		found, err := n.Value(ctx, n.Dialect.Limit("SELECT 1 AS present FROM "+n.Dialect.Name(q.Table)+" WHERE "+column+
+			" IS NOT NULL", 1))
 		return decide.Answer{Yes: found == nil}, err
 	case decide.AltersValues:
 		altered, err := n.Count(ctx, q.Table, n.Dialect.Altered(column, q.Column.Type, q.To))

@@ -28,7 +28,8 @@ func (n *node) previousBuiltVersion() (name string) {
 		return ""
 	}
 	for _, m := range n.index.versions[v.Family] {
-		if other := n.nodes[m.Name]; other != nil && other.stored.table != nil && m.Version.Number < v.Number && m.Version.Number > newest {
+		if other := n.nodes[m.Name]; other != nil && other.stored.table != nil && m.Version.Number < v.Number &&
+			m.Version.Number > newest {
 			name, newest = m.Name, m.Version.Number
 		}
 	}

@@ -131,7 +131,8 @@ func (n *node) locate() {
 
 // movedAway finds the table that an unfinished move has taken from the model's name, to a name that no model has now.
 func (n *node) movedAway() *state.Record {
-	if n.stored.record == nil || (n.stored.table != nil && (!n.stored.table.View || n.stored.built().Materialized == model.View)) {
+	if n.stored.record == nil || (n.stored.table != nil &&
+		(!n.stored.table.View || n.stored.built().Materialized == model.View)) {
 		return nil
 	}
 	for _, to := range n.index.movedFrom[n.Naming.Key(n.def.Relation)] {
@@ -154,7 +155,8 @@ func (p *planner) noteHolder(n *node) {
 
 func (n *node) unfinishedMove(from schema.Relation) bool {
 	here := n.stored.record
-	return n.stored.table != nil && here != nil && n.Naming.Key(here.Of) == n.Naming.Key(from) && n.Record(from).Sequence() == here.OfSeq
+	return n.stored.table != nil && here != nil && n.Naming.Key(here.Of) == n.Naming.Key(from) && n.Record(from).
+		Sequence() == here.OfSeq
 }
 
 // origins lists where the model may have been stored before, likeliest first.

@@ -76,20 +76,23 @@ func Make(ctx context.Context, wh adapters.Warehouse, proj *model.Project, optio
 }
 
 // Validate binds the selected models, each against its parents' files.
-func Validate(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options decide.Options) (models int, found diag.List, err error) {
+func Validate(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options decide.Options,
+) (models int, found diag.List, err error) {
 	p, err := run(ctx, wh, proj, options, true)
 	if err != nil {
 		return 0, nil, err
 	}
 	aboutFiles := []diag.Code{
-		diag.QueryRejected, diag.InputMissing, diag.ColumnNotProduced, diag.BadOutput, diag.BadCursor, diag.BadSetting, diag.ContractBreach,
+		diag.QueryRejected, diag.InputMissing, diag.ColumnNotProduced, diag.BadOutput, diag.BadCursor, diag.BadSetting,
+		diag.ContractBreach,
 	}
 	return len(p.Models), slices.DeleteFunc(p.Diagnostics, func(d diag.Diagnostic) bool {
 		return d.Code >= diag.QueryRejected && !slices.Contains(aboutFiles, d.Code)
 	}), nil
 }
 
-func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options decide.Options, validating bool) (*Plan, error) {
+func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options decide.Options, validating bool,
+) (*Plan, error) {
 	if options.FullRefresh && options.Backfill() {
 		return nil, diag.BadWindow.Errorf("--full-refresh runs the whole query, so it cannot be combined with --start or --end").
 			WithHint("Leave out --full-refresh to replace only the window.")
@@ -206,7 +209,8 @@ func (n *node) settle(ctx context.Context) error {
 func (p *planner) assemble(selected []*model.Model) *Plan {
 	p.planCorrections(selected)
 	plan := &Plan{
-		Format: state.Format, Root: p.project.Settings.Root, Seeds: p.project.Settings.Seeds, Owner: p.owner, Home: p.Home, Options: p.options, Time: p.time,
+		Format: state.Format, Root: p.project.Settings.Root, Seeds: p.project.Settings.Seeds, Owner: p.owner, Home: p.Home,
+		Options: p.options, Time: p.time,
 	}
 	writesIn := func(r schema.Relation) {
 		if in := r.Sibling(""); !slices.Contains(plan.Schemas, in) {

@@ -33,13 +33,15 @@ func (n *node) plan(ctx context.Context) error {
 	if err == nil {
 		err = n.planAccess(ctx)
 	}
-	step.HasDisplaced = n.Exists(state.DisplacedName(n.Dialect, n.stored.relation)) || n.Exists(state.DisplacedName(n.Dialect, def.Relation))
+	step.HasDisplaced = n.Exists(state.DisplacedName(n.Dialect, n.stored.relation)) ||
+		n.Exists(state.DisplacedName(n.Dialect, def.Relation))
 	if side := state.SideName(n.Dialect, def.Relation); n.Exists(side) && (!step.FromScratch || def.BatchSize.IsZero()) {
 		step.StaleSide = side
 	}
 	n.output = plannedOutput{
 		columns: step.Next.Columns, replays: step.Next.Replays, dynamicColumns: step.DynamicColumns,
-		notYetBuilt: n.stored.table == nil || n.stored.origin != nil || !slices.Equal(step.Next.Columns.Plain(), n.stored.table.Columns),
+		notYetBuilt: n.stored.table == nil || n.stored.origin != nil ||
+			!slices.Equal(step.Next.Columns.Plain(), n.stored.table.Columns),
 	}
 	if def.Materialized == model.View {
 		n.output.replays = r.facts().MarksThrough(step.Next.Replays)

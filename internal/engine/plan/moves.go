@@ -54,7 +54,8 @@ func (n *node) addMove(from origin, at storedTable, to *model.Model) decide.Move
 		func(r schema.Relation) bool { return r == to.Relation })
 	built.Family, built.Version = family(to)
 	move := decide.Move{
-		From: from.relation, FromSeq: n.Record(from.relation).Sequence(), To: to.Relation, ToSeq: n.Record(to.Relation).Sequence(),
+		From: from.relation, FromSeq: n.Record(from.relation).
+			Sequence(), To: to.Relation, ToSeq: n.Record(to.Relation).Sequence(),
 		Result: state.Record{Role: state.Model, Owner: n.owner, Model: to.Name, Since: n.time, Built: built},
 		Leaves: from.leaves,
 		AliasViews: slices.DeleteFunc(slices.Clone(n.index.aliasViews[n.Naming.Key(from.relation)]),
@@ -90,7 +91,8 @@ func (n *node) explainNoMove(origins []origin) {
 			continue
 		case other != nil && from.discovery == state.Manual:
 			n.noteMove(def, from, evolve.StillProduced)
-			n.report(diag.MigrationOriginProduced.Errorf("%s migrates from %s, which %s still builds", def.Name, from.relation, other.Path).At(place).
+			n.report(diag.MigrationOriginProduced.Errorf("%s migrates from %s, which %s still builds",
+				def.Name, from.relation, other.Path).At(place).
 				WithHint("Remove that file, or build the move first and use the name again afterwards."))
 		case other != nil || (n.stored.record != nil && from.discovery == state.Automatic && from.leaves != state.Alias):
 			continue
@@ -98,7 +100,8 @@ func (n *node) explainNoMove(origins []origin) {
 			continue
 		default:
 			n.noteMove(def, from, evolve.Conflict)
-			n.report(diag.MigrationConflict.Errorf("%s is to move from %s to %s, and both exist", def.Name, from.relation, def.Relation).At(place).
+			n.report(diag.MigrationConflict.Errorf("%s is to move from %s to %s, and both exist",
+				def.Name, from.relation, def.Relation).At(place).
 				WithHint("%s", n.conflictHint(from, def.Relation)))
 		}
 		return
@@ -106,7 +109,8 @@ func (n *node) explainNoMove(origins []origin) {
 	if len(def.MigrateFrom) > 0 && n.stored.table == nil && n.index.used && def.Materialized.KeepsHistory() {
 		from := origin{relation: def.MigrateFrom[0], discovery: state.Manual}
 		n.noteMove(def, from, evolve.SourceMissing)
-		n.report(n.build().WeighMissingOrigin(diag.MigrationOriginMissing.Warnf("%s migrates from %s, which does not exist", def.Name, from.relation).At(place)))
+		n.report(n.build().WeighMissingOrigin(diag.MigrationOriginMissing.Warnf("%s migrates from %s, which does not exist",
+			def.Name, from.relation).At(place)))
 	}
 }
 
@@ -116,7 +120,8 @@ func (p *planner) conflictHint(from origin, to schema.Relation) string {
 	if from.discovery == state.Manual {
 		stay = "write `migrate_from []` in the header; the other stays as it is."
 	}
-	return fmt.Sprintf("To go on with the rows of %s, set the other aside: %s\nTo go on with those of %s, %s", from.relation, p.setAside(to), to, stay)
+	return fmt.Sprintf("To go on with the rows of %s, set the other aside: %s\nTo go on with those of %s, %s",
+		from.relation, p.setAside(to), to, stay)
 }
 
 func (p *planner) foreignView(r schema.Relation) bool {
@@ -140,7 +145,9 @@ func (p *planner) freeAliases(selected []*model.Model) {
 		}
 		if inheritor == nil {
 			name := v.Alias.Name + p.Naming.Syntax.Stored("_v1", false)
-			inheritor = &model.Model{Name: v.Family + "_v1", Relation: v.Alias.Sibling(name), Version: &model.Version{Family: v.Family, Number: 1}}
+			inheritor = &model.Model{
+				Name: v.Family + "_v1", Relation: v.Alias.Sibling(name), Version: &model.Version{Family: v.Family, Number: 1},
+			}
 		} else if other := p.nodes[inheritor.Name]; other != nil && other.step != nil {
 			continue
 		}

@@ -43,7 +43,8 @@ func (n *node) noteDeclaredNew() {
 	recorded := n.stored.built().DeclaredNew
 	n.step.Next.DeclaredNew = n.def.DeclaredNew || recorded
 	if n.def.DeclaredNew && recorded && n.stored.table != nil {
-		n.report(diag.MigrationDone.Noticef("%s has a table of its own on this target", n.def.Name).At(n.def.Place("migrate_from")).
+		n.report(diag.MigrationDone.Noticef("%s has a table of its own on this target", n.def.Name).
+			At(n.def.Place("migrate_from")).
 			WithHint("Remove `migrate_from []` once every target has been built with it."))
 	}
 }
@@ -66,14 +67,17 @@ func (n *node) checkNewModel(ctx context.Context) error {
 		if rows == 0 && err == nil {
 			continue
 		}
-		stakes = append(stakes, fmt.Sprintf("%s, whose file was removed, %s; %s holds its %s", r.Model, likeness, r.Relation, diag.Count(rows, "row")))
+		stakes = append(stakes, fmt.Sprintf("%s, whose file was removed, %s; %s holds its %s",
+			r.Model, likeness, r.Relation, diag.Count(rows, "row")))
 		ways = append(ways, n.wayToContinue(r))
 	}
 	if len(stakes) > 0 {
 		n.found = slices.DeleteFunc(n.found, func(d diag.Diagnostic) bool { return d.Code == diag.StartsEmpty })
-		n.report(diag.MaybeRenamedModel.Errorf("%s is new and would start with no history, but may continue an earlier model:\n%s",
+		n.report(diag.MaybeRenamedModel.Errorf("%s is new and would start with no history, "+
+			"but may continue an earlier model:\n%s",
 			n.def.Name, strings.Join(stakes, "\n")).
-			WithHint("%s\nIf it is a new model, write `migrate_from []` in its header; those rows stay where they are.", strings.Join(ways, "\n")))
+			WithHint("%s\nIf it is a new model, write `migrate_from []` in its header; those rows stay where they are.",
+				strings.Join(ways, "\n")))
 	}
 	return nil
 }

@@ -43,18 +43,21 @@ type ModelOutline struct {
 // schema or history changes, and at most that many entries of each kind.
 func (p *Plan) Outline(limit int) Outline {
 	o := Outline{
-		Project: p.Owner.Project, Target: p.Owner.Target, Actions: map[decide.Action]int{}, Diagnostics: slices.Clone(p.Diagnostics),
+		Project: p.Owner.Project, Target: p.Owner.Target, Actions: map[decide.Action]int{},
+		Diagnostics:     slices.Clone(p.Diagnostics),
 		ModelMigrations: []decide.ModelMigration{}, ColumnMigrations: []decide.ColumnMigration{}, Models: []ModelOutline{},
 	}
 	for _, m := range p.Models {
 		o.Actions[m.Action]++
 		o.ModelMigrations = append(o.ModelMigrations, m.ModelMigrations...)
 		o.ColumnMigrations = append(o.ColumnMigrations, m.ColumnMigrations...)
-		notable := len(m.Changes) > 0 || len(m.Renamed) > 0 || m.Loss != nil || m.Action == decide.Replay || m.Action == decide.Refill
+		notable := len(m.Changes) > 0 || len(m.Renamed) > 0 || m.Loss != nil || m.Action == decide.Replay ||
+			m.Action == decide.Refill
 		if limit <= 0 || notable {
 			o.Models = append(o.Models, ModelOutline{
 				Name: m.Name, Materialized: m.Materialized, Action: m.Action, Reason: m.Reason,
-				SchemaChanges: append([]evolve.Change{}, m.Changes...), Renamed: m.Renamed, Destructive: m.Loss != nil, Loss: m.Loss,
+				SchemaChanges: append([]evolve.Change{}, m.Changes...), Renamed: m.Renamed, Destructive: m.Loss != nil,
+				Loss: m.Loss,
 			})
 		}
 	}
@@ -68,12 +71,17 @@ func (p *Plan) Outline(limit int) Outline {
 func (o *Outline) cut(limit int) {
 	o.Diagnostics = keepFirst(o.Diagnostics, limit, &o.Omitted, func(d diag.Diagnostic) bool { return d.Severity == diag.Error })
 	o.Models = keepFirst(o.Models, limit, &o.Omitted, func(m ModelOutline) bool { return m.Destructive })
-	o.ModelMigrations = keepFirst(o.ModelMigrations, limit, &o.Omitted, func(m decide.ModelMigration) bool { return m.Decision != evolve.Done })
-	o.ColumnMigrations = keepFirst(o.ColumnMigrations, limit, &o.Omitted, func(m decide.ColumnMigration) bool { return m.Decision != evolve.Done })
+	o.ModelMigrations = keepFirst(o.ModelMigrations, limit, &o.Omitted, func(m decide.ModelMigration) bool {
+		return m.Decision != evolve.Done
+	})
+	o.ColumnMigrations = keepFirst(o.ColumnMigrations, limit, &o.Omitted, func(m decide.ColumnMigration) bool {
+		return m.Decision != evolve.Done
+	})
 	const changesPerModel = 25
 	for i := range o.Models {
 		m := &o.Models[i]
-		m.SchemaChanges = keepFirst(m.SchemaChanges, changesPerModel, &o.Omitted, func(c evolve.Change) bool { return c.Destructive })
+		m.SchemaChanges = keepFirst(m.SchemaChanges, changesPerModel, &o.Omitted,
+			func(c evolve.Change) bool { return c.Destructive })
 		m.Renamed = keepFirst(m.Renamed, changesPerModel, &o.Omitted, func(schema.Rename) bool { return true })
 	}
 }

@@ -48,10 +48,12 @@ func (n *node) checkNames() {
 			n.report(diag.BadOutput.Errorf("%s has two columns named %s", def.Name, column.Name).
 				WithHint("Give one another name with AS, or leave it out."))
 		case limit > 0 && len(column.Name) > limit:
-			n.report(diag.BadOutput.Errorf("the name of %s.%s is longer than the warehouse's %d bytes", def.Name, column.Name, limit).
+			n.report(diag.BadOutput.Errorf("the name of %s.%s is longer than the warehouse's %d bytes",
+				def.Name, column.Name, limit).
 				WithHint("Give it a shorter name with AS."))
 		case n.Naming.Has(n.step.ValidityNames(), column.Name):
-			n.report(diag.BadOutput.Errorf("the snapshot %s selects %s, the name of a column that moult adds", def.Name, column.Name).
+			n.report(diag.BadOutput.Errorf("the snapshot %s selects %s, the name of a column that moult adds",
+				def.Name, column.Name).
 				WithHint("Rename it in the query, or set valid_from_column and valid_to_column."))
 		}
 		seen[key] = true
@@ -64,7 +66,8 @@ func (n *node) checkHeaderColumns() {
 	need := func(among []string, what string, at diag.Pos, names ...string) {
 		for _, name := range names {
 			if name != "" && !n.Naming.Has(among, name) {
-				n.report(diag.ColumnNotProduced.Errorf("%s names %s in %s, and its query has no such column", def.Name, name, what).
+				n.report(diag.ColumnNotProduced.Errorf("%s names %s in %s, and its query has no such column",
+					def.Name, name, what).
 					At(at).WithHint("%s", decide.ColumnHint(name, produced)))
 			}
 		}
@@ -86,17 +89,21 @@ func (n *node) checkHeaderColumns() {
 		case n.Naming.Has(stored, column.Name):
 		case def.Contract:
 			n.breach(column.Pos, "%s has a contract for the column %s, and its query no longer has it", def.Name, column.Name)
-		case len(column.MigrateFrom) > 0 && slices.ContainsFunc(column.MigrateFrom, func(old string) bool { return n.Naming.Has(produced, old) }):
+		case len(column.MigrateFrom) > 0 &&
+			slices.ContainsFunc(column.MigrateFrom, func(old string) bool { return n.Naming.Has(produced, old) }):
 			n.step.ColumnMigrations = append(n.step.ColumnMigrations, decide.ColumnMigration{
-				Model: def.Name, From: column.MigrateFrom[0], To: column.Name, Discovery: state.Manual, Decision: evolve.StillProduced,
+				Model: def.Name, From: column.MigrateFrom[0], To: column.Name, Discovery: state.Manual,
+				Decision: evolve.StillProduced,
 			})
-			n.report(diag.MigrationOriginProduced.Errorf("%s declares %s (migrate_from %s), and its query selects the old name in place of the new", def.Name, column.Name, column.MigrateFrom[0]).
+			n.report(diag.MigrationOriginProduced.Errorf("%s declares %s (migrate_from %s), and its query selects the "+
+				"old name in place of the new", def.Name, column.Name, column.MigrateFrom[0]).
 				At(column.Pos).WithHint("Select it AS %s.", column.Name))
 			need(stored, "columns", column.Pos, column.Name)
 		case column.Type != "" || len(column.MigrateFrom) > 0:
 			need(stored, "columns", column.Pos, column.Name)
 		case !slices.ContainsFunc(def.Audits, func(a model.Audit) bool { return a.Column == column.Name }):
-			n.report(diag.ColumnNotProduced.Warnf("%s describes the column %s, which its query does not have", def.Name, column.Name).
+			n.report(diag.ColumnNotProduced.Warnf("%s describes the column %s, which its query does not have",
+				def.Name, column.Name).
 				At(column.Pos).WithHint("%s", decide.ColumnHint(column.Name, produced)))
 		}
 	}
@@ -113,7 +120,8 @@ func (n *node) applyDeclaredTypes(ctx context.Context) error {
 		// The warehouse knows best that INT and INTEGER are one type.
 		spelled, err := n.Columns(ctx, "("+n.Dialect.EmptyRow([]schema.Column{{Name: "c", Type: column.Type}})+")")
 		if failure := adapters.Rejection(ctx, err); failure != nil {
-			n.report(diag.BadSetting.Errorf("the type %s of %s.%s is not valid: %s", column.Type, def.Name, column.Name, failure.Message).At(column.Pos))
+			n.report(diag.BadSetting.Errorf("the type %s of %s.%s is not valid: %s",
+				column.Type, def.Name, column.Name, failure.Message).At(column.Pos))
 			continue
 		} else if err != nil {
 			return err
@@ -121,7 +129,8 @@ func (n *node) applyDeclaredTypes(ctx context.Context) error {
 		if declared := spelled[0].Type; !def.Contract {
 			outputs[at].Type = declared
 		} else if !evolve.SameType(n.Dialect, outputs[at].Type, declared) {
-			n.breach(column.Pos, "the contract of %s says that %s is %s, and its query gives %s", def.Name, column.Name, declared, outputs[at].Type)
+			n.breach(column.Pos, "the contract of %s says that %s is %s, and its query gives %s",
+				def.Name, column.Name, declared, outputs[at].Type)
 		}
 	}
 	return nil
@@ -136,9 +145,12 @@ func (n *node) checkBuiltContract() {
 	for _, built := range old.Outputs {
 		now, ok := n.Naming.Find(n.step.Next.Outputs, built.Name)
 		if !ok {
-			n.breach(def.Place("contract"), "%s was built with the column %s under a contract, and its query no longer has it", def.Name, built.Name)
-		} else if widened := n.step.Declared(n.Naming, now.Name).Type != "" && evolve.Fits(n.Dialect, built.Type, now.Type); !widened && !evolve.SameType(n.Dialect, built.Type, now.Type) {
-			n.breach(def.Place("contract"), "%s.%s was built as %s under a contract, and its query now gives %s", def.Name, built.Name, built.Type, now.Type)
+			n.breach(def.Place("contract"),
+				"%s was built with the column %s under a contract, and its query no longer has it", def.Name, built.Name)
+		} else if widened := n.step.Declared(n.Naming, now.Name).Type != "" &&
+			evolve.Fits(n.Dialect, built.Type, now.Type); !widened && !evolve.SameType(n.Dialect, built.Type, now.Type) {
+			n.breach(def.Place("contract"), "%s.%s was built as %s under a contract, and its query now gives %s",
+				def.Name, built.Name, built.Type, now.Type)
 		}
 	}
 }
@@ -158,7 +170,8 @@ func (n *node) breach(at diag.Pos, format string, args ...any) {
 func (n *node) checkCursor() {
 	def := n.def
 	if column, ok := n.Naming.Find(n.step.Next.Outputs, def.Snapshot.UpdatedAt); ok && !n.cursorOf(column).Timed() {
-		n.report(diag.BadCursor.Errorf("%s.%s is %s, and updated_at must be a date or a timestamp", def.Name, column.Name, column.Type).
+		n.report(diag.BadCursor.Errorf("%s.%s is %s, and updated_at must be a date or a timestamp",
+			def.Name, column.Name, column.Type).
 			At(def.Place("updated_at")).WithHint("Cast it in the query, or use `snapshot_strategy check`."))
 	}
 	column, ok := n.Naming.Find(n.step.Next.Outputs, def.Cursor)

@@ -82,7 +82,8 @@ func (n *node) checkOwner(r schema.Relation) {
 		if n.Naming.Same(r.Schema, n.Home.Schema) {
 			key = "schema"
 		}
-		n.report(diag.ForeignRelation.Errorf("%s would write %s, which another environment built: target %s had %s, and now has %s",
+		n.report(diag.ForeignRelation.Errorf("%s would write %s, which another environment built: "+
+			"target %s had %s, and now has %s",
 			n.def.Name, r, theirs.Target, describeSchemas(theirs), describeSchemas(n.owner)).
 			WithHint("To keep the two apart, give this one its own `%s` too, in %s.\n%s", key, settings, adopt))
 	}
@@ -96,7 +97,8 @@ func describeProject(o state.Owner) string {
 }
 
 func describeSchemas(o state.Owner) string {
-	return fmt.Sprintf("the schema %s with the prefix %s", strings.ToLower(o.Schema), cmp.Or(strings.ToLower(o.SchemaPrefix), `""`))
+	return fmt.Sprintf("the schema %s with the prefix %s",
+		strings.ToLower(o.Schema), cmp.Or(strings.ToLower(o.SchemaPrefix), `""`))
 }
 
 // yamlText quotes a value unless it is a plain word.

@@ -33,8 +33,12 @@ func (n *node) preview(r reading, window evolve.Window) (rowdiff.Set, readiness)
 		name := n.Naming.Syntax.Quote(column.Name)
 		list[i] = n.Dialect.Convert("q."+name, column.Type, step.Next.Outputs[i].Type) + " AS " + name
 	}
-	query := n.def.Query.Render(window.Rendering(n.Dialect, func(in model.Input) string { return UnmovedParentSQL(n.Dialect, r.inputs, in) }))
-	fresh := rowdiff.Set{From: "(SELECT " + strings.Join(list, ", ") + " FROM (\n" + query + "\n) AS q)", Columns: step.Next.Outputs}
+	query := n.def.Query.Render(window.Rendering(n.Dialect, func(in model.Input) string {
+		return UnmovedParentSQL(n.Dialect, r.inputs, in)
+	}))
+	fresh := rowdiff.Set{
+		From: "(SELECT " + strings.Join(list, ", ") + " FROM (\n" + query + "\n) AS q)", Columns: step.Next.Outputs,
+	}
 	if n.inputsAreWritten(map[*node]bool{}) {
 		return fresh, provisional
 	}
@@ -52,7 +56,8 @@ func (n *node) inputsAreWritten(seen map[*node]bool) bool {
 		if parent.def.Materialized == model.View {
 			return parent.inputsAreWritten(seen)
 		}
-		return parent.step != nil && (parent.def.Materialized != model.Seed || parent.stored.built().Definition != parent.def.Definition)
+		return parent.step != nil && (parent.def.Materialized != model.Seed || parent.stored.built().
+			Definition != parent.def.Definition)
 	})
 }
 

@@ -23,7 +23,8 @@ func (n *node) identical(r *state.Record) bool {
 	if def.Materialized.KeepsHistory() {
 		same := func(names []string, ids ...string) bool {
 			stored := built.Columns.NamesOf(ids...)
-			return len(stored) == len(names) && !slices.ContainsFunc(names, func(name string) bool { return !n.Naming.Has(stored, name) })
+			return len(stored) == len(names) &&
+				!slices.ContainsFunc(names, func(name string) bool { return !n.Naming.Has(stored, name) })
 		}
 		// A format 1 record of an incremental model has neither keys nor a strategy, and so fails here.
 		if built.Strategy != def.Strategy || !same(def.UniqueKey, built.Key...) || !same(def.ReplaceKey, built.ReplaceKey...) ||
@@ -61,7 +62,9 @@ func (n *node) hasQueryOf(built state.Built) bool {
 	}
 	return slices.EqualFunc(parse.Normalized(built.SQL, syntax), parse.Normalized(sql, syntax), func(a, b parse.Token) bool {
 		return a.Key == b.Key ||
-			(a.IsName() && b.IsName() && moved[[2]string{syntax.NameKey(a.Ident(built.SQL, syntax)), syntax.NameKey(b.Ident(sql, syntax))}])
+			(a.IsName() && b.IsName() && moved[[2]string{
+				syntax.NameKey(a.Ident(built.SQL, syntax)), syntax.NameKey(b.Ident(sql, syntax)),
+			}])
 	})
 }
 
@@ -157,7 +160,9 @@ func (p *planner) addBuiltInputs(set inputSet, built state.Built, throughGone bo
 // under their present or a former name, and reports whether those are most of either side's.
 func (n *node) sharedColumns(built state.Built, names []string) (shared []string, most bool) {
 	for _, column := range n.def.Columns {
-		if at := slices.IndexFunc(column.MigrateFrom, func(old string) bool { return n.Naming.Has(built.Columns.Names(), old) }); at >= 0 {
+		if at := slices.IndexFunc(column.MigrateFrom, func(old string) bool {
+			return n.Naming.Has(built.Columns.Names(), old)
+		}); at >= 0 {
 			names = slices.Clone(names)
 			if i := slices.IndexFunc(names, func(name string) bool { return n.Naming.Same(name, column.Name) }); i >= 0 {
 				names[i] = column.MigrateFrom[at]
@@ -166,7 +171,9 @@ func (n *node) sharedColumns(built state.Built, names []string) (shared []string
 	}
 	for _, output := range built.Outputs {
 		stored, _ := built.Columns.Named(n.Naming, output.Name)
-		if slices.ContainsFunc(append([]string{output.Name}, stored.Formerly...), func(name string) bool { return n.Naming.Has(names, name) }) {
+		if slices.ContainsFunc(append([]string{output.Name}, stored.Formerly...), func(name string) bool {
+			return n.Naming.Has(names, name)
+		}) {
 			shared = append(shared, output.Name)
 		}
 	}

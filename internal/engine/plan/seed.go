@@ -55,9 +55,15 @@ func (n *node) seedAsLoaded() bool {
 	if step.Next.SeedRules = model.SeedRules; old.SeedRules == model.SeedRules {
 		return true
 	}
-	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) { return OpenSeed(step, n.project.Settings.Root) })
-	return !found.HasErrors() && !layout.Revised && slices.EqualFunc(layout.Columns, old.Outputs, func(now model.SeedColumn, then schema.Column) bool {
-		declared := slices.ContainsFunc(step.Seed.Declared, func(c model.SeedColumn) bool { return n.Naming.Same(c.Name, now.Name) })
-		return n.Naming.Same(now.Name, then.Name) && (declared || evolve.SameType(n.Dialect, n.Dialect.SpellType(now.Type), then.Type))
+	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) {
+		return OpenSeed(step, n.project.Settings.Root)
 	})
+	return !found.HasErrors() && !layout.Revised &&
+		slices.EqualFunc(layout.Columns, old.Outputs, func(now model.SeedColumn, then schema.Column) bool {
+			declared := slices.ContainsFunc(step.Seed.Declared, func(c model.SeedColumn) bool {
+				return n.Naming.Same(c.Name, now.Name)
+			})
+			return n.Naming.Same(now.Name, then.Name) &&
+				(declared || evolve.SameType(n.Dialect, n.Dialect.SpellType(now.Type), then.Type))
+		})
 }

@@ -106,7 +106,8 @@ func (n *node) checkLoss(ctx context.Context, r reading, stored rowdiff.Set, win
 
 // checkFilled stops a key or cursor that was added after some of the stored rows.
 func (n *node) checkFilled(ctx context.Context, stored rowdiff.Set, hazard decide.Hazard) error {
-	empty, err := n.Value(ctx, "SELECT count(*) FROM "+stored.From+" AS t WHERE t."+n.Naming.Syntax.Quote(hazard.Column)+" IS NULL")
+	empty, err := n.Value(ctx, "SELECT count(*) FROM "+stored.From+" AS t WHERE t."+
+		n.Naming.Syntax.Quote(hazard.Column)+" IS NULL")
 	if count := adapters.Int(empty); count > 0 {
 		n.report(diag.KeyChanged.Errorf("%s would tell its rows apart by %s, which was added later and is NULL in %s",
 			n.def.Name, hazard.Column, diag.Count(count, "stored row")).WithHint("%s", hazard.Hint))
@@ -122,8 +123,10 @@ func (n *node) checkUnique(ctx context.Context, stored rowdiff.Set, hazard decid
 	}
 	repeated, err := n.comparer().RepeatedKey(ctx, stored.From, def.UniqueKey)
 	if repeated != "" {
-		n.report(diag.RepeatedKey.Errorf("the unique_key %s is new to %s and repeats among its %s, so one new row would overwrite several",
-			strings.Join(def.UniqueKey, ", "), def.Name, among).At(def.Place("unique_key")).WithRows(repeated).WithHint("%s", hazard.Hint))
+		n.report(diag.RepeatedKey.Errorf("the unique_key %s is new to %s and repeats among its %s, "+
+			"so one new row would overwrite several",
+			strings.Join(def.UniqueKey, ", "), def.Name, among).At(def.Place("unique_key")).WithRows(repeated).
+			WithHint("%s", hazard.Hint))
 	}
 	return err
 }
@@ -141,9 +144,11 @@ func (n *node) checkOpenEnds(ctx context.Context, stored rowdiff.Set, hazard dec
 		"HAVING sum(CASE WHEN %s THEN 1 ELSE 0 END) = 0) AS k",
 		validTo, stored.From, strings.Join(key, ", "), def.Snapshot.IsCurrent(validTo, n.step.PriorValidToCurrent)))
 	if at, timed := end.(time.Time); (timed && at.After(n.time.AddDate(0, 0, 2))) || end == "infinity" {
-		n.report(diag.KeyChanged.Errorf("the last versions in the table of %s end in the future, so they are probably its current ones", def.Name).
+		n.report(diag.KeyChanged.Errorf("the last versions in the table of %s end in the future, so they are probably "+
+			"its current ones", def.Name).
 			At(def.Place("valid_to_column")).
-			WithHint("Say so in the header: valid_to_current '%s'\n%s", strings.TrimSuffix(n.cursorOf(column).Show(end), " 00:00:00"), hazard.Hint))
+			WithHint("Say so in the header: valid_to_current '%s'\n%s",
+				strings.TrimSuffix(n.cursorOf(column).Show(end), " 00:00:00"), hazard.Hint))
 	}
 	return err
 }

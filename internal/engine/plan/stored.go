@@ -81,7 +81,8 @@ func (p *planner) brokenViews(selected []*model.Model) (found diag.List) {
 				why, hint = "is skipped", "It works again once it is built, which it cannot be while "+view.step.Reason+"."
 			}
 			if name := p.firstNamed(view.stored.built().SQL, gone); name != "" {
-				found.Add(diag.ViewLeftBehind.Warnf("the view %s %s and names %s, which %s will no longer have", child.Name, why, name, def.Name).
+				found.Add(diag.ViewLeftBehind.Warnf("the view %s %s and names %s, which %s will no longer have",
+					child.Name, why, name, def.Name).
 					At(def.Place("")).For(def.Name).WithHint("%s", hint))
 			}
 		}

@@ -58,7 +58,8 @@ func (p *planner) goneModels() (gone []*state.Record) {
 func (p *planner) clearedTables() (archives []*state.Record) {
 	places := map[schema.Relation]int{}
 	for _, r := range p.Records() {
-		if !r.Is(state.Archive) || r.Cause != RemovedModel || !p.Exists(r.Relation) || p.standingOf(r) == foreign || p.tableOf(r) != nil {
+		if !r.Is(state.Archive) || r.Cause != RemovedModel || !p.Exists(r.Relation) || p.standingOf(r) == foreign ||
+			p.tableOf(r) != nil {
 			continue
 		}
 		if at, known := places[p.Naming.Key(r.Of)]; !known {

@@ -38,7 +38,9 @@ func (p *planner) trace(built *state.Built, parent func(int) *traced) *traced {
 		for _, in := range built.Inputs {
 			query.Inputs = append(query.Inputs, compare.Input{Name: in.Relation.Parts(), Columns: in.Columns.Names()})
 		}
-		return compare.Analyze(query, p.Naming.Syntax, func(input int, column string) compare.Derivation { return p.deriveInput(t, input, column) })
+		return compare.Analyze(query, p.Naming.Syntax, func(input int, column string) compare.Derivation {
+			return p.deriveInput(t, input, column)
+		})
 	})
 	t.outputs = sync.OnceValue(func() map[string]string {
 		names := map[string]string{}

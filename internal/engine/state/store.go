@@ -112,7 +112,8 @@ func (s Store) Append(ctx context.Context, r Record) error {
 
 // RecordMigrations appends a row for each rename that has none. renamed says
 // whether this build ran the rename, or only found it done.
-func (s Store) RecordMigrations(ctx context.Context, model string, table schema.Relation, all []Migration, renamed func(Migration) bool) error {
+func (s Store) RecordMigrations(ctx context.Context, model string, table schema.Relation, all []Migration,
+	renamed func(Migration) bool) error {
 	recorded, err := adapters.Lookup(ctx, s.Conn, fmt.Sprintf("SELECT migration_id FROM %s WHERE relation = %s",
 		s.name(migrations, table), s.text(table.String())))
 	if err != nil {

@@ -173,7 +173,9 @@ func (g *Graph) readersOf(input model.Input) (readers []*model.Model) {
 		return g.project.Children(input.Name)
 	}
 	for _, m := range g.project.Models {
-		if slices.ContainsFunc(m.Query.Inputs, func(in model.Input) bool { return in.Kind == input.Kind && in.Name == input.Name }) {
+		if slices.ContainsFunc(m.Query.Inputs, func(in model.Input) bool {
+			return in.Kind == input.Kind && in.Name == input.Name
+		}) {
 			readers = append(readers, m)
 		}
 	}

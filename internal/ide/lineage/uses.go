@@ -87,7 +87,8 @@ func outermostClause(scope *bind.Scope, clause parse.Clause, span parse.Span) pa
 		holds := func(e parse.Expr) bool { return e.Range().Contains(span) }
 		if i := slices.IndexFunc(scope.Terms, func(term parse.Term) bool { return holds(term.Expr) }); i >= 0 {
 			clause = scope.Terms[i].Clause
-		} else if scope.Select != nil && slices.ContainsFunc(scope.Select.From, func(join *parse.Join) bool { return slices.ContainsFunc(join.On, holds) }) {
+		} else if scope.Select != nil &&
+			slices.ContainsFunc(scope.Select.From, func(join *parse.Join) bool { return slices.ContainsFunc(join.On, holds) }) {
 			clause = parse.InJoin
 		}
 	}

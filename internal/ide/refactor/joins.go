@@ -134,7 +134,9 @@ func (q *query) whyNotOn(join *usingJoin) string {
 			return "an ASOF join reads USING as an inequality"
 		}
 	}
-	if slices.ContainsFunc(q.binding.Implicit, func(use *bind.Implicit) bool { return use.Scope == scope && use.Source == nil }) &&
+	if slices.ContainsFunc(q.binding.Implicit, func(use *bind.Implicit) bool {
+		return use.Scope == scope && use.Source == nil
+	}) &&
 		join.Kind != parse.FilterJoin {
 		return "a star or NATURAL depends on the columns that USING merges"
 	}
@@ -144,7 +146,9 @@ func (q *query) whyNotOn(join *usingJoin) string {
 	}) {
 		return "the query reads a merged column that no one side can stand for"
 	}
-	if slices.ContainsFunc(join.sides, func(side *bind.Ref) bool { return len(side.Rivals) > 0 || q.qualifier(side.Column) == "" }) {
+	if slices.ContainsFunc(join.sides, func(side *bind.Ref) bool {
+		return len(side.Rivals) > 0 || q.qualifier(side.Column) == ""
+	}) {
 		return "a side has no name of its own to qualify its column with"
 	}
 	return ""
@@ -154,7 +158,8 @@ func (q *query) whyNotOn(join *usingJoin) string {
 func (q *query) condition(join *usingJoin) splice {
 	var equalities []string
 	for pair := range slices.Chunk(join.sides, 2) {
-		equalities = append(equalities, q.qualifier(pair[0].Column)+q.nameOf(pair[0])+" = "+q.qualifier(pair[1].Column)+q.nameOf(pair[1]))
+		equalities = append(equalities,
+			q.qualifier(pair[0].Column)+q.nameOf(pair[0])+" = "+q.qualifier(pair[1].Column)+q.nameOf(pair[1]))
 	}
 	return splice{join.UsingSpan, q.after(join.UsingSpan.End, "ON "+strings.Join(equalities, " AND ")).text}
 }
@@ -168,6 +173,7 @@ func (q *query) checkNaturalJoin(use *bind.Implicit) {
 	for _, c := range use.Columns {
 		q.heldSides[c] = q.reached(c)
 	}
-	q.block(JoinUsing, use.Span, "a NATURAL JOIN matches columns by name, so renaming %s may change its condition. Write the condition with ON",
+	q.block(JoinUsing, use.Span, "a NATURAL JOIN matches columns by name, so renaming %s may change its condition. "+
+		"Write the condition with ON",
 		q.from)
 }

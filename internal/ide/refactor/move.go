@@ -154,7 +154,8 @@ func (v *mover) checkName() error {
 	case slices.Contains(v.models, other) && strings.EqualFold(v.from.String(), v.to.String()):
 		return diag.BadRename.Errorf("%s and %s are the same name", v.from, v.to)
 	case other != nil:
-		return diag.NameCollides.Errorf("there is already a model %s", other.Name).At(other.Place("")).WithHint("Choose another name.")
+		return diag.NameCollides.Errorf("there is already a model %s", other.Name).At(other.Place("")).
+			WithHint("Choose another name.")
 	}
 	return nil
 }
@@ -164,7 +165,8 @@ var versionEnding = regexp.MustCompile(`^_[vV]\d+$`)
 // renamedStem renames the last part of a name, which may end in a version. It reports whether that was the model's.
 func (v *mover) renamedStem(stem string) (string, bool) {
 	n := len(v.from.stem)
-	if len(stem) >= n && strings.EqualFold(stem[:n], v.from.stem) && (len(stem) == n || v.models[0].Version != nil && versionEnding.MatchString(stem[n:])) {
+	if len(stem) >= n && strings.EqualFold(stem[:n], v.from.stem) &&
+		(len(stem) == n || v.models[0].Version != nil && versionEnding.MatchString(stem[n:])) {
 		return v.to.stem + stem[n:], true
 	}
 	return stem, false
@@ -229,8 +231,10 @@ func (v *mover) checkInputs(after *native.Project) error {
 			if input.Kind == model.ModelInput {
 				name = now(name)
 			}
-			if edited != nil && (i >= len(edited.Query.Inputs) || edited.Query.Inputs[i].Kind != input.Kind || edited.Query.Inputs[i].Name != name) {
-				return diag.NameCollides.Errorf("%s reads %s here, and would read something else once a model is named %s", m.Name, input.Name, v.to).
+			if edited != nil && (i >= len(edited.Query.Inputs) || edited.Query.Inputs[i].Kind != input.Kind ||
+				edited.Query.Inputs[i].Name != name) {
+				return diag.NameCollides.Errorf("%s reads %s here, and would read something else once a model is named %s",
+					m.Name, input.Name, v.to).
 					At(input.Pos).WithHint("Choose another name.")
 			}
 		}

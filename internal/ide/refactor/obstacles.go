@@ -36,16 +36,19 @@ func (q *query) checkImplicit(use *bind.Implicit) {
 			q.from)
 	case bind.NameAsText:
 		q.heldSpans = append(q.heldSpans, use.Span)
-		q.block(ColumnsExpression, use.Span, "this takes or gives a column's name as text, and %s is among those it sees. Write the name out",
+		q.block(ColumnsExpression, use.Span,
+			"this takes or gives a column's name as text, and %s is among those it sees. Write the name out",
 			q.from)
 	case bind.WholeRow:
-		q.block(WholeRow, use.Span, "the whole row is one value here, and its field %s would be renamed. Build the value from named columns",
+		q.block(WholeRow, use.Span, "the whole row is one value here, and its field %s would be renamed. "+
+			"Build the value from named columns",
 			q.from)
 	case bind.NaturalJoin:
 		q.checkNaturalJoin(use)
 	case bind.ByName:
 		q.holdAll(use.Columns)
-		q.block(UnionByName, use.Span, "the branches are matched by name, so renaming %s in one changes the rows. Give it an alias in each",
+		q.block(UnionByName, use.Span,
+			"the branches are matched by name, so renaming %s in one changes the rows. Give it an alias in each",
 			q.from)
 	case bind.Reshaped:
 		q.checkReshape(use)
@@ -79,7 +82,9 @@ func (q *query) holdAll(columns []*bind.Column) {
 // checkReshape lets a column pass a PIVOT or UNPIVOT, as through a star, only if that does not read it.
 func (q *query) checkReshape(use *bind.Implicit) {
 	reads := slices.ContainsFunc(q.binding.Refs, func(ref *bind.Ref) bool { return ref.Scope == use.Scope && q.touches(ref) })
-	picks := slices.ContainsFunc(q.binding.Implicit, func(other *bind.Implicit) bool { return other != use && other.Scope == use.Scope })
+	picks := slices.ContainsFunc(q.binding.Implicit, func(other *bind.Implicit) bool {
+		return other != use && other.Scope == use.Scope
+	})
 	opaque := slices.ContainsFunc(q.binding.Sources, func(s *bind.Source) bool {
 		return s.Node.Span == use.Span && s.Node.Reshape != nil && s.Node.Reshape.Kind == parse.Opaque
 	})
@@ -90,7 +95,8 @@ func (q *query) checkReshape(use *bind.Implicit) {
 	for _, c := range use.Columns {
 		q.held[c] = q.reached(c)
 	}
-	q.block(Pivot, use.Span, "the name %s may become a value or a part of a new column's name here. Give it an alias in a subquery",
+	q.block(Pivot, use.Span, "the name %s may become a value or a part of a new column's name here. "+
+		"Give it an alias in a subquery",
 		q.from)
 }
 

@@ -90,7 +90,8 @@ func (q *query) isDefined(c *bind.Column) bool {
 
 func (q *query) isHeld(c *bind.Column) bool {
 	for ; c != nil; c = q.nameSource(c) {
-		merged := c.Source == nil && c.Item == nil && slices.ContainsFunc(c.From, func(side *bind.Column) bool { return q.heldSides[side] })
+		merged := c.Source == nil && c.Item == nil &&
+			slices.ContainsFunc(c.From, func(side *bind.Column) bool { return q.heldSides[side] })
 		if merged || q.held[c] || c.NameFrom != nil && q.heldItems[c.Item] {
 			return true
 		}
@@ -99,7 +100,8 @@ func (q *query) isHeld(c *bind.Column) bool {
 }
 
 func (q *query) isLeftAlone(ref *bind.Ref) bool {
-	return q.isHeld(ref.Column) || slices.ContainsFunc(q.heldSpans, func(span parse.Span) bool { return span.Contains(ref.Name.Span) })
+	return q.isHeld(ref.Column) ||
+		slices.ContainsFunc(q.heldSpans, func(span parse.Span) bool { return span.Contains(ref.Name.Span) })
 }
 
 // hold keeps a reference, and the output column named after it, from being edited.

@@ -267,7 +267,8 @@ func (r *renaming) checkUnnamedOutputs(q *query, splices []splice) {
 	}
 	for _, output := range q.binding.Output.Columns {
 		item := output.Root().Item
-		if output.Name == "" && item != nil && slices.ContainsFunc(splices, func(s splice) bool { return item.Contains(s.Span) }) {
+		if output.Name == "" && item != nil &&
+			slices.ContainsFunc(splices, func(s splice) bool { return item.Contains(s.Span) }) {
 			q.block(UnnamedColumn, item.Span,
 				"the warehouse names this column after its expression, so it would be renamed too. Give it an alias")
 		}

@@ -100,7 +100,9 @@ func (s *server) call(w http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, err
 	}
 	req := &request{Request: r, config: cfg, granted: granted}
-	req.warehouse = lineage.NewWarehouse(r.Context(), func() (adapters.Warehouse, error) { return s.OpenWarehouse(r.Context(), cfg) })
+	req.warehouse = lineage.NewWarehouse(r.Context(), func() (adapters.Warehouse, error) {
+		return s.OpenWarehouse(r.Context(), cfg)
+	})
 	defer req.warehouse.Close()
 	if route.needs == write {
 		return s.writing(req, route)

@@ -97,7 +97,8 @@ func applyRename(r *request) (any, error) {
 	}
 	for _, file := range plan.Files {
 		if body.Hashes[file.Path] != file.Hash {
-			return nil, diag.FileChanged.Errorf("the rename edits this file, and the request has no hash for it, so nothing was written").
+			return nil, diag.FileChanged.Errorf("the rename edits this file, and the request has no hash for it, " +
+				"so nothing was written").
 				At(diag.Pos{Path: file.Path}).WithHint("Plan again, and send each file_hash in hashes.")
 		}
 	}

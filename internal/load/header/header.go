@@ -83,7 +83,9 @@ func (p *parser) statement(keyword string) *Node {
 }
 
 func leadingWord(text string) string {
-	if end := strings.IndexFunc(text, func(r rune) bool { return r != '_' && r != '$' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }); end >= 0 {
+	if end := strings.IndexFunc(text, func(r rune) bool {
+		return r != '_' && r != '$' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}); end >= 0 {
 		return text[:end]
 	}
 	return text

@@ -38,7 +38,8 @@ func parseWithTabs(file *textfile.File) (*Node, diag.List) {
 			root = other
 		case !sameNesting(root, other):
 			line := slices.Min(slices.Collect(maps.Keys(spaced.added)))
-			return nil, diag.List{diag.BadSyntax.Errorf("the file is indented with tabs, and how its keys nest depends on a tab's width").
+			return nil, diag.List{diag.BadSyntax.Errorf("the file is indented with tabs, and how its keys nest depends " +
+				"on a tab's width").
 				At(diag.Pos{Path: file.Path, Line: line, Col: 1, Width: 1}).WithHint("Indent with spaces.")}
 		}
 	}

@@ -89,7 +89,8 @@ func yamlError(file *textfile.File, text string) diag.Diagnostic {
 		message = "a value that starts with * names no anchor"
 	}
 	return diag.BadSyntax.Errorf("not valid YAML: %s", message).At(pos).
-		WithHint("Check the indentation and the brackets. Quote a value that starts with * or holds `: `, and inside {...} one that holds ${...}.")
+		WithHint("Check the indentation and the brackets. Quote a value that starts with * or holds `: " +
+			"`, and inside {...} one that holds ${...}.")
 }
 
 type yamlConverter struct {

@@ -123,7 +123,8 @@ func (d *draft) addToColumn(column *columnDraft, entry columnEntry, inherited bo
 			!sameValue(first, key) {
 			d.Diags.Add(diag.BadSchemaBinding.Errorf("%s of the column %s differs from what it inherits from %s",
 				key.Text, column.Name, first.Pos()).
-				At(key.ValuePos()).WithHint("An inherited column may only add audits, migrate_from or a description. Change the schema, or bind another."))
+				At(key.ValuePos()).WithHint("An inherited column may only add audits, migrate_from or a description. " +
+				"Change the schema, or bind another."))
 			continue
 		}
 		if inherited {
@@ -176,7 +177,8 @@ func (p *Project) declaredType(r *header.Reader, key header.Entry) string {
 	typ, ok := parse.OnlyType(value.Text, p.syntax)
 	if !ok {
 		r.Diags.Add(diag.BadValue.Errorf("%q is not a SQL type", value.Text).At(value.Pos()).
-			WithHint("Write only a type, such as DECIMAL(10,2), with a comma before the next key. For NOT NULL, set nullable to false."))
+			WithHint("Write only a type, such as DECIMAL(10,2), with a comma before the next key. " +
+				"For NOT NULL, set nullable to false."))
 	}
 	return typ
 }

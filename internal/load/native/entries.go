@@ -107,7 +107,8 @@ func (d *draft) readSeedOptions() {
 		if file.Encoding, known = textfile.Named(name); !known {
 			d.Diags.Add(diag.BadValue.Errorf("moult cannot read an encoding named %s", name).
 				At(d.keys["encoding"].ValuePos()).
-				WithHint("Use an IANA name, such as windows-1252, iso-8859-2, shift_jis, gbk, big5 or euc-kr, or save the file as UTF-8."))
+				WithHint("Use an IANA name, such as windows-1252, iso-8859-2, shift_jis, gbk, big5 or euc-kr, " +
+					"or save the file as UTF-8."))
 		}
 	}
 	if d.has("delimiter") {

@@ -83,12 +83,14 @@ func (r *resolver) withoutJinja(tokens []parse.Token) string {
 	case word == "REF" && len(tokens) > 1 && closingParen(tokens, 1) > 0:
 		return "Write " + r.sql[tokens[0].Start:tokens[closingParen(tokens, 1)].End] + " without the braces."
 	case word == "SOURCE":
-		return `Write __source("` + texts[1] + `"), and declare it in sources/*.yml as sources: [{name: ` + texts[1] + ", schema: " + texts[0] + "}]."
+		return `Write __source("` + texts[1] + `"), and declare it in sources/*.yml as sources: [{name: ` + texts[1] +
+			", schema: " + texts[0] + "}]."
 	case word == "VAR":
 		return `Write __var("` + texts[0] + `"), and set it under vars in ` + r.project.Config.File.Path + "."
 	case word == "ENV_VAR":
 		name := strings.ToLower(texts[0])
-		return `Write __var("` + name + `"), and under vars in ` + r.project.Config.File.Path + " set " + name + ": ${" + texts[0] + "}"
+		return `Write __var("` + name + `"), and under vars in ` + r.project.Config.File.Path + " set " + name + ": ${" +
+			texts[0] + "}"
 	case word == "CONFIG":
 		return r.headerForConfig(tokens)
 	case word == "SNAPSHOT":

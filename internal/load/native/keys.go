@@ -270,7 +270,8 @@ func (d *draft) columnName(name header.Entry) string {
 			WithHint("Name a column of the model's output."))
 	case bare && strings.ContainsAny(stored, ".*:"):
 		d.Diags.Add(diag.BadValue.Errorf("%s is not a column's name", name.Text).At(name.Pos()).
-			WithHint("Name one column of the model's output, with no table before it. A name with such characters needs double quotes."))
+			WithHint("Name one column of the model's output, with no table before it. " +
+				"A name with such characters needs double quotes."))
 	}
 	d.Diags.Add(d.loader.Settings.Warehouse.CheckName(stored, name.Pos)...)
 	return stored

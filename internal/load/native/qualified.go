@@ -33,7 +33,8 @@ func (r *resolver) checkQualifiedName(written schema.Relation, span parse.Span) 
 	for _, other := range p.elsewhere[p.tableKey(written.Schema, written.Name)] {
 		database := cmp.Or(other.target.Database, other.target.OwnDatabase)
 		if written.Database == "" || p.syntax.Key(written.Database) == p.syntax.Key(database) {
-			r.fail(span, diag.OtherTargetsTable.Warnf("%s reads %s as written, which is where target %s stores %s, and not target %s",
+			r.fail(span, diag.OtherTargetsTable.Warnf("%s reads %s as written, which is where target %s stores %s, "+
+				"and not target %s",
 				r.reader, written, other.target.Name, other.model, p.Config.Target.Name).
 				WithHint("Write ref('%s') to read each target's own.", other.model))
 			return

@@ -250,7 +250,8 @@ func (r *resolver) plain(span parse.Span) string {
 	if !strings.ContainsFunc(text, isUnusualBlank) {
 		return textfile.UnixLines(text)
 	}
-	next, _ := slices.BinarySearchFunc(r.tokens, span.Start, func(token parse.Token, start int) int { return token.Start - start })
+	next, _ := slices.BinarySearchFunc(r.tokens, span.Start,
+		func(token parse.Token, start int) int { return token.Start - start })
 	var out strings.Builder
 	for offset, char := range text {
 		for offset += span.Start; next < len(r.tokens) && r.tokens[next].End <= offset; {

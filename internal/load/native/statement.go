@@ -12,7 +12,8 @@ import (
 )
 
 // notQueries holds the first words of the statements that a model cannot be.
-var notQueries = strings.Fields("ALTER ATTACH BEGIN CALL COPY CREATE DECLARE DELETE DROP EXEC EXECUTE GRANT INSERT INSTALL LOAD MERGE MODEL PRAGMA SET TRUNCATE UPDATE USE")
+var notQueries = strings.Fields("ALTER ATTACH BEGIN CALL COPY CREATE DECLARE DELETE DROP EXEC EXECUTE GRANT INSERT " +
+	"INSTALL LOAD MERGE MODEL PRAGMA SET TRUNCATE UPDATE USE")
 
 // tokenBuffers saves most of what compiling would allocate.
 var tokenBuffers = sync.Pool{New: func() any { return new([]parse.Token) }}

@@ -67,7 +67,8 @@ func (l *loader) settleVersions() {
 			if i > 0 && versions[i-1].Version.Number == d.Version.Number {
 				d.Diags.Add(diag.BadVersion.Errorf("%s and %s are both version %d of %s", versions[i-1].Path, d.Path,
 					d.Version.Number, family).
-					At(d.Place("version")).WithHint("Give each file its own `version`. A file with the plain name and no version is version 1."))
+					At(d.Place("version")).WithHint("Give each file its own `version`. " +
+					"A file with the plain name and no version is version 1."))
 			}
 			l.AddVersion(d.Model)
 		}
@@ -150,7 +151,8 @@ func (l *loader) claimNames() {
 				At(d.Place("version")).WithHint("Give each file its own `version`, or rename one."))
 		default:
 			d.Diags.Add(diag.DuplicateName.Errorf("%s is also the name of %s", d.Name, first.Path).At(d.Place("")).
-				WithHint("Rename one of the files. With `schema_folders: true` in %s, models in different folders may share a name.",
+				WithHint("Rename one of the files. With `schema_folders: true` in %s, models in different folders may "+
+					"share a name.",
 					l.Config.File.Path))
 		}
 	}

@@ -220,7 +220,8 @@ func (j *typeInferrer) decimalSign(t *tally) bool {
 			WithHint(`Set decimal to "." for the first, or to "," for the second.%s`, f.setting(`decimal: "."`)))
 		return false
 	case j.delimiter != "," && !j.usesDot:
-		j.diags.Add(diag.SeedReading.Warnf("%s in the column %s is read with a decimal point, though the point may mark thousands",
+		j.diags.Add(diag.SeedReading.Warnf("%s in the column %s is read with a decimal point, "+
+			"though the point may mark thousands",
 			show(t.twoNumbers.text), t.Name).
 			At(f.atField(t.twoNumbers.field)).
 			WithHint(`Set decimal to "." if that is right, and else to ",".%s`, f.setting(`decimal: "."`)))

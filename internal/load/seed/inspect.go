@@ -60,7 +60,8 @@ func (in *inspection) findShape(raw io.Reader) error {
 	if i := slices.IndexFunc(above, func(line string) bool {
 		return strings.Trim(line, ` "`+in.Delimiter) != "" && !strings.Contains(line, "sep=")
 	}); i >= 0 {
-		in.diags.Add(diag.SeedReading.Noticef("this is read as a title, and line %d as the header", in.Skip+1).At(in.file.at(i + 1)).
+		in.diags.Add(diag.SeedReading.Noticef("this is read as a title, and line %d as the header", in.Skip+1).
+			At(in.file.at(i + 1)).
 			WithHint("If that is wrong, set skip in the seed's YAML entry to the number of lines above the header."))
 	}
 	return nil
@@ -71,7 +72,8 @@ func (in *inspection) findTypes(raw io.Reader) error {
 	rows := newRecords(f, in.Encoding.Reader(raw), in.Delimiter, in.Skip)
 	names, err := rows.next()
 	if errors.Is(err, io.EOF) {
-		return diag.BadSeed.Errorf("the seed has no header row").At(f.at(1)).WithHint("Start it with its columns' names, and check `skip` if it is set.")
+		return diag.BadSeed.Errorf("the seed has no header row").At(f.at(1)).
+			WithHint("Start it with its columns' names, and check `skip` if it is set.")
 	} else if err != nil {
 		return err
 	}
@@ -132,14 +134,16 @@ func (in *inspection) columns(names record) ([]*tally, error) {
 		id := header.Name(strings.Join(strings.FieldsFunc(name.text, isBlank), " "))
 		t := &tally{SeedColumn: model.SeedColumn{Name: syntax.Stored(id.Name, id.Quoted), Field: i}, delimiter: in.Delimiter}
 		if first := byKey[syntax.Key(t.Name)]; first != nil {
-			return nil, diag.BadSeed.Errorf("columns %d and %d are both named %s", first.Field+1, i+1, t.Name).At(f.atField(name)).WithHint("Rename one of the two.")
+			return nil, diag.BadSeed.Errorf("columns %d and %d are both named %s", first.Field+1, i+1, t.Name).
+				At(f.atField(name)).WithHint("Rename one of the two.")
 		}
 		byKey[syntax.Key(t.Name)], tallies, stored = t, append(tallies, t), append(stored, t.Name)
 	}
 	for _, declared := range f.Declared {
 		t := byKey[syntax.Key(declared.Name)]
 		if t == nil {
-			return nil, diag.BadSeed.Errorf("the seed's YAML entry gives a type to %s, and the file has no such column", declared.Name).At(f.at(names.line)).
+			return nil, diag.BadSeed.Errorf("the seed's YAML entry gives a type to %s, and the file has no such column",
+				declared.Name).At(f.at(names.line)).
 				WithHint("%s", suggest.Column(declared.Name, stored))
 		}
 		t.declared, t.Verbatim = &declared.Type, isText(declared.Type)
@@ -152,13 +156,16 @@ func (in *inspection) checkRow(row, names record) error {
 	const hint = "Put a value in double quotes if it holds the delimiter. If the header is on another line, set `skip`."
 	switch stray := row.stray(names); {
 	case stray >= 0 && stray < len(names.fields):
-		return diag.BadSeed.Errorf("column %d has the value %s, and no name in the header on line %d", stray+1, show(row.fields[stray].text), names.line).
+		return diag.BadSeed.Errorf("column %d has the value %s, and no name in the header on line %d",
+			stray+1, show(row.fields[stray].text), names.line).
 			At(f.atField(row.fields[stray])).WithHint("Name the column, or remove it.")
 	case stray >= 0 || len(row.fields) < names.width():
 		return diag.BadSeed.Errorf("the header on line %d has %s, and this row has %s when split at %q",
 			names.line, diag.Count(names.width(), "name"), diag.Count(len(row.fields), "value"), in.Delimiter).
 			At(f.at(row.line)).WithHint(hint)
-	case names.filled() > 1 && slices.EqualFunc(row.fields, names.fields, func(a, b field) bool { return a.trimmed() == b.trimmed() }):
+	case names.filled() > 1 && slices.EqualFunc(row.fields, names.fields, func(a, b field) bool {
+		return a.trimmed() == b.trimmed()
+	}):
 		return diag.BadSeed.Errorf("this row repeats the header").At(f.at(row.line)).WithHint("Remove it.")
 	}
 	return nil

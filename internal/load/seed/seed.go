@@ -29,7 +29,8 @@ func (Reader) Inspect(f *model.SeedFile, open func() (io.ReadCloser, error)) (mo
 }
 
 // Rows implements model.SeedReader.
-func (Reader) Rows(f *model.SeedFile, layout model.SeedLayout, open func() (io.ReadCloser, error)) iter.Seq2[[]sql.NullString, error] {
+func (Reader) Rows(f *model.SeedFile, layout model.SeedLayout, open func() (io.ReadCloser, error),
+) iter.Seq2[[]sql.NullString, error] {
 	return Rows((*File)(f), layout, open)
 }
 

@@ -35,7 +35,8 @@ func (s shape) skip() int { return s.rows[0].line - 1 }
 func findShape(f *File, sample string) (delimiter string, skip int, err error) {
 	candidates := delimiters
 	// Excel reads and writes a first line that names the delimiter.
-	if named, ok := strings.CutPrefix(strings.Trim(sample[:max(strings.IndexAny(sample, "\r\n"), 0)], `"`), "sep="); ok && len(named) == 1 {
+	if named, ok := strings.CutPrefix(strings.Trim(sample[:max(strings.IndexAny(sample, "\r\n"), 0)], `"`), "sep="); ok &&
+		len(named) == 1 {
 		candidates, skip = []string{named}, 1
 	}
 	if f.Delimiter != "" {
@@ -55,8 +56,10 @@ func findShape(f *File, sample string) (delimiter string, skip int, err error) {
 	var best shape
 	switch {
 	case len(shapes) > 1 && shapes[1].fit == 1 && shapes[0].skip() == shapes[1].skip():
-		return "", 0, diag.AmbiguousSeed.Errorf("both %q and %q split every row evenly", shapes[0].delimiter, shapes[1].delimiter).
-			At(f.at(shapes[0].skip()+1)).WithHint("Set the delimiter.%s", f.setting("delimiter: "+strconv.Quote(shapes[1].delimiter)))
+		return "", 0, diag.AmbiguousSeed.Errorf("both %q and %q split every row evenly",
+			shapes[0].delimiter, shapes[1].delimiter).
+			At(f.at(shapes[0].skip()+1)).WithHint("Set the delimiter.%s",
+			f.setting("delimiter: "+strconv.Quote(shapes[1].delimiter)))
 	case len(shapes) > 0:
 		if best = shapes[0]; len(candidates) > 1 && f.Skip == nil {
 			if err := best.checkTitle(f, readSample(f, sample, best.delimiter, skip), lines); err != nil {
@@ -155,12 +158,14 @@ func tableShape(f *File, delimiter string, rows []record) (shape, bool) {
 			return r.filled() == rows[i].filled() && !r.isComment()
 		})
 		later := newShape(delimiter, rows[i:])
-		if titled && later.fit == 1 && rows[i].filled() > 1 && !rows[i].hasData() && (rows[i].afterGap || rows[i-1].isComment() || later.headsData()) {
+		if titled && later.fit == 1 && rows[i].filled() > 1 && !rows[i].hasData() &&
+			(rows[i].afterGap || rows[i-1].isComment() || later.headsData()) {
 			return later, true
 		}
 	}
 	// Under a header of one name, commas are a part of the values.
-	oneColumn := first > 0 && len(rows[first-1].fields) == 1 && (s.fit <= 0.5 || s.rows[0].startsWithData() || len(s.rows) == 1 && !s.rows[0].afterGap)
+	oneColumn := first > 0 && len(rows[first-1].fields) == 1 &&
+		(s.fit <= 0.5 || s.rows[0].startsWithData() || len(s.rows) == 1 && !s.rows[0].afterGap)
 	return s, !oneColumn
 }
 

@@ -20,7 +20,8 @@ func isDaySerial(n number) bool {
 
 func (j *typeInferrer) warnOfSerials(t *tally) {
 	if t.declared == nil && t.daySerials == t.values.count && dateName.MatchString(t.Name) {
-		j.diags.Add(diag.SeedReading.Warnf("the column %s is loaded as numbers, though %s looks like a spreadsheet's count of days",
+		j.diags.Add(diag.SeedReading.Warnf("the column %s is loaded as numbers, though %s looks like a spreadsheet's "+
+			"count of days",
 			t.Name, show(t.values.text)).
 			At(j.file.atField(t.values.field)).
 			WithHint("Format the column as dates and save the file again, or declare its data_type as a number."))

@@ -22,7 +22,9 @@ func (r record) isProse() bool {
 
 // declares reports whether the seed's YAML entry gives a type to a row's first value, which is then a column's name.
 func (f *File) declares(r record) bool {
-	return slices.ContainsFunc(f.Declared, func(c model.SeedColumn) bool { return strings.EqualFold(c.Name, r.fields[0].trimmed()) })
+	return slices.ContainsFunc(f.Declared, func(c model.SeedColumn) bool {
+		return strings.EqualFold(c.Name, r.fields[0].trimmed())
+	})
 }
 
 // checkTitle refuses to skip a line that may be the header of one column, whose values

@@ -54,8 +54,9 @@ func (a *Analysis) Passes(output string) []Pass {
 
 var (
 	casts       = strings.Fields("CAST TRY_CAST SAFE_CAST CONVERT TRY_CONVERT DATE DATETIME TIMESTAMP TO_DATE TO_TIMESTAMP")
-	truncations = strings.Fields("DATE_TRUNC DATETRUNC DATETIME_TRUNC TIMESTAMP_TRUNC TRUNC TIME_BUCKET DATE_BIN DATE_BUCKET TIME_SLICE")
-	grains      = strings.Fields("second minute hour day week month quarter year")
+	truncations = strings.Fields("DATE_TRUNC DATETRUNC DATETIME_TRUNC TIMESTAMP_TRUNC TRUNC TIME_BUCKET DATE_BIN " +
+		"DATE_BUCKET TIME_SLICE")
+	grains = strings.Fields("second minute hour day week month quarter year")
 )
 
 // unwrap calls follow for each column that an expression is, under its casts and truncations.

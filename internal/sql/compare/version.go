@@ -129,7 +129,9 @@ func placeOf(source *bind.Source) string {
 
 func (v *version) tokensIn(span parse.Span) []parse.Token {
 	index := func(offset int) int {
-		i, _ := slices.BinarySearchFunc(v.tokens, offset, func(t parse.Token, offset int) int { return cmp.Compare(t.Start, offset) })
+		i, _ := slices.BinarySearchFunc(v.tokens, offset, func(t parse.Token, offset int) int {
+			return cmp.Compare(t.Start, offset)
+		})
 		return i
 	}
 	return v.tokens[index(span.Start):index(span.End)]

@@ -56,7 +56,8 @@ func (all layers) model(t *tool, layer, i, constant int) model {
 	sums := each(fmt.Sprintf(",\n    (a.%%[1]s + b.%%[1]s + %d) %%%% %d AS %%[1]s", constant, modulus), valueColumns())
 	return model{
 		name: modelName(layer, i), kind: all[layer][i].kind, inputs: inputs,
-		query: fmt.Sprintf("WITH j AS (\n  SELECT a.id, a.ds%s\n  FROM %s AS a\n  JOIN %s AS b ON a.id = b.id\n)\nSELECT id, ds%s\nFROM j\n",
+		query: fmt.Sprintf("WITH j AS (\n  SELECT a.id, a.ds%s\n  FROM %s AS a\n  JOIN %s AS b ON a.id = b.id\n)\n"+
+			"SELECT id, ds%s\nFROM j\n",
 			sums, fmt.Sprintf(spelling, inputs[0]), fmt.Sprintf(spelling, inputs[1]), each(", %s", valueColumns())),
 	}
 }
@@ -79,7 +80,8 @@ func loadLayerSources() (statements []string) {
 	}
 	for _, source := range layerSources {
 		statements = append(statements, fmt.Sprintf(
-			"CREATE TABLE raw.%s AS SELECT CAST(n AS INTEGER) AS id, DATE '%s' + CAST(n %% 20 AS INTEGER) AS ds%s FROM range(%d) AS r (n)",
+			"CREATE TABLE raw.%s AS SELECT CAST(n AS INTEGER) AS id, DATE '%s' + CAST(n %% 20 AS INTEGER) AS ds%s FROM "+
+				"range(%d) AS r (n)",
 			source, firstDay, &values, sourceRows))
 	}
 	return statements
