@@ -37,7 +37,8 @@ func TestGolden(t *testing.T) {
 		for i, file := range archive.Files {
 			t.Run(file.Name, func(t *testing.T) {
 				story, want, _ := strings.Cut(string(file.Data), arrow)
-				got := describe((&world{t: t, config: config}).play(story))
+				w := &world{t: t, config: config}
+				got := w.describe(w.play(story))
 				archive.Files[i].Data = []byte(story + arrow + got)
 				if got != want && !*update {
 					t.Errorf("got\n%swant\n%s", got, want)
@@ -72,13 +73,13 @@ func decidePurely(t *testing.T, facts *decide.Facts) decide.Decision {
 	return decision
 }
 
-func describe(decision decide.Decision, asked []decide.Question) string {
+func (w *world) describe(decision decide.Decision, asked []decide.Question) string {
 	var out strings.Builder
 	line := func(format string, args ...any) {
 		out.WriteString(strings.TrimSpace(fmt.Sprintf(format, args...)) + "\n")
 	}
 	step := decision.Step
-	line("%s by %s write: %s", step.Action, step.Write(), step.Reason)
+	line("%s by %s write: %s", step.Action, step.Write(w.options), step.Reason)
 	for _, q := range asked {
 		line("asks %s", strings.Join(strings.Fields(fmt.Sprint(q.Asks, " ", q.Kind, " ", q.Column.Name, " ", q.To)), " "))
 	}
