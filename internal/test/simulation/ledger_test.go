@@ -100,12 +100,15 @@ func (c *change) expiredArchives() []*table {
 }
 
 // covers reports whether a table has each key of an archive, and a column for each of its columns with values.
+// Without a key it must have each whole row, as often as the archive does.
 func covers(t, archive *table, m model) bool {
 	key := m.rowKey()
-	if key == nil {
-		return false // rows without a key must be there whole, which the ledger sees by itself
-	}
 	stored, archived := t.entries(m), archive.entries(m)
+	if key == nil {
+		return !slices.ContainsFunc(archived, func(e entry) bool {
+			return len(where(stored, e.hasValuesOf)) < len(where(archived, e.hasValuesOf))
+		})
+	}
 	for _, e := range archived {
 		sameVersion := func(other entry) bool { return other.row[validFrom] == e.row[validFrom] }
 		repeated := len(where(withKey(archived, key, e), sameVersion)) > 1 && !archive.holdsDisplacedRows()
