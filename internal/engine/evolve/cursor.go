@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -70,7 +71,7 @@ func (c Cursor) Read(value any) (any, error) {
 	if n, err := strconv.ParseInt(fmt.Sprint(value), 10, 64); err == nil && !c.Timed() {
 		return n, nil
 	}
-	return nil, fmt.Errorf("the cursor value %v is out of range", value)
+	return nil, diag.CommandFailed.Errorf("a cursor value is out of range").WithRows(fmt.Sprint(value))
 }
 
 // Parse reads a bound that a user typed.

@@ -63,7 +63,7 @@ func connection(t *testing.T, cfg *Config) map[string]string {
 func TestAnEmptyFileIsAProject(t *testing.T) {
 	cfg := load(t, "moult.yaml", "", Request{})
 	got := []any{cfg.Name, filepath.Base(cfg.Root), cfg.ModelPaths, cfg.Retention, cfg.Target.Name, cfg.Target.Schema, cfg.Target.MissingMigrationOrigin, connection(t, cfg)}
-	want := []any{"shop", "shop", []string{"models"}, model.Retention{14 * day, 30 * day}, "dev", "main", model.MissingOrigin(""), map[string]string{"path": "warehouse.duckdb"}}
+	want := []any{"shop", "shop", []string{"models"}, model.Retention{Archives: 14 * day, OldNameViews: 30 * day}, "dev", "main", model.MissingOrigin(""), map[string]string{"path": "warehouse.duckdb"}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
@@ -121,7 +121,7 @@ func TestEveryKey(t *testing.T) {
 			cfg.Adapter = adapters.Adapter{}
 			got := []any{cfg.Name, cfg.ModelPaths, cfg.SchemaFolders, rate, region, cfg.Retention, cfg.Target, cfg.Temporal, connection(t, cfg)}
 			want := []any{
-				"Store", []string{"transform", "marts"}, true, Number("1.50"), "eu", model.Retention{0, 14 * day},
+				"Store", []string{"transform", "marts"}, true, Number("1.50"), "eu", model.Retention{Archives: 0, OldNameViews: 14 * day},
 				model.Target{Name: "Prod.EU", Schema: "analytics", Concurrency: 8, MissingMigrationOrigin: model.OriginDeny},
 				Temporal{Address: "localhost:7233"}, map[string]string{"dsn": "host=localhost x=${HOME}$y", "password": "0123"},
 			}
