@@ -26,6 +26,7 @@ func (d *decider) readCursorAndGroups() {
 	def, step := d.def, d.step
 	if len(def.UniqueKey) == 0 && def.Strategy != model.Append {
 		step.GroupKey = d.Query.GroupKey
+		step.Next.GroupKey = step.Next.Columns.IDs(d.Naming, step.GroupKey...)
 	}
 	inputs := def.Query.Inputs
 	if !def.Query.UsesCursorBounds() && !slices.ContainsFunc(inputs, func(in model.Input) bool { return in.Cursor != "" }) {

@@ -56,7 +56,8 @@ func PastOf(seen *observe.Warehouse, proj *model.Project, name string) (Past, er
 			continue
 		}
 		others = append(others, r.Model)
-		if strings.EqualFold(r.Model, past.Name) || slices.ContainsFunc(places, func(place schema.Relation) bool { return p.Naming.Key(place) == p.Naming.Key(r.Of) }) {
+		if strings.EqualFold(r.Model, past.Name) ||
+			slices.ContainsFunc(places, func(place schema.Relation) bool { return p.Naming.Key(place) == p.Naming.Key(r.Of) }) {
 			past.Archives = append(past.Archives, r)
 		}
 	}
@@ -91,5 +92,6 @@ func (p *Past) Archive(name string) (*state.Record, error) {
 		return nil, diag.NoArchive.Errorf("%s has no archive", p.Name).
 			WithHint("One is made before each destructive step, and kept until the janitor finds it expired.")
 	}
-	return nil, diag.NoArchive.Errorf("%s has no archive named %s", p.Name, name).WithHint("`moult restore %s --list` prints their names.", p.Name)
+	return nil, diag.NoArchive.Errorf("%s has no archive named %s", p.Name, name).
+		WithHint("`moult restore %s --list` prints their names.", p.Name)
 }

@@ -197,7 +197,9 @@ func (f *flows) staleBelow(changed *node) (stale []decide.Stale) {
 		}
 		nearest[def.Name] = []*flowModel{m}
 		if window := f.mending(m, above, f.byNode[changed]); window != "" {
-			stale = append(stale, decide.Stale{Model: def.Name, Command: "moult build " + strings.Join(append(selection, def.Name, window), " ")})
+			stale = append(stale, decide.Stale{
+				Model: def.Name, Command: "moult build " + strings.Join(append(selection, def.Name, window), " "),
+			})
 		}
 	}
 	return stale

@@ -127,6 +127,8 @@ type Built struct {
 	ValidFrom  string         `json:"valid_from,omitempty"`
 	ValidTo    string         `json:"valid_to,omitempty"`
 	Strategy   model.Strategy `json:"strategy,omitempty"`
+	// GroupKey holds the ids of the columns that the GROUP BY of a query without a unique_key makes a key.
+	GroupKey []string `json:"group_key,omitempty"`
 	// UpdatedAt is the id of the column that a timestamp snapshot goes by, and
 	// ValidToCurrent the end that a snapshot's current versions have, unless that is NULL.
 	UpdatedAt      string `json:"updated_at,omitempty"`

@@ -163,7 +163,7 @@ func (r *restorer) unplaceable() error {
 		WithHint("Read the rows that you need with `moult query`.")
 }
 
-// placeOf gives the merge that puts staged rows back. They replace the rows with their unique_key.
+// placeOf gives the merge that puts staged rows back. They replace the rows with their key.
 // Without a key, the rows that the table lacks are added.
 func (r *restorer) placeOf(ctx context.Context, stage *session.Staged) (merge adapters.Merge, err error) {
 	columns := schema.Names(stage.Columns)
@@ -174,6 +174,11 @@ func (r *restorer) placeOf(ctx context.Context, stage *session.Staged) (merge ad
 	key := r.Next.Columns.NamesOf(r.Next.Key...)
 	if r.Next.Materialized == model.Snapshot {
 		return merge, r.unplaceable()
+	}
+	if len(key) == 0 {
+		if key, err = r.groupKey(ctx, *stage); err != nil {
+			return merge, err
+		}
 	}
 	if len(key) == 0 || r.Next.Strategy == model.Append {
 		twins := rowdiff.Set{From: stage.Name, Columns: append(slices.Clip(stage.Columns), apply.TwinColumn(r.Dialect))}
@@ -192,6 +197,21 @@ func (r *restorer) placeOf(ctx context.Context, stage *session.Staged) (merge ad
 	}
 	merge.Match, merge.Update = r.SameKey("t", "s", r.Pick(stage.Columns, key...)), r.Without(columns, key)
 	return merge, nil
+}
+
+// groupKey is the key that the query's GROUP BY proves, if it also tells the archived and the stored rows apart.
+// A total that came back beside its successor would count twice.
+func (r *restorer) groupKey(ctx context.Context, stage session.Staged) ([]string, error) {
+	key := r.Next.Columns.NamesOf(r.Next.GroupKey...)
+	if len(key) == 0 || len(r.Pick(stage.Columns, key...)) < len(r.Next.GroupKey) {
+		return nil, nil
+	}
+	for _, rows := range []string{stage.Name, r.Rows().From} {
+		if repeated, err := r.Comparer().RepeatedKey(ctx, rows, key); err != nil || repeated != "" {
+			return nil, err
+		}
+	}
+	return key, nil
 }
 
 // placeOfRemoved is placeOf for format 1, whose archives hold all rows that a write removed. Those replace
