@@ -17,8 +17,8 @@ type violation struct {
 
 // track is what the test remembers of one model, under all its names.
 type track struct {
-	// table is the name under which the model was last stored.
-	table string
+	// storedAs is the name under which the model was last stored.
+	storedAs string
 	// writers holds the definitions that may have written the table last: one, unless a build failed halfway or a
 	// restore went back. everWriters holds all that have written it.
 	writers, everWriters []model
@@ -98,14 +98,14 @@ func (w *world) changeOf(r role, was warehouse) *change {
 	c := &change{world: w, track: &w.tracks[r], m: w.project.resolved(r), was: was, now: w.stored}
 	c.before, c.after, c.built = was[c.m.name], c.now[c.m.name], w.last.built[c.m.name]
 	for _, t := range was.tables(r) {
-		if c.before == nil && c.now[t.name] == nil && (c.after != nil || t.name == c.track.table) {
+		if c.before == nil && c.now[t.name] == nil && (c.after != nil || t.name == c.storedAs) {
 			c.before = t // it has moved
 		}
 	}
 	if c.before == nil && c.after == nil && !c.built {
-		c.before, c.after = was[c.track.table], c.now[c.track.table]
+		c.before, c.after = was[c.storedAs], c.now[c.storedAs]
 	}
-	if c.before != nil && c.before.name != c.track.table {
+	if c.before != nil && c.before.name != c.storedAs {
 		c.loseTrack() // the model is back at a table that it had left
 	}
 	if w.last.verb == "build" && w.last.tried[c.m.name] && r != middle {
@@ -145,7 +145,7 @@ func (c *change) checkErrors() {
 			c.fail("unexpected "+p.code, "", "%s", p.text)
 		}
 	}
-	if c.deployed && c.last.stopped && c.last.errors != nil && c.last.command.ordinary() {
+	if c.deployed && c.last.stopped && c.last.errors != nil && c.last.ordinary() {
 		c.fail("a routine build stopped", "", "no file has changed since the last build")
 	}
 }
@@ -182,7 +182,7 @@ func (c *change) remember() {
 	c.rememberDebts()
 	c.rememberRenames()
 	if c.after != nil && c.after != c.query {
-		c.track.table = c.after.name
+		c.storedAs = c.after.name
 	}
 	switch {
 	case o.verb == "restore" && o.tried[c.m.name] && (o.ok() || o.crashed || c.wrote()):
@@ -195,7 +195,7 @@ func (c *change) remember() {
 		c.writers, c.everWriters = append(c.writers, c.m), append(c.everWriters, c.m)
 	}
 	c.rememberValues()
-	if t := c.now[archivePrefix+c.track.table+displacedSuffix]; t != nil {
+	if t := c.now[archivePrefix+c.storedAs+displacedSuffix]; t != nil {
 		for _, build := range t.builds {
 			known := func(t *table) bool { return slices.Contains(t.builds, build) }
 			if !slices.ContainsFunc(c.was.archives(c.m.role), known) {

@@ -7,7 +7,7 @@ import (
 
 // checkMove is the second promise for tables: a model under a new name has its history, unless it is declared new.
 func (c *change) checkMove() {
-	left := c.now[c.track.table]
+	left := c.now[c.storedAs]
 	asked := c.m.migrateFrom == isNew || c.last.fullRefresh
 	if c.after == nil || c.before != nil || len(left.all()) == 0 || left == c.after || asked {
 		return

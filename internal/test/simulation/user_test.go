@@ -151,7 +151,7 @@ func (w *world) waysOn() map[string]func(next *command) {
 
 // declareRenames gives a migrate_from to each column whose meaning the table also has under a name that is not in use.
 func (w *world) declareRenames(m *model, asNew bool) {
-	t, now := w.stored[w.tracks[m.role].table], w.project.resolved(m.role)
+	t, now := w.stored[w.tracks[m.role].storedAs], w.project.resolved(m.role)
 	for _, c := range now.columns {
 		for _, name := range t.holders(c.meaning) {
 			if _, used := now.named(name); used {
@@ -165,7 +165,7 @@ func (w *world) declareRenames(m *model, asNew bool) {
 }
 
 func (w *world) declareMove(m *model, asNew bool) {
-	if old := w.tracks[m.role].table; old != "" && old != m.name {
+	if old := w.tracks[m.role].storedAs; old != "" && old != m.name {
 		if m.migrateFrom = old; asNew {
 			m.migrateFrom = isNew
 		}
@@ -174,7 +174,7 @@ func (w *world) declareMove(m *model, asNew bool) {
 
 // misplaced lists the measures that are stored under a name which the query gives to another.
 func (w *world) misplaced(m model) (found []meaning) {
-	t, now := w.stored[w.tracks[m.role].table], w.project.resolved(m.role)
+	t, now := w.stored[w.tracks[m.role].storedAs], w.project.resolved(m.role)
 	for _, of := range now.measures() {
 		if holders := t.holders(of); len(holders) == 1 && holders[0] != now.nameOf(of) && !m.star {
 			if _, used := now.named(holders[0]); used {
@@ -187,7 +187,7 @@ func (w *world) misplaced(m model) (found []meaning) {
 
 // goThroughFreeNames builds once with the misplaced columns out of the way, and then declares the names that they are to get.
 func (w *world) goThroughFreeNames(m *model) {
-	t, wanted := w.stored[w.tracks[m.role].table], w.project.resolved(m.role)
+	t, wanted := w.stored[w.tracks[m.role].storedAs], w.project.resolved(m.role)
 	var moved []*column
 	for _, of := range wanted.measures() {
 		if holders := t.holders(of); len(holders) == 1 && holders[0] != wanted.nameOf(of) {
