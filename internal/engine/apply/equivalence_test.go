@@ -151,7 +151,8 @@ func TestIncrementalBuildsEqualAFullBuild(t *testing.T) {
 				}
 				w.model("loaded", names.fill(header)+names.declaration, "SELECT "+names.selectList()+` FROM __source("events")`+filter)
 				if round > 0 && random.IntN(4) == 0 {
-					w.build(decide.Options{Start: c.at(origin, -20), End: c.at(origin, now-random.IntN(6))})
+					// An update may have moved a stored key past the end, and the next build brings it back.
+					w.build(decide.Options{Start: c.at(origin, -20), End: c.at(origin, now-random.IntN(6)), AllowHistoryLoss: l.updates})
 				}
 				w.build()
 				w.want(names.fill("SELECT {id}, {part}, {at_time}, {amount} FROM loaded"), w.rows("SELECT * FROM src.events"))

@@ -23,6 +23,8 @@ type onlySyntax struct {
 
 func (d onlySyntax) Syntax() parse.Dialect { return d.syntax }
 
+func (onlySyntax) Capabilities() adapters.Capabilities { return adapters.Capabilities{} }
+
 var testAdapters = []adapters.Adapter{
 	{Name: "duckdb", Dialect: onlySyntax{}, Keys: []string{"path"}, DefaultSchema: "main"},
 	{Name: "postgres", Dialect: onlySyntax{syntax: parse.Postgres}, Keys: []string{"dsn", "password"}, DefaultSchema: "public"},
