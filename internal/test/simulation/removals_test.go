@@ -81,12 +81,15 @@ func (c *change) checkRestore() {
 	if archive == nil || !c.last.ok() || c.last.selector != c.m.name {
 		return
 	}
+	// A column that the table has dropped since stays in the archive.
+	shared := slices.DeleteFunc(slices.Concat(archive.holders(id), archive.holders(day), archive.holders(shipped)),
+		func(column string) bool { return !c.after.has(column) })
 	c.restored = nil
 	for i, e := range archive.entries(c.m) {
 		if archive.holdsDisplacedRows() && (archive.builds == nil || archive.builds[i] != c.displacedBy) {
 			continue
 		}
-		if !slices.ContainsFunc(c.stored, func(stored entry) bool { return stored.place == e.place }) {
+		if !slices.ContainsFunc(c.stored, func(stored entry) bool { return e.equalIn(stored.row, shared) }) {
 			c.fail("a restore left a row out", assertRows(c.m.name, holding(e.id, e.day), ">= 1"), "%s of %s", e, archive.name)
 		}
 		if archive.holdsDisplacedRows() {
