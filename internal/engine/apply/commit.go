@@ -35,6 +35,13 @@ func (w *Writer) commit(ctx context.Context, t *target, c change, finish func() 
 	if err != nil {
 		return err
 	}
+	if t.prepare != nil {
+		joined, err := w.corrections.forJoins(ctx, t)
+		if err != nil {
+			return err
+		}
+		effects.corrections = append(effects.corrections, joined...)
+	}
 	if !w.Can.TransactionalDDL && c.delta != "" {
 		if err := w.checks.audit(ctx, audit.Scope{Delta: c.delta, Whole: afterMerge(w.Session, t, c.merge)}); err != nil {
 			return err

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
@@ -58,6 +59,22 @@ func (cr *corrections) forChanges(ctx context.Context, changed unpaired, s span)
 		}
 	}
 	return all, nil
+}
+
+// forJoins gives each follower a correction for the old rows that the join of a split column fills.
+func (cr *corrections) forJoins(ctx context.Context, t *target) ([]state.Correction, error) {
+	var filled []string
+	for _, change := range cr.Step.Changes {
+		if change.Kind == evolve.Join {
+			filled = append(filled, "t."+cr.Quote(change.Into)+" IS NOT NULL")
+		}
+	}
+	if len(filled) == 0 || cr.Step.Cursor == "" {
+		return nil, nil
+	}
+	table := cr.rowsOf(t)
+	sides := cr.Comparer().Union(table.Where("1 = 0"), table.Where(strings.Join(filled, " OR ")))
+	return cr.forChanges(ctx, unpaired{Sides: sides, fresh: 1}, span{})
 }
 
 // PostDifferences tells the followers of a table that is replaced whole which rows are new or
