@@ -103,7 +103,12 @@ func (w *world) changeOf(r role, was warehouse) *change {
 		}
 	}
 	if c.before == nil && c.after == nil && !c.built {
-		c.before, c.after = was[c.storedAs], c.now[c.storedAs]
+		name := c.storedAs
+		// The model's next build would move a table here, and a restore goes to that one.
+		if of := archiveOf(w.last.restoredFrom); was[of] != nil && slices.Contains(modelNames[r], of) {
+			name = of
+		}
+		c.before, c.after = was[name], c.now[name]
 	}
 	if c.before != nil && c.before.name != c.storedAs {
 		c.loseTrack() // the model is back at a table that it had left

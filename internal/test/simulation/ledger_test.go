@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -106,7 +107,7 @@ func covers(t, archive *table, m model) bool {
 	stored, archived := t.entries(m), archive.entries(m)
 	if key == nil {
 		return !slices.ContainsFunc(archived, func(e entry) bool {
-			return len(where(stored, e.hasValuesOf)) < len(where(archived, e.hasValuesOf))
+			return len(where(stored, e.isPartOf)) < len(where(archived, e.hasValuesOf))
 		})
 	}
 	for _, e := range archived {
@@ -127,6 +128,12 @@ func covers(t, archive *table, m model) bool {
 		}
 	}
 	return true
+}
+
+// isPartOf reports whether another row has all of a row's values.
+func (e entry) isPartOf(other entry) bool {
+	values := slices.Collect(maps.Values(other.row))
+	return !slices.ContainsFunc(slices.Collect(maps.Values(e.row)), func(v value) bool { return !slices.Contains(values, v) })
 }
 
 // rememberValues enters what a model with history stores. What a table or view holds may go at its next build.

@@ -205,11 +205,16 @@ func (w warehouse) tables(r role) []*table {
 }
 
 func (w warehouse) archives(r role) []*table {
-	return w.matching(func(name string) bool {
-		rest, isArchive := strings.CutPrefix(name, archivePrefix)
-		of, _, _ := strings.Cut(rest, "__")
-		return isArchive && slices.Contains(modelNames[r], of)
-	})
+	return w.matching(func(name string) bool { return slices.Contains(modelNames[r], archiveOf(name)) })
+}
+
+// archiveOf is the table that an archive is named after, or empty for any other name.
+func archiveOf(name string) string {
+	rest, isArchive := strings.CutPrefix(name, archivePrefix)
+	if of, _, _ := strings.Cut(rest, "__"); isArchive {
+		return of
+	}
+	return ""
 }
 
 func (w warehouse) describe(r role) string {
