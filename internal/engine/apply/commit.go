@@ -36,11 +36,11 @@ func (w *Writer) commit(ctx context.Context, t *target, c change, finish func() 
 		return err
 	}
 	if t.prepare != nil {
-		joined, err := w.corrections.forJoins(ctx, t)
+		filled, err := w.corrections.forFilledColumns(ctx, t, refilled)
 		if err != nil {
 			return err
 		}
-		effects.corrections = append(effects.corrections, joined...)
+		effects.corrections = append(effects.corrections, filled...)
 	}
 	if !w.Can.TransactionalDDL && c.delta != "" {
 		if err := w.checks.audit(ctx, audit.Scope{Delta: c.delta, Whole: afterMerge(w.Session, t, c.merge)}); err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/rowdiff"
@@ -61,13 +62,18 @@ func (cr *corrections) forChanges(ctx context.Context, changed unpaired, s span)
 	return all, nil
 }
 
-// forJoins gives each follower a correction for the old rows that the join of a split column fills.
-func (cr *corrections) forJoins(ctx context.Context, t *target) ([]state.Correction, error) {
+// forFilledColumns gives each follower a correction for the old rows that get values in a column which the
+// table already had: by the join of a split column, or by a refill. A gained column is the follower's own to refill.
+func (cr *corrections) forFilledColumns(ctx context.Context, t *target, refill adapters.Merge) ([]state.Correction, error) {
 	var filled []string
+	refillsGaps := len(cr.Step.Returned) > 0
 	for _, change := range cr.Step.Changes {
-		if change.Kind == evolve.Join {
+		if refillsGaps = refillsGaps || change.Empty; change.Kind == evolve.Join {
 			filled = append(filled, "t."+cr.Quote(change.Into)+" IS NOT NULL")
 		}
+	}
+	if refillsGaps && !refill.Source.IsZero() {
+		filled = append(filled, cr.Matched(refill))
 	}
 	if len(filled) == 0 || cr.Step.Cursor == "" {
 		return nil, nil
