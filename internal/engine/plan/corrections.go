@@ -109,7 +109,9 @@ func (f *flows) hasModelInput(m *flowModel) bool {
 // follow makes a stored column a follower of the stored models that it is passed on from.
 func (f *flows) follow(reader flowColumn) {
 	f.walk(reader, false, map[flowColumn]bool{}, func(from flowColumn, rounded bool) {
-		if len(f.originsOf(from)) == 0 {
+		// A table may still hold corrections from a parent that has since lost its cursor.
+		relays := from.model.built.Materialized == model.Table && f.hasModelInput(from.model)
+		if !relays && len(f.originsOf(from)) == 0 {
 			return
 		}
 		follower := decide.Follower{Column: from.id, Reader: reader.model.relation, ReaderColumn: reader.id, Rounded: rounded}
