@@ -57,9 +57,10 @@ func (c *change) checkMix(column string, given meaning) {
 			continue
 		}
 		wasThere := slices.Contains(c.before.meanings(column), stored)
-		// To point a column at another input is the user's right, unless that moves an expression between names.
+		// To point a column at another input is the user's right, unless that moves an expression between names unsaid.
 		moves := c.inUse(given) || (c.inUse(stored) && c.m.index(stored) >= 0)
-		if c.m.onSchemaChange != "" || (wasThere && !moves) || slices.Contains(c.before.meanings(declared.migrateFrom), stored) ||
+		if c.m.onSchemaChange != "" || (wasThere && (!moves || declared.migrateFrom == isNew)) ||
+			slices.Contains(c.before.meanings(declared.migrateFrom), stored) ||
 			!c.always(model.keepsHistory) {
 			c.mixed = true
 			return
