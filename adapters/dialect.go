@@ -31,6 +31,8 @@ type Capabilities struct {
 	ViewsKeepColumns bool
 	// LookupsNeedIndexes means that finding a few rows of a large table takes an index.
 	LookupsNeedIndexes bool
+	// MaterializedViews means that Replace can make one.
+	MaterializedViews bool
 	// MaxNameBytes is the longest table or column name, 0 if there is no limit.
 	MaxNameBytes int
 	// MaxDecimalDigits is the greatest precision of a decimal.
@@ -121,6 +123,17 @@ type Operations interface {
 	Copy(ctx context.Context, c Conn, from, to schema.Relation) error
 	// Drop removes a table or view if it exists.
 	Drop(ctx context.Context, c Conn, relation Table) error
+	// Grant gives each privilege in grants to its roles, and takes it from all others but the owner. If grants has
+	// any entry, the privileges that it does not name are taken too. A warehouse without roles does nothing.
+	Grant(ctx context.Context, c Conn, table Table, grants map[string][]string) error
+	// Comment sets the comment of a relation, unless it is nil, and those of the columns that the relation has.
+	Comment(ctx context.Context, c Conn, table Table, comment *string, columns map[string]string) error
+	// Settle follows a user's script that may have changed the session. It undoes only what would mislead moult's own
+	// statements, and leaves the rest for the user's later ones. RunScript calls it.
+	Settle(ctx context.Context, c Conn) error
+	// ResetSession gives a session its first role, search path and time zone again, once a user's statements are over.
+	// Its transaction, locks and temporary tables stay.
+	ResetSession(ctx context.Context, c Conn) error
 	// Tidy ends a build, outside a transaction: it removes the build's leftovers from in's schema, and nothing that
 	// another build is using.
 	Tidy(ctx context.Context, c Conn, in schema.Relation, buildID string) error
@@ -139,7 +152,9 @@ const StagePrefix = "_moult_stage_"
 type Table struct {
 	Relation schema.Relation `json:"relation"`
 	View     bool            `json:"view,omitempty"`
-	Columns  []schema.Column `json:"columns,omitempty"`
+	// Materialized marks a View that stores its rows.
+	Materialized bool            `json:"materialized,omitempty"`
+	Columns      []schema.Column `json:"columns,omitempty"`
 	// Indexes lists the columns of each index and key; an expression is its text.
 	Indexes [][]string `json:"indexes,omitempty"`
 	// Constrained is set, by a Catalog whose Replace would not look for itself, for a
@@ -169,12 +184,15 @@ type Refusal struct {
 
 // Views gives the new query of a view that this build will recreate. An operation
 // turns to it when a dependent view's old query no longer fits. It may be nil.
+// The query is "" if it is not known yet: the view may then be dropped, with those over it that will be recreated too.
 type Views func(view schema.Relation) (query string, ok bool)
 
 // Replacement describes a relation to make from scratch.
 type Replacement struct {
 	Relation schema.Relation
 	View     bool
+	// Materialized makes a View that stores its rows, and has Storage's indexes.
+	Materialized bool
 	// The contents are Query's, or those of the ordinary table From, which is used up.
 	Query   string
 	From    schema.Relation
@@ -248,4 +266,6 @@ type Merge struct {
 	Sweep string
 	// Insert lists the columns written for each unmatched source row; if empty, none is.
 	Insert []string
+	// Constraints are those of the target's Storage. A warehouse that does not store one of them checks it by a query.
+	Constraints []schema.Constraint
 }

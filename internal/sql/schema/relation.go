@@ -49,10 +49,3 @@ func Names(columns []Column) []string {
 	}
 	return names
 }
-
-// Storage is how a table is laid out. A warehouse ignores what it does not have.
-type Storage struct {
-	Indexes     [][]string `json:"indexes,omitempty"`
-	PartitionBy []string   `json:"partition_by,omitempty"`
-	ClusterBy   []string   `json:"cluster_by,omitempty"`
-}
