@@ -29,8 +29,8 @@ func (h *Header) Entries() []*Node {
 	return append(slices.Clip(h.Comments), h.Block.Items...)
 }
 
-// Parse reads the header of a model's file. Only a comment that names one of
-// keys belongs to it. If the list has an error, the Header is incomplete.
+// Parse reads the header of a model's file. A comment belongs to the header only if it names one of keys. If the
+// diagnostics have an error, the Header is incomplete.
 func Parse(file *textfile.File, keys []string) (*Header, diag.List) {
 	h := headerParser{parser: parser{file: file, text: file.Text}, keys: keys, header: &Header{}}
 	h.comments()
@@ -48,10 +48,11 @@ func Parse(file *textfile.File, keys []string) (*Header, diag.List) {
 func ParseSchemas(file *textfile.File) ([]*Node, diag.List) {
 	p := parser{file: file, text: file.Text}
 	var groups []*Node
-	for p.skipBlanks(); p.peek() != 0; p.skipBlanks() {
+	for p.skipSpaceAndComments(); p.peek() != 0; p.skipSpaceAndComments() {
 		group := p.statement("SCHEMA")
 		if group == nil {
-			p.fail(p.pos, p.lineEnd(), "expected SCHEMA here", "A file under schemas/ holds SCHEMA (name x, columns (...));")
+			p.fail(p.pos, p.lineEnd(), "expected SCHEMA here",
+				"A file under schemas/ holds SCHEMA (name x, columns (...));")
 		} else if p.err == nil {
 			groups = append(groups, group)
 		}
@@ -69,13 +70,13 @@ func (p *parser) statement(keyword string) *Node {
 		return nil
 	}
 	p.pos += len(keyword)
-	if p.skipBlanks(); p.peek() != '(' {
+	if p.skipSpaceAndComments(); p.peek() != '(' {
 		p.fail(start, start+len(keyword), "expected ( after "+keyword, "Write "+keyword+" (key value, ...);")
 		return nil
 	}
 	group := p.brackets()
 	end := p.pos
-	if p.skipBlanks(); p.peek() == ';' {
+	if p.skipSpaceAndComments(); p.peek() == ';' {
 		end = p.pos + 1
 	}
 	p.pos = end
@@ -91,7 +92,7 @@ func leadingWord(text string) string {
 	return text
 }
 
-// commonLabels start many a file's banner, and only happen to be close to a key.
+// commonLabels often appear in a file's opening comment, and resemble a key only by chance.
 var commonLabels = strings.Fields("contact contacts created_at created_on created_by updated_on updated_by person")
 
 type headerParser struct {
@@ -102,7 +103,7 @@ type headerParser struct {
 }
 
 func (h *headerParser) comments() {
-	for h.skipWhiteSpace(); h.err == nil && h.atComment(); h.skipWhiteSpace() {
+	for h.skipSpace(); h.err == nil && h.atComment(); h.skipSpace() {
 		if h.peek() == '-' {
 			h.commentLine()
 		} else if !h.skipBlockComment() {
@@ -113,7 +114,7 @@ func (h *headerParser) comments() {
 
 func (h *headerParser) commentLine() {
 	h.pos += len(h.rest()) - len(strings.TrimLeft(h.rest(), "-"))
-	h.skipSpaces()
+	h.skipSpaceInLine()
 	start := h.pos
 	before, _, hasColon := strings.Cut(h.text[start:h.lineEnd()], ":")
 	name := strings.TrimRightFunc(before, isBlank)
@@ -148,6 +149,7 @@ func (h *headerParser) warnOfMissingColon(line *Node) {
 	}
 }
 
+// nearMiss warns of a comment that seems meant to set a key, and does not.
 func (h *headerParser) nearMiss(span parse.Span, why, hint string) {
 	h.diags.Add(diag.NearMissKey.Warnf("this line is only a comment: %s", why).At(h.file.Pos(span.Start, span.End)).
 		WithHint("%s", hint))
@@ -156,9 +158,9 @@ func (h *headerParser) nearMiss(span parse.Span, why, hint string) {
 func (h *headerParser) commentValue(key *Node) {
 	h.inComment = true
 	defer func() { h.inComment = false }()
-	h.skipSpaces()
+	h.skipSpaceInLine()
 	if key.Key() == "description" {
-		key.Value = h.prose()
+		key.Value = h.freeText()
 		return
 	}
 	items := h.items()
@@ -168,18 +170,19 @@ func (h *headerParser) commentValue(key *Node) {
 	case len(items) == 1 && items[0].Value == nil:
 		key.Value = items[0]
 	case len(items) > 0:
-		key.Value = &Node{Span: parse.Span{Start: items[0].Start, End: items[len(items)-1].Whole().End}, Kind: List,
-			Items: items}
+		span := parse.Span{Start: items[0].Start, End: items[len(items)-1].Whole().End}
+		key.Value = &Node{Span: span, Kind: List, Items: items}
 	}
 }
 
-// prose reads the rest of the line, and unquotes a line that is a single quoted string.
-func (h *headerParser) prose() *Node {
+// freeText reads the rest of the line, and unquotes a line that is a single quoted string.
+func (h *headerParser) freeText() *Node {
 	line := strings.TrimRightFunc(h.text[h.pos:h.lineEnd()], isBlank)
 	if c := h.peek(); c == '"' || c == '\'' {
 		end := closingQuote(line)
 		if after := strings.TrimLeftFunc(line[end:], isBlank); end > 0 && (after == "" || strings.HasPrefix(after, "--")) {
-			return &Node{Span: parse.Span{Start: h.pos, End: h.pos + end}, Kind: String, Quote: c, Text: unquote(line[:end])}
+			span := parse.Span{Start: h.pos, End: h.pos + end}
+			return &Node{Span: span, Kind: String, Quote: c, Text: unquote(line[:end])}
 		}
 	}
 	return &Node{Span: parse.Span{Start: h.pos, End: h.pos + len(line)}, Kind: String, Text: line}

@@ -148,8 +148,8 @@ func unquote(quoted string) string {
 	return strings.ReplaceAll(quoted[1:len(quoted)-1], quote+quote, quote)
 }
 
-// Locate turns a span of a scalar's Text into the span of the file's text that
-// spells it, past quotes, escapes and folded lines.
+// Locate maps a span of a scalar's Text to the span of the source that spells it, allowing for quotes, escapes and
+// folded lines.
 func (n *Node) Locate(source string, span parse.Span) parse.Span {
 	found := parse.Span{Start: n.End, End: n.End}
 	at := n.Start

@@ -126,7 +126,7 @@ func (r *Reader) Text(key Entry) string {
 	return ""
 }
 
-// Word reads text that may not be empty.
+// Word reads text that must not be empty.
 func (r *Reader) Word(key Entry) string {
 	value, ok := r.Scalar(key, "one name")
 	if !ok {
@@ -146,7 +146,8 @@ func (r *Reader) Choice(key Entry, choices ...string) string {
 	if key.Node == nil {
 		return ""
 	}
-	if value := key.Value; value != nil && value.IsScalar() && value.Value == nil && slices.Contains(choices, value.Key()) {
+	if value := key.Value; value != nil && value.IsScalar() && value.Value == nil &&
+		slices.Contains(choices, value.Key()) {
 		return value.Key()
 	}
 	d := diag.BadValue.Errorf("%s must be %s", key.Text, suggest.Choices(choices)).At(key.ValuePos())
@@ -182,7 +183,7 @@ func ParseBool(text string) (value, ok bool) {
 	return false, false
 }
 
-// Number reads a whole number that is at least least.
+// Number reads a whole number no smaller than least.
 func (r *Reader) Number(key Entry, least int) int {
 	what := "a whole number from " + strconv.Itoa(least)
 	value, ok := r.Scalar(key, what)

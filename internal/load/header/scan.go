@@ -52,17 +52,17 @@ func (p *parser) lineEnd() int {
 	return len(p.text)
 }
 
-// skipSpaces stays on its line.
-func (p *parser) skipSpaces() {
-	p.pos = len(p.text) - len(strings.TrimLeftFunc(p.rest(), func(r rune) bool { return r != '\n' && r != '\r' && isBlank(r) }))
+func (p *parser) skipSpaceInLine() {
+	blankInLine := func(r rune) bool { return r != '\n' && r != '\r' && isBlank(r) }
+	p.pos = len(p.text) - len(strings.TrimLeftFunc(p.rest(), blankInLine))
 }
 
-func (p *parser) skipWhiteSpace() { p.pos = len(p.text) - len(strings.TrimLeftFunc(p.rest(), isBlank)) }
+func (p *parser) skipSpace() { p.pos = len(p.text) - len(strings.TrimLeftFunc(p.rest(), isBlank)) }
 
-// skipBlanks skips white space and comments.
-func (p *parser) skipBlanks() {
+// skipSpaceAndComments crosses a line's end only where inComment allows it.
+func (p *parser) skipSpaceAndComments() {
 	for p.err == nil {
-		p.skipSpaces()
+		p.skipSpaceInLine()
 		switch rest := p.rest(); {
 		case strings.HasPrefix(rest, "--"):
 			p.pos = p.lineEnd()
@@ -117,7 +117,7 @@ func (p *parser) atValue() bool { return !strings.ContainsRune("\x00,;)]\r\n", r
 // item reads a value, and if it is a scalar, the value that follows it.
 func (p *parser) item() *Node {
 	node := p.value()
-	if p.skipBlanks(); node.IsScalar() && p.atValue() {
+	if p.skipSpaceAndComments(); node.IsScalar() && p.atValue() {
 		node.Value = p.valueOf(node)
 	}
 	return node
@@ -129,7 +129,7 @@ func (p *parser) valueOf(key *Node) *Node {
 		return p.sqlType()
 	}
 	value := p.value()
-	if p.skipBlanks(); value.IsScalar() && p.peek() == '(' {
+	if p.skipSpaceAndComments(); value.IsScalar() && p.peek() == '(' {
 		value.Value = p.value()
 	}
 	return value
@@ -177,7 +177,7 @@ func (p *parser) skipQuoted() {
 func (p *parser) sqlType() *Node {
 	span, depth := parse.Span{Start: p.pos, End: p.pos}, 0
 	var text strings.Builder
-	for ; p.atValue() || depth > 0 && strings.ContainsRune(",)]", rune(p.peek())); p.skipBlanks() {
+	for ; p.atValue() || depth > 0 && strings.ContainsRune(",)]", rune(p.peek())); p.skipSpaceAndComments() {
 		if p.pos > span.End {
 			text.WriteByte(' ')
 		}
@@ -229,10 +229,10 @@ func (p *parser) brackets() *Node {
 // items reads values with commas between them, and perhaps one after the last.
 func (p *parser) items() []*Node {
 	var items []*Node
-	for p.skipBlanks(); p.atValue(); p.skipBlanks() {
+	for p.skipSpaceAndComments(); p.atValue(); p.skipSpaceAndComments() {
 		item := p.item()
 		items = append(items, item)
-		p.skipBlanks()
+		p.skipSpaceAndComments()
 		if p.atValue() {
 			p.missingComma(item)
 		}
@@ -249,7 +249,8 @@ func (p *parser) items() []*Node {
 
 func (p *parser) missingComma(last *Node) {
 	next := p.value()
-	hint := "Put a comma between entries, and quotes around text that has spaces. A quote inside a string is written twice."
+	hint := "Put a comma between entries, and quotes around text that has spaces. " +
+		"A quote inside a string is written twice."
 	switch key := next.Key(); {
 	case last.Value != nil && (last.Value.Text == "=" || last.Value.Text == ":"):
 		hint = "Write a key and its value with only a space between them."

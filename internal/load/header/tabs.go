@@ -14,7 +14,7 @@ import (
 // tabWidths are the widths at which editors show a tab.
 var tabWidths = []int{2, 4, 8}
 
-// spacedText is a file's text with the blanks that YAML allows.
+// spacedText is a file's text with spaces in place of the tabs and non-breaking spaces that YAML forbids.
 type spacedText struct {
 	text string
 	// added holds, by line, the number of columns that expanding the line's tabs added.
@@ -38,9 +38,11 @@ func parseWithTabs(file *textfile.File) (*Node, diag.List) {
 			root = other
 		case !sameNesting(root, other):
 			line := slices.Min(slices.Collect(maps.Keys(spaced.added)))
-			return nil, diag.List{diag.BadSyntax.Errorf("the file is indented with tabs, and how its keys nest depends " +
-				"on a tab's width").
-				At(diag.Pos{Path: file.Path, Line: line, Col: 1, Width: 1}).WithHint("Indent with spaces.")}
+			return nil, diag.List{
+				diag.BadSyntax.Errorf("the file is indented with tabs, and how its keys nest depends on a tab's width").
+					At(diag.Pos{Path: file.Path, Line: line, Col: 1, Width: 1}).
+					WithHint("Indent with spaces."),
+			}
 		}
 	}
 	if root == nil {

@@ -28,7 +28,7 @@ func ParseYAML(file *textfile.File) (*Node, diag.List) { return parseWithTabs(fi
 
 func parseSpaced(file *textfile.File, spaced spacedText) (*Node, diag.List) {
 	root := &Node{Span: parse.Span{End: len(file.Text)}, Kind: Group, YAML: true}
-	c := yamlConverter{file: file, added: spaced.added, following: map[*yaml.Node]bool{}}
+	c := yamlConverter{file: file, added: spaced.added, expanding: map[*yaml.Node]bool{}}
 	decoder := yaml.NewDecoder(strings.NewReader(spaced.text))
 	for len(c.diags) == 0 {
 		var document yaml.Node
@@ -37,7 +37,7 @@ func parseSpaced(file *textfile.File, spaced spacedText) (*Node, diag.List) {
 		} else if err != nil {
 			return nil, diag.List{yamlError(file, spaced.text)}
 		}
-		switch top := c.convert(withoutHolders(document.Content[0])); {
+		switch top := c.convert(withoutAnchorKeys(document.Content[0])); {
 		case top == nil:
 		case top.Kind == Group:
 			root.Items = append(root.Items, top.Items...)
@@ -48,8 +48,8 @@ func parseSpaced(file *textfile.File, spaced spacedText) (*Node, diag.List) {
 	return nil, c.diags
 }
 
-// withoutHolders leaves out the keys that are there to hold anchors.
-func withoutHolders(top *yaml.Node) *yaml.Node {
+// withoutAnchorKeys leaves out the top-level keys that exist only to hold anchors.
+func withoutAnchorKeys(top *yaml.Node) *yaml.Node {
 	if top.Kind != yaml.MappingNode {
 		return top
 	}
@@ -63,8 +63,8 @@ func withoutHolders(top *yaml.Node) *yaml.Node {
 	return &rest
 }
 
-// syntaxFault gives the library's words for what is wrong with text, or "".
-func syntaxFault(text string) string {
+// syntaxError gives the YAML library's message for text, without its line number, or "".
+func syntaxError(text string) string {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		if err := decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
@@ -75,12 +75,14 @@ func syntaxFault(text string) string {
 	}
 }
 
-// yamlError looks for the first line with which the text has its fault, as the
-// library names only the line where the enclosing block starts.
+// yamlError bisects for the first line at which the text has its syntax error, because the library names only the
+// line where the enclosing block starts.
 func yamlError(file *textfile.File, text string) diag.Diagnostic {
-	message := syntaxFault(text)
+	message := syntaxError(text)
 	lines := strings.SplitAfter(textfile.UnixLines(text), "\n")
-	number := 1 + sort.Search(len(lines)-1, func(i int) bool { return syntaxFault(strings.Join(lines[:i+1], "")) == message })
+	number := 1 + sort.Search(len(lines)-1, func(i int) bool {
+		return syntaxError(strings.Join(lines[:i+1], "")) == message
+	})
 	line, offset := file.Line(number)
 	offset += len(line) - len(strings.TrimLeftFunc(line, isBlank))
 	pos := file.Pos(offset, offset)
@@ -89,15 +91,15 @@ func yamlError(file *textfile.File, text string) diag.Diagnostic {
 		message = "a value that starts with * names no anchor"
 	}
 	return diag.BadSyntax.Errorf("not valid YAML: %s", message).At(pos).
-		WithHint("Check the indentation and the brackets. Quote a value that starts with * or holds `: " +
-			"`, and inside {...} one that holds ${...}.")
+		WithHint("Check the indentation and the brackets. " +
+			"Quote a value that starts with * or holds `: `, and inside {...} one that holds ${...}.")
 }
 
 type yamlConverter struct {
 	file      *textfile.File
-	added     map[int]int
-	following map[*yaml.Node]bool
-	aliased   int
+	added     map[int]int         // as in spacedText
+	expanding map[*yaml.Node]bool // the aliases being expanded, to detect a cycle
+	aliased   int                 // counts the nodes that aliases have expanded to
 	diags     diag.List
 	// The last place found, from which the next on its line is counted.
 	line, column, offset int
@@ -109,6 +111,7 @@ func (c *yamlConverter) fail(offset int, message, hint string) {
 	}
 }
 
+// start turns a node's line and column into an offset in the file's text.
 func (c *yamlConverter) start(n *yaml.Node) int {
 	if n.Line != c.line || n.Column < c.column {
 		_, c.offset = c.file.Line(n.Line)
@@ -128,10 +131,10 @@ func (c *yamlConverter) start(n *yaml.Node) int {
 
 func (c *yamlConverter) convert(n *yaml.Node) *Node {
 	start := c.start(n)
-	if len(c.following) > 0 {
+	if len(c.expanding) > 0 {
 		c.aliased++
 	}
-	if c.following[n] || c.aliased > maxAliasedNodes {
+	if c.expanding[n] || c.aliased > maxAliasedNodes {
 		c.fail(start, "an alias holds itself, or aliases expand too far", "Write the value out.")
 	}
 	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
@@ -144,8 +147,8 @@ func (c *yamlConverter) convert(n *yaml.Node) *Node {
 	node := &Node{Span: parse.Span{Start: start, End: start}, YAML: true}
 	switch n.Kind {
 	case yaml.AliasNode:
-		c.following[n] = true
-		defer delete(c.following, n)
+		c.expanding[n] = true
+		defer delete(c.expanding, n)
 		return c.convert(n.Alias)
 	case yaml.ScalarNode:
 		c.scalar(n, node)

@@ -9,27 +9,29 @@ import (
 // dateTime is a date as it was written, perhaps with a time.
 type dateTime struct {
 	year, month, day int
-	// either means that the month and the day may be the other way round, and
-	// shortYear that the year has two digits and may be any of the three numbers.
-	either, shortYear bool
-	clock             time.Duration
-	hasClock, zoned   bool
+	// ambiguousOrder means that the month and the day may be the other way round.
+	ambiguousOrder bool
+	// shortYear means that the year has two digits, so any of the three numbers may be the year.
+	shortYear       bool
+	clock           time.Duration
+	hasClock, zoned bool
 }
 
-// in gives the moment in UTC, or false if there is no such day.
-func (m dateTime) in(monthFirst bool) (time.Time, bool) {
-	if m.either && monthFirst {
-		m.month, m.day = m.day, m.month
+// utc gives the time in UTC, or false if there is no such day.
+func (d dateTime) utc(monthFirst bool) (time.Time, bool) {
+	if d.ambiguousOrder && monthFirst {
+		d.month, d.day = d.day, d.month
 	}
-	day := time.Date(m.year, time.Month(m.month), m.day, 0, 0, 0, 0, time.UTC)
-	return day.Add(m.clock), m.year > 0 && day.Day() == m.day && int(day.Month()) == m.month
+	day := time.Date(d.year, time.Month(d.month), d.day, 0, 0, 0, 0, time.UTC)
+	return day.Add(d.clock), d.year > 0 && day.Day() == d.day && int(day.Month()) == d.month
 }
 
 // scanner takes pieces off the front of a value.
 type scanner struct{ rest string }
 
+// digits reads a run of digits, or nothing if the run is longer than most.
 func (s *scanner) digits(most int) (value, count int) {
-	if count = digitsAt(s.rest); count > most {
+	if count = leadingDigits(s.rest); count > most {
 		return 0, 0
 	}
 	for _, digit := range []byte(s.rest[:count]) {
@@ -48,6 +50,7 @@ func (s *scanner) take(prefix string) bool {
 	return found
 }
 
+// skip removes any run of the characters, and returns what it removed.
 func (s *scanner) skip(characters string) string {
 	before := s.rest
 	s.rest = strings.TrimLeft(s.rest, characters)
@@ -56,7 +59,7 @@ func (s *scanner) skip(characters string) string {
 
 // monthName reads an English month, and gives 0 if none is next.
 func (s *scanner) monthName() int {
-	for month := time.January; month <= time.December && digitsAt(s.rest) == 0; month++ {
+	for month := time.January; month <= time.December && leadingDigits(s.rest) == 0; month++ {
 		if name := month.String(); s.take(name) || month == time.September && s.take("Sept") || s.take(name[:3]) {
 			return int(month)
 		}
@@ -64,9 +67,9 @@ func (s *scanner) monthName() int {
 	return 0
 }
 
-// parseMoment reads 2026-01-31, 31/01/2026, 31 Jan 2026 and Jan 31, 2026 with any
+// parseDateTime reads 2026-01-31, 31/01/2026, 31 Jan 2026 and Jan 31, 2026 with any
 // usual separator, and a time after them. It does not check that the day exists.
-func parseMoment(text string) (m dateTime, ok bool) {
+func parseDateTime(text string) (d dateTime, ok bool) {
 	s := scanner{text}
 	var values, digits [3]int
 	var separators [2]string
@@ -75,7 +78,7 @@ func parseMoment(text string) (m dateTime, ok bool) {
 		if values[i] = s.monthName(); values[i] > 0 && named < 0 {
 			named = i
 		} else if values[i], digits[i] = s.digits(4); digits[i] == 0 || digits[i] == 3 {
-			return m, false
+			return d, false
 		}
 		if i < 2 {
 			_ = s.take("st") || s.take("nd") || s.take("rd") || s.take("th")
@@ -84,28 +87,28 @@ func parseMoment(text string) (m dateTime, ok bool) {
 	}
 	if separator := strings.TrimSpace(separators[0]); named < 0 &&
 		(separators[0] != separators[1] || len(separator) != 1 || separator == ",") {
-		return m, false
+		return d, false
 	}
 	switch {
 	case named == 2 || digits[1] == 4 || digits[0] == 4 && digits[2] == 4:
-		return m, false
+		return d, false
 	case digits[0] == 4:
-		m = dateTime{year: values[0], month: values[1], day: values[2]}
+		d = dateTime{year: values[0], month: values[1], day: values[2]}
 	case digits[2] == 1, digits[2] == 2 && named < 0 && separators[0] != "/" && digits[0]+digits[1] < 4:
-		return m, false // a version, such as 1.2.10
+		return d, false // a version, such as 1.2.10
 	case named == 0:
-		m = dateTime{year: values[2], month: values[0], day: values[1]}
+		d = dateTime{year: values[2], month: values[0], day: values[1]}
 	default:
-		m = dateTime{year: values[2], month: values[1], day: values[0], either: named < 0}
+		d = dateTime{year: values[2], month: values[1], day: values[0], ambiguousOrder: named < 0}
 	}
-	if m.shortYear = digits[0] != 4 && digits[2] == 2; m.shortYear {
-		m.year += 2000
+	if d.shortYear = digits[0] != 4 && digits[2] == 2; d.shortYear {
+		d.year += 2000
 	}
-	return m, s.rest == "" || s.skip("Tt, ") != "" && m.readClock(s.rest)
+	return d, s.rest == "" || s.skip("Tt, ") != "" && d.readClock(s.rest)
 }
 
 // readClock reads 8:30, 08:30:15.25 or 8:30 PM, and then Z, UTC or an offset.
-func (m *dateTime) readClock(text string) bool {
+func (d *dateTime) readClock(text string) bool {
 	s := scanner{text}
 	hour, hourDigits := s.digits(2)
 	if hourDigits == 0 || !s.take(":") {
@@ -133,12 +136,13 @@ func (m *dateTime) readClock(text string) bool {
 		}
 		s.skip(" ")
 	}
-	m.hasClock, m.zoned = true, s.rest != ""
+	d.hasClock, d.zoned = true, s.rest != ""
 	offset, ok := s.zone()
-	m.clock = time.Duration(hour*3600+minute*60+second)*time.Second + time.Duration(nanoseconds) - offset
+	d.clock = time.Duration(hour*3600+minute*60+second)*time.Second + time.Duration(nanoseconds) - offset
 	return ok && count == 2 && hour < 24 && minute < 60 && second < 60
 }
 
+// zone reads the rest of the value as a time zone. No zone counts as UTC.
 func (s *scanner) zone() (offset time.Duration, ok bool) {
 	if _ = s.take("Z") || s.take("UTC") || s.take("GMT"); s.rest == "" {
 		return 0, true

@@ -45,27 +45,27 @@ func CheckDateFormat(format string) error {
 	return nil
 }
 
-// parse reads a value by the format, or if it fits no better, in a form that leaves no doubt.
-func (f dateFormat) parse(text string) (m dateTime, ok bool) {
+// parse reads a value by the format, or failing that, in any form that is unambiguous.
+func (f dateFormat) parse(text string) (d dateTime, ok bool) {
 	if f.text == "" {
-		return parseMoment(text)
+		return parseDateTime(text)
 	}
 	t, err := strftime.Parse(f.text, text)
 	if err == nil {
-		m.clock = t.Sub(time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC))
-		m.hasClock, m.zoned, ok = f.hasClock, f.zoned, t.Nanosecond()%1000 == 0
+		d.clock = t.Sub(time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC))
+		d.hasClock, d.zoned, ok = f.hasClock, f.zoned, t.Nanosecond()%1000 == 0
 	} else if colon := strings.IndexByte(text, ':'); colon > 0 && !f.hasClock {
 		// A format for dates also reads the timestamps beside them.
 		cut := strings.LastIndexAny(text[:colon], " T")
 		t, err = strftime.Parse(f.text, strings.TrimRight(text[:max(cut, 0)], ", "))
-		ok = err == nil && m.readClock(text[cut+1:])
+		ok = err == nil && d.readClock(text[cut+1:])
 	}
 	if ok {
-		m.year, m.month, m.day = t.Year(), int(t.Month()), t.Day()
-		return m, true
+		d.year, d.month, d.day = t.Year(), int(t.Month()), t.Day()
+		return d, true
 	}
-	if m, ok = parseMoment(text); m.either || m.shortYear {
-		m = dateTime{} // a date, but in no form that the format allows
+	if d, ok = parseDateTime(text); d.ambiguousOrder || d.shortYear {
+		d = dateTime{} // a date, but in no form that the format allows
 	}
-	return m, ok
+	return d, ok
 }

@@ -39,6 +39,6 @@ func (in *inspection) checkText(raw io.Reader) error {
 			return fault.WithHint("Its byte order mark names that encoding. Save it all as UTF-8.")
 		}
 		return fault.WithHint("Save it as UTF-8, or set encoding to the IANA name of the encoding that it has, "+
-			"such as windows-1252, shift_jis or utf-16le.%s", f.setting("encoding: NAME"))
+			"such as windows-1252, shift_jis or utf-16le.%s", f.settingHint("encoding: NAME"))
 	}
 }

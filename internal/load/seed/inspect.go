@@ -34,6 +34,7 @@ func (f *File) read(open func() (io.ReadCloser, error), use func(io.Reader) erro
 	return use(raw)
 }
 
+// inspection is the state of one call of Inspect.
 type inspection struct {
 	model.SeedLayout
 	file  *File
@@ -78,15 +79,15 @@ func (in *inspection) findTypes(raw io.Reader) error {
 		return err
 	}
 	names.fields = slices.Clone(names.fields)
-	tallies, err := in.columns(names)
+	stats, err := in.columns(names)
 	if err != nil {
 		return err
 	}
 	var last record
 	var quotes quoting
 	rows.keep = func(fields []field) bool { return hasEmptyText(in.Columns, fields) }
-	for _, t := range tallies {
-		in.Columns = append(in.Columns, t.SeedColumn)
+	for _, c := range stats {
+		in.Columns = append(in.Columns, c.SeedColumn)
 	}
 	for format := newDateFormat(f.DateFormat); ; in.Rows++ {
 		row, err := rows.next()
@@ -99,67 +100,72 @@ func (in *inspection) findTypes(raw io.Reader) error {
 		}
 		last = record{fields: append(last.fields[:0], row.fields...)}
 		in.Revised = in.Revised || !slices.ContainsFunc(row.fields, field.filled)
-		for _, t := range tallies {
-			value := &row.fields[t.Field]
-			in.Revised = in.Revised || t.revised(value)
+		for _, c := range stats {
+			value := &row.fields[c.Field]
+			in.Revised = in.Revised || c.revised(value)
 			if value.text = value.trimmed(); value.text == "" {
 				continue
 			}
 			quotes.add(value)
-			if !t.Verbatim {
-				t.add(value, format)
+			if !c.Verbatim {
+				c.add(value, format)
 			}
 		}
 	}
-	in.warnOfTotal(last, tallies)
-	quotes.bareValues = quotes.bareValues || len(tallies) == 1 && !names.fields[tallies[0].Field].quoted
-	j := typeInferrer{file: f, delimiter: in.Delimiter, quotesMeanText: quotes.meanText(tallies)}
-	j.types(tallies)
-	in.diags.Add(j.diags...)
-	for i, t := range tallies {
-		in.Columns[i] = t.SeedColumn
+	in.warnOfTotal(last, stats)
+	quotes.bareValues = quotes.bareValues || len(stats) == 1 && !names.fields[stats[0].Field].quoted
+	inf := typeInferrer{file: f, delimiter: in.Delimiter, quotesMeanText: quotes.meanText(stats)}
+	inf.types(stats)
+	in.diags.Add(inf.diags...)
+	for i, c := range stats {
+		in.Columns[i] = c.SeedColumn
 	}
 	return nil
 }
 
-func (in *inspection) columns(names record) ([]*tally, error) {
-	f, syntax := in.file, in.file.Dialect
-	var tallies []*tally
+// columns makes empty statistics for each named column of the header, with its declared type if it has one.
+func (in *inspection) columns(names record) ([]*columnStats, error) {
+	f, dialect := in.file, in.file.Dialect
+	var stats []*columnStats
 	var stored []string
-	byKey := map[string]*tally{}
+	byKey := map[string]*columnStats{}
 	for i, name := range names.fields {
 		if !name.filled() {
 			continue
 		}
 		id := header.Name(strings.Join(strings.FieldsFunc(name.text, isBlank), " "))
-		t := &tally{SeedColumn: model.SeedColumn{Name: syntax.Stored(id.Name, id.Quoted), Field: i}, delimiter: in.Delimiter}
-		if first := byKey[syntax.Key(t.Name)]; first != nil {
-			return nil, diag.BadSeed.Errorf("columns %d and %d are both named %s", first.Field+1, i+1, t.Name).
+		c := &columnStats{
+			SeedColumn: model.SeedColumn{Name: dialect.Stored(id.Name, id.Quoted), Field: i},
+			delimiter:  in.Delimiter,
+		}
+		if first := byKey[dialect.Key(c.Name)]; first != nil {
+			return nil, diag.BadSeed.Errorf("columns %d and %d are both named %s", first.Field+1, i+1, c.Name).
 				At(f.atField(name)).WithHint("Rename one of the two.")
 		}
-		byKey[syntax.Key(t.Name)], tallies, stored = t, append(tallies, t), append(stored, t.Name)
+		byKey[dialect.Key(c.Name)], stats, stored = c, append(stats, c), append(stored, c.Name)
 	}
 	for _, declared := range f.Declared {
-		t := byKey[syntax.Key(declared.Name)]
-		if t == nil {
+		c := byKey[dialect.Key(declared.Name)]
+		if c == nil {
 			return nil, diag.BadSeed.Errorf("the seed's YAML entry gives a type to %s, and the file has no such column",
-				declared.Name).At(f.at(names.line)).
+				declared.Name).
+				At(f.at(names.line)).
 				WithHint("%s", suggest.Column(declared.Name, stored))
 		}
-		t.declared, t.Verbatim = &declared.Type, isText(declared.Type)
+		c.declared, c.Verbatim = &declared.Type, isText(declared.Type)
 	}
-	return tallies, nil
+	return stats, nil
 }
 
 func (in *inspection) checkRow(row, names record) error {
 	f := in.file
 	const hint = "Put a value in double quotes if it holds the delimiter. If the header is on another line, set `skip`."
-	switch stray := row.stray(names); {
-	case stray >= 0 && stray < len(names.fields):
+	switch unnamed := row.firstUnnamed(names); {
+	case unnamed >= 0 && unnamed < len(names.fields):
 		return diag.BadSeed.Errorf("column %d has the value %s, and no name in the header on line %d",
-			stray+1, show(row.fields[stray].text), names.line).
-			At(f.atField(row.fields[stray])).WithHint("Name the column, or remove it.")
-	case stray >= 0 || len(row.fields) < names.width():
+			unnamed+1, quoteValue(row.fields[unnamed].text), names.line).
+			At(f.atField(row.fields[unnamed])).WithHint("Name the column, or remove it.")
+	case unnamed >= 0 || len(row.fields) < names.width():
 		return diag.BadSeed.Errorf("the header on line %d has %s, and this row has %s when split at %q",
 			names.line, diag.Count(names.width(), "name"), diag.Count(len(row.fields), "value"), in.Delimiter).
 			At(f.at(row.line)).WithHint(hint)

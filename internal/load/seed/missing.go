@@ -9,13 +9,13 @@ import (
 
 // Names of types that have no Kind of their own.
 var (
-	textName     = regexp.MustCompile(`(?i)^[a-z ]*(char|character|varying|text)2? *(\(\w+\))?$`)
-	wordlessName = regexp.MustCompile(`(?i)^(uuid|uniqueidentifier|time|timetz|interval|jsonb?)\b`)
+	textTypeName       = regexp.MustCompile(`(?i)^[a-z ]*(char|character|varying|text)2? *(\(\w+\))?$`)
+	structuredTypeName = regexp.MustCompile(`(?i)^(uuid|uniqueidentifier|time|timetz|interval|jsonb?)\b`)
 )
 
 // isText reports whether a declared type is text, as CHAR(2) and NVARCHAR are too.
 func isText(t schema.Type) bool {
-	return t.Kind == schema.Text || t.Kind == schema.Other && textName.MatchString(t.Text)
+	return t.Kind == schema.Text || t.Kind == schema.Other && textTypeName.MatchString(t.Text)
 }
 
 // isNullWord reports whether text is what programs export for a missing number or date.
@@ -32,13 +32,13 @@ func isNullWord(text string) bool {
 func isNullIn(t schema.Type, text string) bool {
 	switch text {
 	case "NA", "N/A", "n/a":
-		return t.Kind != schema.Other || wordlessName.MatchString(t.Text)
+		return t.Kind != schema.Other || structuredTypeName.MatchString(t.Text)
 	}
 	return isNullWord(text)
 }
 
-// hasEmptyText reports whether a row of blanks has a value in quotes. Where "" would
-// be NULL, its quotes show an empty row from a program that quotes every cell.
+// hasEmptyText reports whether a row of blanks counts as data, because a value in it is quoted. A "" in a column
+// where it would be NULL shows an empty row instead, from a program that quotes every cell.
 func hasEmptyText(columns []model.SeedColumn, fields []field) bool {
 	found := false
 	for _, column := range columns {
@@ -54,16 +54,16 @@ func hasEmptyText(columns []model.SeedColumn, fields []field) bool {
 	return found
 }
 
-// revised reports whether the first SeedRules read a cell otherwise: as NULL, or without its blanks.
-func (t *tally) revised(value *field) bool {
+// revised reports whether version 1 of model.SeedRules read a cell differently: as NULL, or trimmed.
+func (c *columnStats) revised(value *field) bool {
 	switch {
-	case t.declared == nil:
+	case c.declared == nil:
 		return false
-	case t.Verbatim && value.quoted && value.text == "":
+	case c.Verbatim && value.quoted && value.text == "":
 		return true
-	case t.declared.Kind != schema.Other:
+	case c.declared.Kind != schema.Other:
 		return false
 	}
 	text := value.trimmed()
-	return isNullWord(text) && (t.Verbatim || !isNullIn(*t.declared, text)) || t.Verbatim && text != value.text
+	return isNullWord(text) && (c.Verbatim || !isNullIn(*c.declared, text)) || c.Verbatim && text != value.text
 }

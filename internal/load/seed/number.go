@@ -7,20 +7,20 @@ import (
 	"unicode/utf8"
 )
 
-// number is a value as one convention of writing numbers reads it.
+// number is a value as read with one decimal sign.
 type number struct {
 	negative                  bool
 	whole, fraction, exponent string
 	// groups counts the separators of thousands, and separator is the one used.
 	groups    int
 	separator rune
-	// code marks what is seldom a quantity: 007, +4930123456 or 12E3.
+	// code marks what is more likely an identifier than a quantity: 007, +4930123456 or 12E3.
 	code bool
 }
 
 const groupSeparators = " '\u2019\u00a0\u202f\u2009"
 
-func digitsAt(text string) int {
+func leadingDigits(text string) int {
 	n := 0
 	for n < len(text) && text[n]-'0' <= 9 {
 		n++
@@ -38,7 +38,7 @@ func parseNumber(text string, decimalComma bool) (n number, ok bool) {
 	if n.negative = sign == '-' || sign == '\u2212'; n.negative || sign == '+' {
 		text = text[size:]
 	}
-	first := digitsAt(text)
+	first := leadingDigits(text)
 	n.whole, text = text[:first], text[first:]
 	for last := 3; first > 0; {
 		separator, size := utf8.DecodeRuneInString(text)
@@ -49,7 +49,7 @@ func parseNumber(text string, decimalComma bool) (n number, ok bool) {
 			break
 		}
 		// India groups by two before the last three digits.
-		last = digitsAt(text[size:])
+		last = leadingDigits(text[size:])
 		if first > 3 || n.whole[0] == '0' || last != 3 && (last != 2 || separator != ',') ||
 			n.groups > 0 && separator != n.separator {
 			return n, false
@@ -58,13 +58,13 @@ func parseNumber(text string, decimalComma bool) (n number, ok bool) {
 		n.groups, n.separator = n.groups+1, separator
 	}
 	if after, found := strings.CutPrefix(text, point); found {
-		if n.fraction, text = after[:digitsAt(after)], after[digitsAt(after):]; n.fraction == "" {
+		if n.fraction, text = after[:leadingDigits(after)], after[leadingDigits(after):]; n.fraction == "" {
 			return n, false
 		}
 	}
 	if len(text) > 1 && text[0]|0x20 == 'e' {
 		digits := strings.TrimLeft(text[1:2], "+-") + text[2:]
-		if digits == "" || len(digits) > 3 || digitsAt(digits) < len(digits) || len(digits) == 3 && digits > "290" {
+		if digits == "" || len(digits) > 3 || leadingDigits(digits) < len(digits) || len(digits) == 3 && digits > "290" {
 			return n, false
 		}
 		n.code = text[0] == 'E' && len(digits) == len(text)-1 && n.fraction == ""
@@ -92,13 +92,13 @@ func (n number) String() string {
 	return text
 }
 
-// A DOUBLE gives back any number of sureDoubleDigits, and some of up to maxDoubleDigits.
+// Every number of up to sureDoubleDigits digits round-trips through a DOUBLE, and some of up to maxDoubleDigits do.
 const (
 	sureDoubleDigits = 15
 	maxDoubleDigits  = 17
 )
 
-// fitsDouble reports whether a DOUBLE gives back the digits that were written.
+// fitsDouble reports whether the digits that were written round-trip through a DOUBLE.
 func (n number) fitsDouble() bool {
 	if len(n.whole)+len(n.fraction) <= sureDoubleDigits {
 		return true
@@ -108,15 +108,15 @@ func (n number) fitsDouble() bool {
 		return false
 	}
 	value, err := strconv.ParseFloat(n.String(), 64)
-	printsSo := func(precision int) bool {
+	printsSameDigits := func(precision int) bool {
 		mantissa, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(value), 'e', precision, 64), "e")
 		return strings.TrimRight(strings.Replace(mantissa, ".", "", 1), "0") == strings.TrimRight(digits, "0")
 	}
 	// Programs write a DOUBLE with the fewest digits that tell it apart, or with a fixed number of them.
-	return err == nil && (printsSo(-1) || printsSo(len(digits)-1))
+	return err == nil && (printsSameDigits(-1) || printsSameDigits(len(digits)-1))
 }
 
-// isDecorated reports whether text is a number but for a currency, a percent sign or an accountant's minus.
+// isDecorated reports whether text is a number but for a currency sign, a percent sign or an accountant's minus.
 func isDecorated(text string) bool {
 	return isNumber(strings.Trim(text, "$€£¥₹%()-\u2212 \u00a0\u202f"))
 }

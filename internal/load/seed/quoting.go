@@ -13,10 +13,10 @@ func (q *quoting) add(value *field) {
 
 // meanText reports whether quotes that a number does not need mark it as text. They
 // do not in a file that quotes every value, or all the numbers of several columns.
-func (q quoting) meanText(tallies []*tally) bool {
+func (q quoting) meanText(stats []*columnStats) bool {
 	quoted := 0
-	for _, t := range tallies {
-		if t.overquoted.count > 0 && t.notNumbers.count == 0 {
+	for _, c := range stats {
+		if c.needlessQuotes.count > 0 && c.notNumbers.count == 0 {
 			quoted++
 		}
 	}

@@ -19,7 +19,7 @@ const maxRecordSize = 16 << 20
 type field struct {
 	text   string
 	quoted bool
-	// It starts on the line of this number and text, at this offset.
+	// The field starts at offset in source, which is the text of the line numbered line.
 	line   int
 	source string
 	offset int
@@ -28,7 +28,7 @@ type field struct {
 func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' }
 
 func (f field) trimmed() string {
-	if n := len(f.text); n == 0 || f.text[0]-'!' < 94 && f.text[n-1]-'!' < 94 {
+	if n := len(f.text); n == 0 || f.text[0]-'!' < 94 && f.text[n-1]-'!' < 94 { // both ends are visible ASCII
 		return f.text
 	}
 	return strings.TrimFunc(f.text, isBlank)
@@ -60,7 +60,7 @@ type records struct {
 	file      *File
 	lines     *bufio.Scanner
 	delimiter string
-	// padding may stand before a quote.
+	// padding holds the blanks that may precede an opening quote.
 	padding string
 	// line and source are the number and the text of the last line read.
 	line   int
@@ -103,7 +103,8 @@ func (r *records) nextLine() (string, error) {
 	case err == nil:
 		return "", io.EOF
 	case errors.Is(err, bufio.ErrTooLong):
-		return "", diag.OverLimit.Errorf("a row is longer than %d MiB", maxRecordSize>>20).At(r.file.at(r.line + 1)).
+		return "", diag.OverLimit.Errorf("a row is longer than %d MiB", maxRecordSize>>20).
+			At(r.file.at(r.line + 1)).
 			WithHint("Check that the file is CSV, with a line end after each row.")
 	default:
 		return "", r.file.unreadable(err)
@@ -146,7 +147,8 @@ func (r *records) split(rest string) (err error) {
 			f.text = before
 		} else if strings.TrimFunc(before, isBlank) != "" {
 			return diag.BadSeed.Errorf("a quoted value has text after its closing quote").At(r.file.atField(f)).
-				WithHint(`Write a quote inside a value twice, as in "a ""big"" box". A quote left open on an earlier line has this effect too.`)
+				WithHint(`Write a quote inside a value twice, as in "a ""big"" box". ` +
+					`A quote left open on an earlier line has this effect too.`)
 		}
 		r.fields = append(r.fields, f)
 	}

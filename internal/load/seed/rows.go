@@ -84,8 +84,8 @@ func plainForm(c *model.SeedColumn, text string, format dateFormat) (string, boo
 		n, ok := parseNumber(text, c.DecimalComma)
 		return n.String(), ok
 	case isTime(kind):
-		m, ok := format.parse(text)
-		t, exists := m.in(c.MonthFirst)
+		d, ok := format.parse(text)
+		t, exists := d.utc(c.MonthFirst)
 		if kind == schema.Date {
 			return t.Format(time.DateOnly), ok && exists
 		}

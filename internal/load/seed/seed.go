@@ -17,7 +17,7 @@ import (
 // MaxSize is the size of the largest seed, in bytes.
 const MaxSize = 256 << 20
 
-// File is a seed's file, with what this package does to it.
+// File is a model.SeedFile with this package's methods.
 type File model.SeedFile
 
 // Reader reads seeds for the engine.
@@ -36,14 +36,15 @@ func (Reader) Rows(f *model.SeedFile, layout model.SeedLayout, open func() (io.R
 
 func (f *File) at(line int) diag.Pos { return diag.Pos{Path: f.Path, Line: line, Col: 1} }
 
-// setting tells how to set a key of the seed's YAML entry.
-func (f *File) setting(line string) string {
+// settingHint is the end of a hint: the seed's YAML entry with one more line.
+func (f *File) settingHint(line string) string {
 	name := strings.TrimSuffix(path.Base(f.Path), path.Ext(f.Path))
 	return "\nIn a file such as seeds/seeds.yml:\n  seeds:\n    - name: " + yamlText(name) + "\n      " + line
 }
 
-func (f *File) asText(column string) string {
-	return f.setting("columns: [{name: " + yamlText(column) + ", data_type: VARCHAR}]")
+// asTextHint is the settingHint that declares a column as text.
+func (f *File) asTextHint(column string) string {
+	return f.settingHint("columns: [{name: " + yamlText(column) + ", data_type: VARCHAR}]")
 }
 
 var plainWord = regexp.MustCompile(`^\pL[\pL\d_]*$`)

@@ -11,7 +11,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 )
 
-// The delimiter and the header are judged on the start of the file.
+// The delimiter and the header are detected from the start of the file.
 const (
 	sampleBytes   = 1 << 20
 	sampleRecords = 200
@@ -20,7 +20,7 @@ const (
 
 var delimiters = []string{",", ";", "\t", "|"}
 
-// shape is one way to see a table in the sample.
+// shape is a candidate layout of the sample: a delimiter and a header row.
 type shape struct {
 	delimiter string
 	// rows starts with the header.
@@ -35,8 +35,8 @@ func (s shape) skip() int { return s.rows[0].line - 1 }
 func findShape(f *File, sample string) (delimiter string, skip int, err error) {
 	candidates := delimiters
 	// Excel reads and writes a first line that names the delimiter.
-	if named, ok := strings.CutPrefix(strings.Trim(sample[:max(strings.IndexAny(sample, "\r\n"), 0)], `"`), "sep="); ok &&
-		len(named) == 1 {
+	firstLine := sample[:max(strings.IndexAny(sample, "\r\n"), 0)]
+	if named, ok := strings.CutPrefix(strings.Trim(firstLine, `"`), "sep="); ok && len(named) == 1 {
 		candidates, skip = []string{named}, 1
 	}
 	if f.Delimiter != "" {
@@ -58,8 +58,8 @@ func findShape(f *File, sample string) (delimiter string, skip int, err error) {
 	case len(shapes) > 1 && shapes[1].fit == 1 && shapes[0].skip() == shapes[1].skip():
 		return "", 0, diag.AmbiguousSeed.Errorf("both %q and %q split every row evenly",
 			shapes[0].delimiter, shapes[1].delimiter).
-			At(f.at(shapes[0].skip()+1)).WithHint("Set the delimiter.%s",
-			f.setting("delimiter: "+strconv.Quote(shapes[1].delimiter)))
+			At(f.at(shapes[0].skip()+1)).
+			WithHint("Set the delimiter.%s", f.settingHint("delimiter: "+strconv.Quote(shapes[1].delimiter)))
 	case len(shapes) > 0:
 		if best = shapes[0]; len(candidates) > 1 && f.Skip == nil {
 			if err := best.checkTitle(f, readSample(f, sample, best.delimiter, skip), lines); err != nil {
@@ -70,7 +70,7 @@ func findShape(f *File, sample string) (delimiter string, skip int, err error) {
 		// Reading the file says whether it is empty or has a broken quote.
 		return candidates[0], skip, nil
 	default:
-		for f.Skip == nil && len(lines) > 1 && lines[0].isProse() {
+		for f.Skip == nil && len(lines) > 1 && lines[0].isSpacedComment() {
 			lines = lines[1:]
 		}
 		best = shape{rows: lines}
@@ -79,18 +79,18 @@ func findShape(f *File, sample string) (delimiter string, skip int, err error) {
 		}
 	}
 	if f.Skip == nil {
-		err = best.settleHeader(f)
+		err = best.resolveHeader(f)
 	}
 	return best.delimiter, best.skip(), err
 }
 
-// readSample stops at a broken quote, which may only mean that the delimiter is another.
+// readSample stops at a broken quote, which may only mean that this delimiter is the wrong one.
 func readSample(f *File, sample, delimiter string, skip int) []record {
 	var rows []record
 	for r := newRecords(f, strings.NewReader(sample), delimiter, skip); len(rows) < sampleRecords; {
 		row, err := r.next()
 		if err != nil && !errors.Is(err, io.EOF) && len(rows) > 0 {
-			// It stands as a row that fits nothing.
+			// The broken row counts as one that fits no header.
 			return append(rows, record{line: r.line})
 		} else if err != nil {
 			break
@@ -120,8 +120,8 @@ func (r record) width() int {
 	return n
 }
 
-// stray gives the first field that has a value and no name, or -1.
-func (r record) stray(names record) int {
+// firstUnnamed gives the index of the first field that has a value and no name in the header, or -1.
+func (r record) firstUnnamed(names record) int {
 	for i, f := range r.fields {
 		if (i >= len(names.fields) || !names.fields[i].filled()) && f.filled() {
 			return i
@@ -133,15 +133,15 @@ func (r record) stray(names record) int {
 func newShape(delimiter string, rows []record) shape {
 	fitting := 0
 	for _, row := range rows[1:] {
-		if len(row.fields) >= rows[0].width() && row.stray(rows[0]) < 0 {
+		if len(row.fields) >= rows[0].width() && row.firstUnnamed(rows[0]) < 0 {
 			fitting++
 		}
 	}
 	return shape{delimiter, rows, float64(fitting+1) / float64(len(rows))}
 }
 
-// tableShape looks for a header of several names. Rows of one value above it are
-// a title; longer ones only if the header is plain to see.
+// tableShape looks for a header of several names. Rows of one value above the header are a title; longer rows are a
+// title only if the header is unmistakable.
 func tableShape(f *File, delimiter string, rows []record) (shape, bool) {
 	first := slices.IndexFunc(rows, func(r record) bool { return r.filled() > 1 })
 	if first < 0 || first > maxTitleRows || first > 0 && f.Skip != nil {
@@ -159,7 +159,7 @@ func tableShape(f *File, delimiter string, rows []record) (shape, bool) {
 		})
 		later := newShape(delimiter, rows[i:])
 		if titled && later.fit == 1 && rows[i].filled() > 1 && !rows[i].hasData() &&
-			(rows[i].afterGap || rows[i-1].isComment() || later.headsData()) {
+			(rows[i].afterGap || rows[i-1].isComment() || later.hasHeaderOverData()) {
 			return later, true
 		}
 	}
@@ -173,9 +173,9 @@ func (r record) isComment() bool {
 	return len(r.fields) > 0 && strings.HasPrefix(r.fields[0].text, "#")
 }
 
-// isData reports whether a value is one that no column is named by.
+// isData reports whether text is a number, a date or a boolean, and so unlikely to name a column.
 func isData(text string) bool {
-	_, isDate := parseMoment(text)
+	_, isDate := parseDateTime(text)
 	_, isBool := parseBool(text, false)
 	return isNumber(text) || isDate || isBool
 }
@@ -189,8 +189,8 @@ func (r record) startsWithData() bool {
 	return i >= 0 && isData(r.fields[i].trimmed())
 }
 
-// headsData reports whether the first row is all text, and one column below it all numbers or dates.
-func (s shape) headsData() bool {
+// hasHeaderOverData reports whether the first row is all text, and one column below it all numbers or dates.
+func (s shape) hasHeaderOverData() bool {
 	if len(s.rows) < 2 || s.rows[0].hasData() {
 		return false
 	}

@@ -15,8 +15,8 @@ func (r record) isName() bool {
 	return !slices.ContainsFunc(r.fields, func(f field) bool { return f.filled() && header.Name(f.trimmed()).Quoted })
 }
 
-// isProse is stricter than isComment: #tags may be the header of one column.
-func (r record) isProse() bool {
+// isSpacedComment is stricter than isComment, because #tags may be the header of one column.
+func (r record) isSpacedComment() bool {
 	return len(r.fields) > 0 && (r.fields[0].text == "#" || strings.HasPrefix(r.fields[0].text, "# "))
 }
 
@@ -30,7 +30,7 @@ func (f *File) declares(r record) bool {
 // checkTitle refuses to skip a line that may be the header of one column, whose values
 // all hold the delimiter. rows is the sample split at the delimiter, and lines unsplit.
 func (s shape) checkTitle(f *File, rows, lines []record) error {
-	first := slices.IndexFunc(rows, func(r record) bool { return !r.isProse() })
+	first := slices.IndexFunc(rows, func(r record) bool { return !r.isSpacedComment() })
 	if first < 0 || rows[first].line >= s.rows[0].line || len(rows[first].fields) != 1 {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (s shape) checkTitle(f *File, rows, lines []record) error {
 	// Any one of these signs of a title also turns up in files of one column.
 	title, signs := rows[first], 0
 	setApart := s.rows[0].afterGap && (len(s.rows) == 1 || !s.rows[1].afterGap)
-	for _, sign := range []bool{setApart, !title.isName(), s.headsData()} {
+	for _, sign := range []bool{setApart, !title.isName(), s.hasHeaderOverData()} {
 		if sign {
 			signs++
 		}
@@ -54,36 +54,36 @@ func (s shape) checkTitle(f *File, rows, lines []record) error {
 		hint    = "Set skip to %d if the file has one column. If the line is a title, set skip to %d or delimiter to %q.%s"
 	)
 	return diag.AmbiguousSeed.Errorf(message, title.line, s.delimiter).At(f.at(title.line)).
-		WithHint(hint, title.line-1, s.skip(), s.delimiter, f.setting("skip: "+strconv.Itoa(title.line-1)))
+		WithHint(hint, title.line-1, s.skip(), s.delimiter, f.settingHint("skip: "+strconv.Itoa(title.line-1)))
 }
 
-// settleHeader deals with a title as wide as the table, and with a file that has no header.
-func (s *shape) settleHeader(f *File) error {
+// resolveHeader deals with a title as wide as the table, and with a file that has no header.
+func (s *shape) resolveHeader(f *File) error {
 	names := s.rows[0]
 	if len(s.rows) > 2 && !f.declares(names) {
 		below := shape{s.delimiter, s.rows[1:], s.fit}
 		// An empty row after every row sets nothing apart.
 		setApart := s.rows[1].afterGap && !s.rows[2].afterGap
 		switch single := names.filled() == 1; {
-		case below.headsData() && setApart && (single || !names.isName()):
+		case below.hasHeaderOverData() && setApart && (single || !names.isName()):
 			*s = below
-			return s.settleHeader(f)
-		case below.headsData() && (setApart || single), setApart && single && !s.rows[1].hasData():
+			return s.resolveHeader(f)
+		case below.hasHeaderOverData() && (setApart || single), setApart && single && !s.rows[1].hasData():
 			return diag.AmbiguousSeed.Errorf("line %d may be the header, or a title above the header on line %d",
 				names.line, s.rows[1].line).At(f.at(names.line)).
 				WithHint("Set skip to the number of lines above the header: %d or %d.%s", s.skip(), below.skip(),
-					f.setting("skip: "+strconv.Itoa(below.skip())))
+					f.settingHint("skip: "+strconv.Itoa(below.skip())))
 		}
 	}
 	// Years and months may name columns, though hardly the first.
 	fractions := slices.ContainsFunc(names.fields, func(f field) bool {
-		_, isDate := parseMoment(f.trimmed())
+		_, isDate := parseDateTime(f.trimmed())
 		return isData(f.trimmed()) && strings.ContainsAny(f.text, ".,") && !isDate
 	})
 	if names.startsWithData() || fractions {
 		return diag.AmbiguousSeed.Errorf("the first row looks like data, and a seed needs a header").At(f.at(names.line)).
 			WithHint("Add a row of column names. If these are the names, say so with skip.%s",
-				f.setting("skip: "+strconv.Itoa(s.skip())))
+				f.settingHint("skip: "+strconv.Itoa(s.skip())))
 	}
 	return nil
 }

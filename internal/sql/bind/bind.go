@@ -30,7 +30,7 @@ type boundCTE struct {
 }
 
 // Bind parses a query and resolves its names. The catalog may be nil. The error is
-// a *sqlparse.Error; a name that resolves to nothing is none, and has a Ref with no Column.
+// a *parse.Error. An unresolved name is not an error: it gets a Ref with no Column.
 func Bind(sql string, d parse.Dialect, catalog Catalog) (*Binding, error) {
 	query, err := parse.Parse(sql, d)
 	if err != nil {
@@ -39,14 +39,17 @@ func Bind(sql string, d parse.Dialect, catalog Catalog) (*Binding, error) {
 	b := &binder{Binding: &Binding{Query: query}, dialect: d, catalog: catalog, ctes: map[*parse.CTE]*boundCTE{}}
 	b.Output = b.query(query, nil, nil)
 	if b.columns > maxColumns {
-		return nil, &parse.Error{Offset: query.Start, Message: "the query's stars expand to more than a million columns"}
+		return nil, &parse.Error{
+			Offset:  query.Start,
+			Message: "the query's stars expand to more than a million columns",
+		}
 	}
 	slices.SortStableFunc(b.Refs, func(x, y *Ref) int { return cmp.Compare(x.Name.Start, y.Name.Start) })
 	return b.Binding, nil
 }
 
-// affordable counts more columns, and gives them unless the query has too many already.
-func (b *binder) affordable(columns []*Column) []*Column {
+// withinLimit counts columns against maxColumns. It returns them, or nil once the limit is passed.
+func (b *binder) withinLimit(columns []*Column) []*Column {
 	if b.columns += len(columns); b.columns > maxColumns {
 		return nil
 	}
@@ -106,7 +109,7 @@ func (b *binder) cte(cte *parse.CTE) *Relation {
 		}
 	}
 	if bound.output == nil { // CTEs that read each other
-		return &Relation{invent: func(string) *Column { return &Column{} }}
+		return &Relation{makeAssumed: func(string) *Column { return &Column{} }}
 	}
 	return bound.output
 }
@@ -123,27 +126,27 @@ func (b *binder) cteColumns(cte *parse.CTE, output *Relation) *Relation {
 	return renamed
 }
 
-// copyColumns gives dst a column for each of src's, the first of them under new names.
+// copyColumns gives dst a column for each of src's. The leading columns are renamed to names.
 func (b *binder) copyColumns(dst, src *Relation, names []parse.Ident, owner *Source) {
 	replaced := 0
 	for i, name := range names {
-		column := b.name(&Column{Source: owner, From: present(src.at(i))}, name)
+		column := b.name(&Column{Source: owner, From: nonNil(src.at(i))}, name)
 		if column.From == nil {
-			column.Reads = src.Columns[min(src.placed, len(src.Columns)):]
+			column.Reads = src.Columns[min(src.certainPrefix, len(src.Columns)):]
 		}
 		replaced += len(column.From)
 		dst.Columns = append(dst.Columns, column)
 	}
-	rest := b.affordable(src.Columns[replaced:])
+	rest := b.withinLimit(src.Columns[replaced:])
 	copies := make([]Column, len(rest))
 	for i, column := range rest {
 		copies[i] = Column{Name: column.Name, key: column.key, Source: owner, NameFrom: column, From: rest[i : i+1 : i+1]}
 		dst.Columns = append(dst.Columns, &copies[i])
 	}
 	if src.Open() {
-		dst.placed = max(src.placed, len(names))
-		dst.invent = func(name string) *Column {
-			column := passOn(present(src.assume(name, b.dialect)))
+		dst.certainPrefix = max(src.certainPrefix, len(names))
+		dst.makeAssumed = func(name string) *Column {
+			column := passThrough(nonNil(src.assume(name, b.dialect)))
 			if column != nil {
 				column.Source = owner
 			}
@@ -190,18 +193,18 @@ func (b *binder) setOperation(set *parse.SetOperation, outer *Scope, cte *parse.
 }
 
 func (b *binder) mergeByPosition(output, next *Relation) {
-	for i, column := range b.affordable(output.Columns) {
+	for i, column := range b.withinLimit(output.Columns) {
 		if from := next.at(i); from != nil && output.at(i) != nil {
 			column.From = append(column.From, from)
 		} else { // behind a star over unknown columns, the same name is the likeliest partner
-			column.Reads = append(column.Reads, present(next.Column(column.Name, b.dialect))...)
+			column.Reads = append(column.Reads, nonNil(next.Column(column.Name, b.dialect))...)
 		}
 	}
-	if earlier := output.invent; earlier != nil {
-		output.invent = func(name string) *Column {
+	if earlier := output.makeAssumed; earlier != nil {
+		output.makeAssumed = func(name string) *Column {
 			column := earlier(name)
 			if column != nil {
-				column.Reads = append(column.Reads, present(next.Column(name, b.dialect))...)
+				column.Reads = append(column.Reads, nonNil(next.Column(name, b.dialect))...)
 			}
 			return column
 		}
@@ -209,16 +212,16 @@ func (b *binder) mergeByPosition(output, next *Relation) {
 }
 
 func (b *binder) mergeByName(output, next *Relation) {
-	for _, column := range b.affordable(output.Columns) {
-		column.From = append(column.From, present(next.Column(column.Name, b.dialect))...)
+	for _, column := range b.withinLimit(output.Columns) {
+		column.From = append(column.From, nonNil(next.Column(column.Name, b.dialect))...)
 	}
 	for _, column := range next.Columns {
 		if len(output.named(column.key)) == 0 {
-			output.Columns = append(output.Columns, passOn(present(column, output.assume(column.Name, b.dialect))))
+			output.Columns = append(output.Columns, passThrough(nonNil(column, output.assume(column.Name, b.dialect))))
 		}
 	}
 	if next.Open() {
-		output.openWith(func(name string) *Column { return passOn(present(next.assume(name, b.dialect))) })
+		output.openWith(func(name string) *Column { return passThrough(nonNil(next.assume(name, b.dialect))) })
 	}
 }
 

@@ -9,14 +9,14 @@ import (
 
 // Table is a stored relation, as a Catalog describes it.
 type Table struct {
-	// Name is the catalog's own name for it, which binding only carries.
+	// Name is the catalog's own name for the table. Binding does not interpret it.
 	Name string
-	// Qualifiers holds the dotted names, in stored spelling, that a use of it without an alias
-	// goes by beside the one written: orders in SELECT orders.id FROM ref("orders").
+	// Qualifiers holds the dotted names, in stored spelling, that may qualify the table's columns
+	// when it has no alias, besides the name as written: orders in SELECT orders.id FROM ref("orders").
 	Qualifiers [][]string
 	// Columns holds stored spellings, in order.
 	Columns []string
-	// Open means that it may have other columns too. An unknown table is open and has no Columns.
+	// Open means that the table may have other columns too. An unknown table is open and has no Columns.
 	Open bool
 }
 
@@ -49,10 +49,10 @@ type Scope struct {
 
 	row    Relation // the known columns that a bare name or a star can reach
 	clause parse.Clause
-	// lastResort marks a scope that a derived table sees although it does not say LATERAL.
-	lastResort bool
-	aggregated map[*Column]bool // outputs that hold an aggregate
-	symbols    []parse.Ident    // of MATCH_RECOGNIZE, which all stand for its input
+	// implicitLateral marks a scope that a derived table sees although it does not say LATERAL.
+	implicitLateral bool
+	aggregated      map[*Column]bool // outputs that hold an aggregate
+	patternSymbols  []parse.Ident    // the pattern variables of MATCH_RECOGNIZE, which all stand for its input
 }
 
 // Aggregates reports whether an output of the scope holds a common aggregate function.
@@ -79,7 +79,7 @@ type Column struct {
 	// Source is the FROM item that the column belongs to. Source is nil for an output and for
 	// the column that USING or NATURAL merges.
 	Source *Source
-	// Stored means that it is the column of Source.Table with this Name.
+	// Stored marks the column of Source.Table with this Name.
 	Stored bool
 	// Assumed means that the column is known only from a reference to an open relation.
 	Assumed bool
@@ -93,19 +93,19 @@ type Column struct {
 	// NameFrom is the column from which this column inherits its name, and so any rename.
 	NameFrom *Column
 
-	// From holds the columns that it passes on unchanged: several for a set
+	// From holds the columns that this one passes through unchanged: several for a set
 	// operation, a merged column or an uncertain reference.
 	From []*Column
-	// Reads holds the columns that it is computed from.
+	// Reads holds the columns that this one is computed from.
 	Reads []*Column
 
 	key       string
 	confirmed bool // Assumed, and some reference could mean nothing else
-	rivalled  bool // Assumed, and some reference could mean something else
+	ambiguous bool // Assumed, and some reference could mean something else
 }
 
 // Doubtful reports whether every reference that assumed c could mean another column instead.
-func (c *Column) Doubtful() bool { return c.rivalled && !c.confirmed }
+func (c *Column) Doubtful() bool { return c.ambiguous && !c.confirmed }
 
 // Root follows NameFrom to the column that first had this name.
 func (c *Column) Root() *Column {
@@ -148,8 +148,8 @@ type Role uint8
 // The roles.
 const (
 	Read       Role = iota
-	UsingLeft       // a name in USING gives two Refs with one span
-	UsingRight      //
+	UsingLeft       // a name in USING, as a column of the left side
+	UsingRight      // the same name and span, as a column of the right side
 	Excluded        // in a star's EXCLUDE or EXCEPT list
 	Replaced        // the name after AS in a star's REPLACE list
 	Renamed         // the name before AS in a star's RENAME list
@@ -167,12 +167,12 @@ type Ref struct {
 	// Item is set when the reference is the whole expression of a select list's entry.
 	Item *parse.Item
 
-	// Column is what it reads, and nil if nothing in scope has the name.
+	// Column is what the reference reads, and nil if nothing in scope has the name.
 	Column *Column
-	// Rivals holds what else it could read: a table in scope has unknown columns, or the name is ambiguous.
+	// Rivals holds the other candidates, if the name is ambiguous or a table in scope has unknown columns.
 	Rivals []*Column
-	// Shadowed is set where an input and an output have this name and the clause
-	// can see both: Shadowed is whichever of the two Column is not. Engines differ on which wins.
+	// Shadowed is set where the clause can see both an input and an output of this name.
+	// Column is the one that wins in this dialect, and Shadowed the other. Engines differ on which wins.
 	Shadowed *Column
 }
 
@@ -203,7 +203,7 @@ const (
 	NaturalJoin                     // Columns holds those of both sides
 	ByName                          // UNION BY NAME: Columns holds the outputs of every branch
 	Reshaped                        // PIVOT, UNPIVOT and MATCH_RECOGNIZE: Columns holds the input's
-	NameAsText                      // IDENTIFIER('amount') turns text into a name, and DuckDB's alias(amount) a name into text
+	NameAsText                      // names used as text or made from it: DuckDB's alias(amount), IDENTIFIER('amount')
 )
 
 // Implicit is a place that reads columns without naming them.

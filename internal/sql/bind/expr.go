@@ -7,6 +7,7 @@ import (
 	"github.com/moult/moult/internal/sql/parse"
 )
 
+// readsOf binds an expression and gives the columns that it reads.
 func (b *binder) readsOf(e parse.Expr, scope *Scope) []*Column {
 	first := len(b.reads)
 	b.expr(e, scope)
@@ -27,7 +28,7 @@ func (b *binder) expr(e parse.Expr, scope *Scope) {
 		b.reference(e.Parts, scope, Read, false)
 	case *parse.Operation:
 		if e.Operator == parse.Position {
-			b.reads = append(b.reads, b.affordable(scope.row.Columns)...)
+			b.reads = append(b.reads, b.withinLimit(scope.row.Columns)...)
 		}
 		b.exprs(e.Operands, scope)
 	case *parse.Call:
@@ -57,9 +58,9 @@ func (b *binder) subquery(query *parse.Query, scope *Scope) *Relation {
 	return output
 }
 
-// aggregateFunctions need not be complete: it only settles names that would else count as contested.
-var aggregateFunctions = strings.Fields(`SUM COUNT AVG MIN MAX MEDIAN ANY_VALUE ARRAY_AGG STRING_AGG LISTAGG BOOL_AND BOOL_OR
-	COUNT_IF COUNTIF STDDEV VARIANCE MIN_BY MAX_BY ARG_MIN ARG_MAX APPROX_COUNT_DISTINCT`)
+// aggregateFunctions need not be complete: it only resolves names that would otherwise count as ambiguous.
+var aggregateFunctions = strings.Fields(`SUM COUNT AVG MIN MAX MEDIAN ANY_VALUE ARRAY_AGG STRING_AGG LISTAGG
+	BOOL_AND BOOL_OR COUNT_IF COUNTIF STDDEV VARIANCE MIN_BY MAX_BY ARG_MIN ARG_MAX APPROX_COUNT_DISTINCT`)
 
 func (b *binder) call(call *parse.Call, scope *Scope) {
 	function := call.Function()

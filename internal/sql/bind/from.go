@@ -7,10 +7,10 @@ import (
 	"github.com/moult/moult/internal/sql/parse"
 )
 
-// side marks where a run of joined tables begins in a scope.
-type side struct{ column, source int }
+// joinStart marks where a run of joined tables begins in a scope.
+type joinStart struct{ column, source int }
 
-func (s *Scope) end() side { return side{len(s.row.Columns), len(s.Sources)} }
+func (s *Scope) end() joinStart { return joinStart{len(s.row.Columns), len(s.Sources)} }
 
 func (b *binder) joins(joins []*parse.Join, scope *Scope) {
 	left := scope.end()
@@ -39,11 +39,11 @@ func (b *binder) joins(joins []*parse.Join, scope *Scope) {
 func (s *Scope) setRow(columns []*Column) { s.row.Columns, s.row.index = columns, nil }
 
 // usingPairs gives the columns, from both sides, that each name of USING or NATURAL joins.
-func (b *binder) usingPairs(join *parse.Join, scope *Scope, left, right side) (pairs [][]*Column) {
+func (b *binder) usingPairs(join *parse.Join, scope *Scope, left, right joinStart) (pairs [][]*Column) {
 	if len(join.Using) == 0 && join.Natural.End == 0 {
 		return nil
 	}
-	row := b.affordable(scope.row.Columns)
+	row := b.withinLimit(scope.row.Columns)
 	if row == nil && len(scope.row.Columns) > 0 {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (b *binder) usingPairs(join *parse.Join, scope *Scope, left, right side) (p
 		if known := row.named(b.dialect.Key(name)); len(known) > 0 {
 			return known
 		}
-		return b.assumptions(name, &Scope{Sources: sources})
+		return b.assumeInOpenSources(name, &Scope{Sources: sources})
 	}
 	for _, name := range join.Using {
 		l := &Ref{Name: name, Clause: parse.InJoin, Role: UsingLeft, Scope: scope}
@@ -78,11 +78,11 @@ func (b *binder) usingPairs(join *parse.Join, scope *Scope, left, right side) (p
 
 // mergeColumns puts one column in the place of each pair: where the left one stood
 // on DuckDB, and elsewhere before the others of the join.
-func (b *binder) mergeColumns(pairs [][]*Column, scope *Scope, left side) {
+func (b *binder) mergeColumns(pairs [][]*Column, scope *Scope, left joinStart) {
 	merged := map[*Column]*Column{}
 	row := slices.Clone(scope.row.Columns[:left.column])
 	for _, pair := range pairs {
-		column := passOn(pair)
+		column := passThrough(pair)
 		for _, member := range pair {
 			merged[member] = nil
 		}
@@ -136,8 +136,8 @@ func (b *binder) derived(node *parse.Table, scope *Scope) *Relation {
 	if !node.Lateral && b.dialect != parse.DuckDB {
 		return b.query(node.Query, scope.Parent, nil)
 	}
-	scope.lastResort = !node.Lateral
-	defer func() { scope.lastResort = false }()
+	scope.implicitLateral = !node.Lateral
+	defer func() { scope.implicitLateral = false }()
 	return b.query(node.Query, scope, nil)
 }
 
@@ -186,7 +186,7 @@ func (b *binder) storedColumns(relation *Relation, source *Source) {
 		relation.Columns[i] = &columns[i]
 	}
 	if source.Table.Open {
-		relation.invent = func(string) *Column { return &Column{Source: source, Stored: true} }
+		relation.makeAssumed = func(string) *Column { return &Column{Source: source, Stored: true} }
 	}
 }
 
@@ -209,7 +209,7 @@ func (b *binder) generatedColumns(source *Source, reads []*Column) {
 func (b *binder) reshape(node *parse.Table, outer *Scope) *Relation {
 	r, scope := node.Reshape, newScope(outer)
 	b.table(r.Input, scope)
-	scope.clause, scope.symbols = parse.InFrom, r.Symbols
+	scope.clause, scope.patternSymbols = parse.InFrom, r.Symbols
 	b.Implicit = append(b.Implicit, &Implicit{Kind: Reshaped, Span: node.Span, Clause: parse.InFrom, Scope: scope,
 		Columns: scope.row.Columns, Open: len(scope.openSources()) > 0})
 	firstRead := len(b.reads)
@@ -225,9 +225,9 @@ func (b *binder) reshape(node *parse.Table, outer *Scope) *Relation {
 		output.Columns = append(output.Columns, b.computed(key, &parse.Item{}, scope))
 	}
 	if len(r.GroupBy) == 0 && r.Kind != parse.Opaque {
-		for _, column := range b.affordable(scope.row.Columns) {
+		for _, column := range b.withinLimit(scope.row.Columns) {
 			if !consumed[column] {
-				output.Columns = append(output.Columns, passOn([]*Column{column}))
+				output.Columns = append(output.Columns, passThrough([]*Column{column}))
 			}
 		}
 	}

@@ -11,18 +11,18 @@ type precedence uint8
 
 const (
 	inputAlways  precedence = iota // in every engine
-	inputFirst                     // in this one, as far as is documented
+	inputFirst                     // in this dialect, as far as its documentation says
 	outputFirst                    // likewise
 	outputAlways                   // in every engine
 )
 
 // visibleOutputs finds the outputs with a key, if the clause being bound can see them.
-// Of several, one engine takes the first, another the last, and a third none.
-func (b *binder) visibleOutputs(scope *Scope, key string, alone bool) ([]*Column, precedence) {
+// It gives them all, because engines differ: one takes the first, another the last, and a third refuses.
+func (b *binder) visibleOutputs(scope *Scope, key string, wholeTerm bool) ([]*Column, precedence) {
 	if scope.Select == nil {
-		return b.setOutputs(scope.Output, key), outputAlways
+		return b.setOperationOutputs(scope.Output, key), outputAlways
 	}
-	order, visible := b.precedenceIn(scope.clause, alone)
+	order, visible := b.precedenceIn(scope.clause, wholeTerm)
 	if !visible {
 		return nil, inputAlways
 	}
@@ -34,8 +34,8 @@ func (b *binder) visibleOutputs(scope *Scope, key string, alone bool) ([]*Column
 	return outputs, order
 }
 
-// setOutputs finds the columns of a set operation that have a name in any branch, as DuckDB does.
-func (b *binder) setOutputs(output *Relation, key string) (found []*Column) {
+// setOperationOutputs finds the columns of a set operation that have a name in any branch, as DuckDB does.
+func (b *binder) setOperationOutputs(output *Relation, key string) (found []*Column) {
 	if found = output.named(key); len(found) > 0 {
 		return found
 	}
@@ -45,12 +45,12 @@ func (b *binder) setOutputs(output *Relation, key string) (found []*Column) {
 		}
 	}
 	if found == nil {
-		return present(output.assume(key, b.dialect))
+		return nonNil(output.assume(key, b.dialect))
 	}
 	return found
 }
 
-func (b *binder) precedenceIn(clause parse.Clause, alone bool) (order precedence, visible bool) {
+func (b *binder) precedenceIn(clause parse.Clause, wholeTerm bool) (order precedence, visible bool) {
 	d := b.dialect
 	strict := d == parse.Postgres || d == parse.TSQL // aliases are seen only as whole terms
 	switch clause {
@@ -62,9 +62,9 @@ func (b *binder) precedenceIn(clause parse.Clause, alone bool) (order precedence
 		if d == parse.BigQuery {
 			return outputFirst, true
 		}
-		return inputAlways, !strict || alone && d == parse.Postgres
+		return inputAlways, !strict || wholeTerm && d == parse.Postgres
 	case parse.InOrder, parse.InDistinct:
-		if alone {
+		if wholeTerm {
 			return outputAlways, true
 		}
 		if d == parse.Databricks && !b.inAggregate {

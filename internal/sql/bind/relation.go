@@ -9,18 +9,18 @@ type Relation struct {
 	// Scopes holds, for a query's output, the SELECT of each branch.
 	Scopes []*Scope
 
-	// invent gives the column that an open relation would have under a name, or nil if it can have none.
-	invent  func(name string) *Column
-	assumed map[string]*Column
-	// placed counts the leading columns whose positions are certain, once it is open.
-	placed int
-	index  map[string][]*Column
+	// makeAssumed gives the column that an open relation would have under a name, or nil if it can have none.
+	makeAssumed func(name string) *Column
+	assumed     map[string]*Column
+	// certainPrefix counts the leading columns of an open relation whose positions are certain.
+	certainPrefix int
+	index         map[string][]*Column
 	// indexed counts the columns in index.
 	indexed int
 }
 
-// Open reports whether it may have columns beyond Columns.
-func (r *Relation) Open() bool { return r.invent != nil }
+// Open reports whether the relation may have columns beyond Columns.
+func (r *Relation) Open() bool { return r.makeAssumed != nil }
 
 // Column finds a column by its stored name. An open relation assumes that an unknown column exists.
 func (r *Relation) Column(name string, d parse.Dialect) *Column {
@@ -57,14 +57,16 @@ func (r *Relation) named(key string) (found []*Column) {
 	return found[:len(found):len(found)]
 }
 
+// assume gives the column that an open relation is assumed to have under a name: the same column at each call, or
+// nil if there can be none.
 func (r *Relation) assume(name string, d parse.Dialect) *Column {
-	if r.invent == nil {
+	if r.makeAssumed == nil {
 		return nil
 	}
 	key := d.Key(name)
 	column, asked := r.assumed[key]
 	if !asked {
-		if column = r.invent(name); column != nil {
+		if column = r.makeAssumed(name); column != nil {
 			column.Name, column.key, column.Assumed = name, key, true
 		}
 		if r.assumed == nil {
@@ -75,33 +77,34 @@ func (r *Relation) assume(name string, d parse.Dialect) *Column {
 	return column
 }
 
-// openWith adds one more way in which the relation may have unknown columns, at its present end.
-func (r *Relation) openWith(invent func(name string) *Column) {
-	earlier := r.invent
+// openWith opens the relation after its last known column. If it is open already, an assumed column may come from
+// either origin.
+func (r *Relation) openWith(makeAssumed func(name string) *Column) {
+	earlier := r.makeAssumed
 	if earlier == nil {
-		r.invent, r.placed = invent, len(r.Columns)
+		r.makeAssumed, r.certainPrefix = makeAssumed, len(r.Columns)
 		return
 	}
-	r.invent = func(name string) *Column { return passOn(present(earlier(name), invent(name))) }
+	r.makeAssumed = func(name string) *Column { return passThrough(nonNil(earlier(name), makeAssumed(name))) }
 }
 
 // at gives the column at a position, if that is certain.
 func (r *Relation) at(i int) *Column {
-	if i >= len(r.Columns) || r.Open() && i >= r.placed {
+	if i >= len(r.Columns) || r.Open() && i >= r.certainPrefix {
 		return nil
 	}
 	return r.Columns[i]
 }
 
-// passOn makes a column that has the values of all of from and the name of the first. It gives nil for none.
-func passOn(from []*Column) *Column {
+// passThrough makes a column that has the values of all of from and the name of the first. It gives nil for none.
+func passThrough(from []*Column) *Column {
 	if len(from) == 0 {
 		return nil
 	}
 	return &Column{Name: from[0].Name, key: from[0].key, NameFrom: from[0], From: from}
 }
 
-func present(columns ...*Column) (found []*Column) {
+func nonNil(columns ...*Column) (found []*Column) {
 	for _, column := range columns {
 		if column != nil {
 			found = append(found, column)

@@ -8,14 +8,14 @@ import (
 
 func (b *binder) stored(id parse.Ident) string { return b.dialect.Stored(id.Name, id.Quoted) }
 
-// reference binds a dotted name. alone says that the name is a whole term of its clause, as in ORDER BY total.
-func (b *binder) reference(parts []parse.Ident, scope *Scope, role Role, alone bool) {
+// reference binds a dotted name. wholeTerm says that the name is a whole term of its clause, as in ORDER BY total.
+func (b *binder) reference(parts []parse.Ident, scope *Scope, role Role, wholeTerm bool) {
 	if len(b.lambdaNames) > 0 && slices.Contains(b.lambdaNames, b.dialect.NameKey(parts[0])) {
 		return
 	}
 	ref := &Ref{Name: parts[0], Clause: scope.clause, Role: role, Scope: scope}
 	if !b.resolveQualified(ref, parts, scope) && !b.resolveAliasPrefix(ref, parts) {
-		b.resolveBare(ref, alone && len(parts) == 1)
+		b.resolveBare(ref, wholeTerm && len(parts) == 1)
 		if b.readsWholeRow(ref, parts) && ref.Column == nil {
 			return
 		}
@@ -28,7 +28,7 @@ func (b *binder) reference(parts []parse.Ident, scope *Scope, role Role, alone b
 
 // resolveQualified looks for a table's name at the head of parts, the longest first.
 func (b *binder) resolveQualified(ref *Ref, parts []parse.Ident, scope *Scope) bool {
-	var lacking int // the length of a qualifier that names a table without the column
+	var unmatched int // the length of a qualifier that names a table without the column
 	for ; scope != nil && len(parts) > 1; scope = scope.Parent {
 		for n := min(len(parts)-1, 4); n > 0; n-- {
 			for _, source := range scope.Sources {
@@ -43,17 +43,17 @@ func (b *binder) resolveQualified(ref *Ref, parts []parse.Ident, scope *Scope) b
 					ref.choose([]*Column{column})
 					return true
 				}
-				lacking = n
+				unmatched = n
 			}
 		}
 		if len(scope.row.named(b.dialect.NameKey(parts[0]))) > 0 {
 			return false // a struct column
 		}
 	}
-	if lacking > 0 {
-		ref.Qualifier, ref.Name = parts[:lacking], parts[lacking]
+	if unmatched > 0 {
+		ref.Qualifier, ref.Name = parts[:unmatched], parts[unmatched]
 	}
-	return lacking > 0
+	return unmatched > 0
 }
 
 // resolveAliasPrefix binds DuckDB's alias.total, which means the output even where an input has the name.
@@ -78,7 +78,7 @@ func (b *binder) isElement(source *Source) bool {
 }
 
 func (b *binder) isNamed(source *Source, qualifier []parse.Ident) bool {
-	for _, symbol := range source.Scope.symbols {
+	for _, symbol := range source.Scope.patternSymbols {
 		if len(qualifier) == 1 && b.dialect.SameName(qualifier[0], symbol) {
 			return true
 		}
@@ -93,8 +93,9 @@ func (b *binder) isNamed(source *Source, qualifier []parse.Ident) bool {
 	if source.Table != nil {
 		for _, name := range source.Table.Qualifiers {
 			tail := name[max(len(name)-len(qualifier), 0):]
-			if slices.EqualFunc(tail, qualifier,
-				func(stored string, part parse.Ident) bool { return b.dialect.Key(stored) == b.dialect.NameKey(part) }) {
+			if slices.EqualFunc(tail, qualifier, func(stored string, part parse.Ident) bool {
+				return b.dialect.Key(stored) == b.dialect.NameKey(part)
+			}) {
 				return true
 			}
 		}
@@ -127,28 +128,28 @@ func (b *binder) readsWholeRow(ref *Ref, parts []parse.Ident) bool {
 		return false
 	}
 	if source.Node.Alias.Present() && source.Node.Kind != parse.FunctionTable {
-		ref.Column, ref.Rivals = nil, nil // an unknown column may share its table's name, and hardly its alias
+		ref.Column, ref.Rivals = nil, nil // an unknown column may share its table's name, but hardly its alias
 	}
 	b.Implicit = append(b.Implicit, &Implicit{Kind: WholeRow, Span: parts[0].Span, Clause: ref.Clause, Scope: ref.Scope,
 		Columns: source.Columns, Open: source.Open(), Source: source})
 	if ref.Column == nil {
-		b.reads = append(b.reads, b.affordable(source.Columns)...)
+		b.reads = append(b.reads, b.withinLimit(source.Columns)...)
 	}
 	return true
 }
 
 // resolveBare walks outwards until a scope is known to have the name. Each open
 // table on the way might have it too.
-func (b *binder) resolveBare(ref *Ref, alone bool) {
+func (b *binder) resolveBare(ref *Ref, wholeTerm bool) {
 	name := b.stored(ref.Name)
 	key := b.dialect.Key(name)
 	var candidates []*Column
-	for scope := ref.Scope; scope != nil; scope, alone = scope.Parent, false {
-		if scope.lastResort && len(candidates) > 0 {
+	for scope := ref.Scope; scope != nil; scope, wholeTerm = scope.Parent, false {
+		if scope.implicitLateral && len(candidates) > 0 {
 			continue
 		}
 		inputs := scope.known(key)
-		outputs, precedence := b.visibleOutputs(scope, key, alone)
+		outputs, precedence := b.visibleOutputs(scope, key, wholeTerm)
 		var output *Column
 		if len(outputs) > 0 {
 			output = outputs[0]
@@ -157,17 +158,17 @@ func (b *binder) resolveBare(ref *Ref, alone bool) {
 		case output != nil && (precedence == outputAlways || precedence == outputFirst):
 			if candidates = append(candidates, outputs...); len(inputs) > 0 {
 				ref.Shadowed = inputs[0]
-			} else if precedence == outputFirst && !passesAssumption(output) {
-				candidates = append(candidates, b.assumptions(name, scope)...)
+			} else if precedence == outputFirst && !isAssumedInput(output) {
+				candidates = append(candidates, b.assumeInOpenSources(name, scope)...)
 			}
 		case len(inputs) > 0:
 			if candidates = append(candidates, inputs...); precedence == inputFirst {
 				ref.Shadowed = shadowing(outputs, inputs[0])
 			}
-		case output != nil && !passesAssumption(output):
-			candidates = append(append(candidates, outputs...), b.assumptions(name, scope)...)
+		case output != nil && !isAssumedInput(output):
+			candidates = append(append(candidates, outputs...), b.assumeInOpenSources(name, scope)...)
 		default:
-			candidates = append(candidates, b.assumptions(name, scope)...)
+			candidates = append(candidates, b.assumeInOpenSources(name, scope)...)
 			continue
 		}
 		break
@@ -175,7 +176,7 @@ func (b *binder) resolveBare(ref *Ref, alone bool) {
 	ref.choose(candidates)
 }
 
-// shadowing picks an output that has an input's name, and prefers an output that is more than that input.
+// shadowing picks an output that has an input's name, and prefers one that does more than pass the input through.
 func shadowing(outputs []*Column, input *Column) (picked *Column) {
 	for _, picked = range outputs {
 		if len(picked.From) != 1 || picked.From[0] != input {
@@ -185,11 +186,12 @@ func shadowing(outputs []*Column, input *Column) (picked *Column) {
 	return picked
 }
 
-// passesAssumption reports whether an output is just an assumed input under the same name.
-func passesAssumption(output *Column) bool {
+// isAssumedInput reports whether an output is just an assumed input under the same name.
+func isAssumedInput(output *Column) bool {
 	return len(output.From) > 0 && output.From[0].Assumed && output.From[0].key == output.key
 }
 
+// choose makes the first candidate the Column, and the others its Rivals.
 func (r *Ref) choose(candidates []*Column) {
 	if len(candidates) == 0 {
 		return
@@ -200,15 +202,15 @@ func (r *Ref) choose(candidates []*Column) {
 		return
 	}
 	r.Rivals = candidates[1:]
-	doubt(candidates)
+	markAmbiguous(candidates)
 }
 
-// doubt marks assumed columns, and the columns behind them, as ambiguous.
-func doubt(columns []*Column) {
+// markAmbiguous marks assumed columns, and the columns behind them, as ambiguous.
+func markAmbiguous(columns []*Column) {
 	for _, column := range columns {
-		if column.Assumed && !column.rivalled {
-			column.rivalled = true
-			doubt(column.From)
+		if column.Assumed && !column.ambiguous {
+			column.ambiguous = true
+			markAmbiguous(column.From)
 		}
 	}
 }
@@ -236,7 +238,7 @@ func (s *Scope) openSources() (open []*Source) {
 	return open
 }
 
-func (b *binder) assumptions(name string, scope *Scope) (columns []*Column) {
+func (b *binder) assumeInOpenSources(name string, scope *Scope) (columns []*Column) {
 	for _, source := range scope.openSources() {
 		if column := source.assume(name, b.dialect); column != nil {
 			columns = append(columns, column)

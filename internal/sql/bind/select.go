@@ -113,7 +113,8 @@ func (b *binder) computed(e parse.Expr, item *parse.Item, scope *Scope) *Column 
 	return column
 }
 
-// namingExpr strips what does not affect a column's default name: on two warehouses, a cast.
+// namingExpr strips what does not affect a column's default name: parentheses, and on PostgreSQL and Databricks also
+// casts.
 func (b *binder) namingExpr(e parse.Expr) parse.Expr {
 	for {
 		e = parse.Unwrap(e)

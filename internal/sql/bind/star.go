@@ -11,8 +11,8 @@ type starEdits struct {
 	named []*Column
 }
 
-// reach notes what a star covers, or gives nil if its qualifier is a struct and no table.
-func (b *binder) reach(star *parse.Star, kind ImplicitKind, scope *Scope) *Implicit {
+// recordStar records what a star covers, or gives nil if its qualifier names a struct and not a table.
+func (b *binder) recordStar(star *parse.Star, kind ImplicitKind, scope *Scope) *Implicit {
 	use := &Implicit{Kind: kind, Span: star.Span, Clause: scope.clause, Scope: scope, Star: star}
 	if len(star.Qualifier) == 0 {
 		use.Columns, use.Open = scope.row.Columns, len(scope.openSources()) > 0
@@ -27,7 +27,7 @@ func (b *binder) reach(star *parse.Star, kind ImplicitKind, scope *Scope) *Impli
 
 // expandStar appends a star's columns to the scope's output. It gives false for the star of a struct.
 func (b *binder) expandStar(star *parse.Star, item *parse.Item, scope *Scope) bool {
-	use := b.reach(star, Star, scope)
+	use := b.recordStar(star, Star, scope)
 	if use == nil {
 		return false
 	}
@@ -56,18 +56,18 @@ func (b *binder) expandStar(star *parse.Star, item *parse.Item, scope *Scope) bo
 			var from []*Column
 			for _, source := range sources {
 				if input := source.assume(name, b.dialect); edits.replaced[input] == nil && !edits.renamed[input].Present() {
-					from = append(from, present(expand(input))...)
+					from = append(from, nonNil(expand(input))...)
 				}
 			}
 			if len(from) > 1 {
 				for _, column := range from {
-					doubt(column.From)
+					markAmbiguous(column.From)
 				}
 			}
-			return passOn(from)
+			return passThrough(from)
 		})
 	}
-	for _, inputs := range [][]*Column{b.affordable(use.Columns), edits.named} {
+	for _, inputs := range [][]*Column{b.withinLimit(use.Columns), edits.named} {
 		for _, input := range inputs {
 			if column := expand(input); column != nil {
 				output.Columns = append(output.Columns, column)
@@ -123,7 +123,7 @@ func (b *binder) starEntry(parts []parse.Ident, use *Implicit, role Role) *Ref {
 	default:
 		known := use.Scope.known(b.dialect.Key(name))
 		if len(known) == 0 {
-			known = b.assumptions(name, use.Scope)
+			known = b.assumeInOpenSources(name, use.Scope)
 		}
 		ref.choose(known)
 	}
@@ -131,7 +131,7 @@ func (b *binder) starEntry(parts []parse.Ident, use *Implicit, role Role) *Ref {
 	return ref
 }
 
-// starValue binds a star that is no plain entry of a select list.
+// starValue binds a star that is not a plain entry of a select list.
 func (b *binder) starValue(star *parse.Star, kind ImplicitKind, scope *Scope) {
 	if star.Filtered {
 		kind = Pattern
@@ -139,7 +139,7 @@ func (b *binder) starValue(star *parse.Star, kind ImplicitKind, scope *Scope) {
 	var use *Implicit
 	if star.Of != nil {
 		b.expr(star.Of, scope)
-	} else if use = b.reach(star, kind, scope); use == nil {
+	} else if use = b.recordStar(star, kind, scope); use == nil {
 		b.reference(star.Qualifier, scope, Read, false)
 	}
 	if use == nil { // its lists name fields
@@ -149,7 +149,7 @@ func (b *binder) starValue(star *parse.Star, kind ImplicitKind, scope *Scope) {
 		return
 	}
 	edits := b.starEdits(use, &parse.Item{})
-	for _, column := range b.affordable(use.Columns) {
+	for _, column := range b.withinLimit(use.Columns) {
 		if !edits.excluded[column] {
 			b.reads = append(b.reads, column)
 		}

@@ -1,6 +1,6 @@
 // Package compare compares two versions of a model's query and says which output
 // columns were renamed, and whether anything else changed. It reports a rename
-// only when it can prove one: a wrong rename would corrupt history in silence.
+// only when it can prove one: a wrong rename would silently corrupt history.
 package compare
 
 import (
@@ -52,16 +52,16 @@ type Verdict struct {
 	// the stored name, after Applied.
 	Renames []Rename
 	// Changed is true for a query change in the sense of replay_on_change. Formatting,
-	// a pure rename, a rename carried through a star and a moved input are none.
+	// a pure rename, a rename carried through a star and a moved input do not count.
 	Changed bool
-	// Similar pairs a removed column with an added one that is computed nearly alike.
+	// Similar pairs a removed column with an added one that is computed almost the same way.
 	// An added column is listed once for each removed one that is equally close.
 	Similar []Rename
 	// Unparsed is true when either query could not be parsed, so nothing was detected.
 	Unparsed bool
 }
 
-// Compare judges an edit.
+// Compare finds the renames in an edit, and whether the query changed otherwise.
 func Compare(e Edit) Verdict {
 	d := e.Dialect
 	upstreamRenames := slices.ContainsFunc(e.New.Inputs, func(input Input) bool { return len(input.Renames) > 0 })
@@ -75,7 +75,8 @@ func Compare(e Edit) Verdict {
 	after, errAfter := newVersion(e.New, newInputs, ids, d)
 	if errBefore != nil || errAfter != nil {
 		if sameText {
-			return Verdict{Unparsed: true, Changed: !slices.Equal(fields(e.Old.SQL, d), fields(e.New.SQL, d))}
+			sameKeys := slices.Equal(possibleJSONKeys(e.Old.SQL, d), possibleJSONKeys(e.New.SQL, d))
+			return Verdict{Unparsed: true, Changed: !sameKeys}
 		}
 		return Verdict{Unparsed: true, Changed: oldInputs.fingerprint(e.Old.SQL) != newInputs.fingerprint(e.New.SQL)}
 	}
@@ -83,9 +84,9 @@ func Compare(e Edit) Verdict {
 	match := matchOutputs(before, after, e)
 	verdict := Verdict{Changed: true}
 	switch {
-	case sameText && slices.Equal(before.jsonKeys(), after.jsonKeys()) || sameWording(before, after):
+	case sameText && slices.Equal(before.jsonKeys(), after.jsonKeys()) || sameButForMoves(before, after):
 		verdict = Verdict{Renames: match.renames()}
-	case before.repeatsAName() || after.repeatsAName():
+	case before.repeatsAName() || after.repeatsAName(): // no rename can be proved
 	case match.complete && onlyOutputNamesDiffer(before, after):
 		verdict = Verdict{Renames: match.renames()}
 	case upstreamRenames && followsUpstreamRenames(before, after):

@@ -10,7 +10,7 @@ import (
 	"github.com/moult/moult/internal/sql/parse"
 )
 
-// Derivation is how a column comes about, through every model above it. Renaming
+// Derivation is how a column is computed, through every upstream model. Renaming
 // a column on the way changes nothing in it but Inputs.
 type Derivation struct {
 	// Expression is a hash of all that computes the column.
@@ -80,7 +80,7 @@ func (a *Analysis) Derive(output string) (Derivation, bool) {
 func (a *Analysis) derive(column *bind.Column) Derivation {
 	derivation, seen := a.derived[column]
 	if !seen {
-		a.derived[column] = Derivation{} // CTEs can read each other in a ring
+		a.derived[column] = Derivation{} // CTEs can read each other in a cycle
 		if column.Stored {
 			derivation = a.deriveStored(column)
 		} else {
@@ -138,13 +138,14 @@ func (a *Analysis) deriveComputed(column *bind.Column) (derivation Derivation) {
 }
 
 var (
-	volatileKeywords = strings.Fields(`CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP CURRENT_DATETIME LOCALTIME LOCALTIMESTAMP`)
+	volatileKeywords = strings.Fields(`CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP CURRENT_DATETIME
+		LOCALTIME LOCALTIMESTAMP`)
 	// The window's bounds differ from one build to the next, too.
 	volatileFunctions = strings.Fields(`NOW TODAY CURDATE GETDATE GETUTCDATE SYSDATE SYSDATETIME SYSUTCDATETIME
 		SYSDATETIMEOFFSET SYSTIMESTAMP CLOCK_TIMESTAMP STATEMENT_TIMESTAMP TRANSACTION_TIMESTAMP TIMEOFDAY
 		GET_CURRENT_TIME GET_CURRENT_TIMESTAMP CURRENT_LOCALTIME CURRENT_LOCALTIMESTAMP
-		RANDOM RAND RANDN UUID UUIDV4 UUIDV7 UUID_STRING UUID_GENERATE_V1 UUID_GENERATE_V4 GEN_RANDOM_UUID GENERATE_UUID NEWID
-		NEXTVAL TXID_CURRENT __CURSOR_START __CURSOR_END`)
+		RANDOM RAND RANDN UUID UUIDV4 UUIDV7 UUID_STRING UUID_GENERATE_V1 UUID_GENERATE_V4 GEN_RANDOM_UUID
+		GENERATE_UUID NEWID NEXTVAL TXID_CURRENT __CURSOR_START __CURSOR_END`)
 )
 
 // isVolatile reports whether the first of some atoms is a volatile function.

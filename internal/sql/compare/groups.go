@@ -8,7 +8,7 @@ import (
 	"github.com/moult/moult/internal/sql/parse"
 )
 
-// GroupKey names the outputs that the query's GROUP BY makes a key, or is nil. It looks
+// GroupKey names the outputs that the query's GROUP BY makes unique, or is nil. It looks
 // through CTEs and subqueries that are read without a join.
 func (a *Analysis) GroupKey() []string {
 	if a == nil {
@@ -20,7 +20,9 @@ func (a *Analysis) GroupKey() []string {
 	}
 	var key []string
 	for _, grouped := range a.groupedBy(scope) {
-		at := slices.IndexFunc(a.outputs, func(name string) bool { return passesOn(a.byName[a.dialect.Key(name)], grouped) })
+		at := slices.IndexFunc(a.outputs, func(name string) bool {
+			return passesThrough(a.byName[a.dialect.Key(name)], grouped)
+		})
 		if at < 0 {
 			return nil
 		}
@@ -45,7 +47,7 @@ func (a *Analysis) groupingScope() *bind.Scope {
 
 func isGrouping(term parse.Term) bool { return term.Clause == parse.InGroup }
 
-// groupedBy gives the output of a scope for each term of its GROUP BY, and nil for a term that is no output.
+// groupedBy gives the output of a scope for each term of its GROUP BY, and nil for a term that is not an output.
 func (a *Analysis) groupedBy(scope *bind.Scope) (grouped []*bind.Column) {
 	outputs := scope.Output.Columns
 	if scope.Select.GroupByAll {
@@ -55,13 +57,13 @@ func (a *Analysis) groupedBy(scope *bind.Scope) (grouped []*bind.Column) {
 		if !isGrouping(term) {
 			continue
 		}
-		meaning := a.meaning(a.atoms(term.Expr.Range()))
+		id := a.identifyExpr(a.atoms(term.Expr.Range()))
 		named := a.names[term.Expr.Range().Start]
 		at := slices.IndexFunc(outputs, func(output *bind.Column) bool {
 			if len(named.refs) > 0 && named.end == term.Expr.Range().End {
-				return passesOn(output, named.refs[0].Column)
+				return passesThrough(output, named.refs[0].Column)
 			}
-			return output.Expr != nil && a.meaning(a.atoms(output.Expr.Range())) == meaning
+			return output.Expr != nil && a.identifyExpr(a.atoms(output.Expr.Range())) == id
 		})
 		if position, err := strconv.Atoi(term.Expr.Range().Text(a.sql)); err == nil && position <= len(outputs) {
 			at = position - 1
@@ -74,8 +76,8 @@ func (a *Analysis) groupedBy(scope *bind.Scope) (grouped []*bind.Column) {
 	return grouped
 }
 
-// passesOn reports whether a column is another, unchanged.
-func passesOn(column, other *bind.Column) bool {
+// passesThrough reports whether a column is another, unchanged.
+func passesThrough(column, other *bind.Column) bool {
 	for seen := map[*bind.Column]bool{}; column != nil && !seen[column]; column = column.From[0] {
 		if seen[column] = true; column == other {
 			return true

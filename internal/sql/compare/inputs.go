@@ -14,7 +14,7 @@ type input struct {
 	name    []string // in this query
 	table   *bind.Table
 	moved   bool
-	renames []Rename // still to come, so only on the old side
+	renames []Rename // those between the two queries; set only on the old side
 }
 
 type inputs struct {
@@ -22,6 +22,7 @@ type inputs struct {
 	list    []*input
 }
 
+// resolveInputs gives each query's inputs, with the columns that they had when that query was built.
 func resolveInputs(e Edit) (before, after inputs) {
 	d := e.Dialect
 	before.dialect, after.dialect = d, d
@@ -112,9 +113,9 @@ func (in inputs) find(name []parse.Ident) *input {
 	return found
 }
 
-// fingerprint is that of a query which may not parse, with each input under its present name.
+// fingerprint hashes a query that may not parse, with each input under its present name.
 func (in inputs) fingerprint(sql string) string {
-	uses, _ := parse.Tables(sql, in.dialect) // its guess serves
+	uses, _ := parse.Tables(sql, in.dialect) // on an error, the guessed tables are good enough
 	var text strings.Builder
 	copied := 0
 	for _, use := range uses {

@@ -10,12 +10,12 @@ import (
 
 // output is a column that the warehouse reported for a query.
 type output struct {
-	name    string
-	stored  string       // the name that the model's table has for it now
-	column  *bind.Column // nil if binding could not place it
-	id      identity
-	partner *output // its counterpart in the other query
-	settled bool    // by a partner or by a declaration
+	name     string
+	stored   string       // the name that the model's table has for it now
+	column   *bind.Column // nil if binding could not place it
+	id       identity
+	partner  *output // its counterpart in the other query
+	resolved bool    // by a partner or by a declaration
 }
 
 // bindOutputs finds the column behind each reported name. The warehouse makes up
@@ -99,30 +99,33 @@ func (v *version) repeatsAName() bool {
 	})
 }
 
-// explains reports whether each output has a column behind it, or may have come through a star.
-func (v *version) explains(outputs []*output) bool {
+// accountsFor reports whether each output has a column behind it, or may have come through a star.
+func (v *version) accountsFor(outputs []*output) bool {
 	return !slices.ContainsFunc(outputs, func(o *output) bool { return o.column == nil }) ||
 		slices.ContainsFunc(v.Implicit, func(use *bind.Implicit) bool { return use.Kind == bind.Star })
 }
 
 // match pairs the outputs of two queries by what they hold.
 type match struct {
-	before, after *version
-	dialect       parse.Dialect
-	olds, news    []*output
-	newByName     map[string]*output
-	declared      map[*output]bool
+	before, after          *version
+	dialect                parse.Dialect
+	oldOutputs, newOutputs []*output
+	newByName              map[string]*output
+	declared               map[*output]bool
 	// complete is false if a name now holds something else, or a column has no certain partner.
 	complete bool
 }
 
 func matchOutputs(before, after *version, e Edit) *match {
-	m := &match{before: before, after: after, dialect: e.Dialect, olds: before.bindOutputs(), news: after.bindOutputs(),
-		newByName: map[string]*output{}, declared: map[*output]bool{}, complete: true}
-	for _, o := range m.olds {
+	m := &match{
+		before: before, after: after, dialect: e.Dialect,
+		oldOutputs: before.bindOutputs(), newOutputs: after.bindOutputs(),
+		newByName: map[string]*output{}, declared: map[*output]bool{}, complete: true,
+	}
+	for _, o := range m.oldOutputs {
 		o.stored = renamed(o.name, e.Applied, e.Dialect)
 	}
-	for _, o := range m.news {
+	for _, o := range m.newOutputs {
 		m.newByName[e.Dialect.Key(o.name)] = o
 	}
 	m.pairDeclared(e.Declared)
@@ -130,75 +133,77 @@ func matchOutputs(before, after *version, e Edit) *match {
 		if o.column == nil || e.Dialect.Key(o.column.Name) != e.Dialect.Key(o.name) {
 			return o.name
 		}
-		return before.carriedName(o.column)
+		return before.nameAfterRenames(o.column)
 	})
 	m.pairByName(func(o *output) string { return o.stored })
-	m.settleKeptNames()
+	m.resolveKeptNames()
 	m.pairByIdentity()
-	m.complete = m.complete && before.explains(m.olds) && after.explains(m.news)
+	m.complete = m.complete && before.accountsFor(m.oldOutputs) && after.accountsFor(m.newOutputs)
 	return m
 }
 
 func (m *match) named(name string) *output { return m.newByName[m.dialect.Key(name)] }
 
 func pair(old, now *output) {
-	old.partner, now.partner, old.settled, now.settled = now, old, true, true
+	old.partner, now.partner, old.resolved, now.resolved = now, old, true, true
 }
 
 func (m *match) pairDeclared(declared []Rename) {
 	for _, rename := range declared {
 		now := m.named(rename.To)
-		i := slices.IndexFunc(m.olds, func(o *output) bool { return m.dialect.Key(o.stored) == m.dialect.Key(rename.From) })
+		i := slices.IndexFunc(m.oldOutputs, func(o *output) bool {
+			return m.dialect.Key(o.stored) == m.dialect.Key(rename.From)
+		})
 		if now != nil {
 			m.declared[now] = true
 		}
 		if i >= 0 && now != nil {
-			pair(m.olds[i], now)
-			m.declared[m.olds[i]] = true
-			m.complete = m.complete && m.olds[i].id == now.id
+			pair(m.oldOutputs[i], now)
+			m.declared[m.oldOutputs[i]] = true
+			m.complete = m.complete && m.oldOutputs[i].id == now.id
 		}
 	}
 }
 
 // pairByName pairs each old output with the new output of the expected name, if both hold the same values.
 func (m *match) pairByName(expected func(*output) string) {
-	for _, old := range m.olds {
-		if now := m.named(expected(old)); now != nil && !old.settled && !now.settled && old.id == now.id && old.id != 0 {
+	for _, old := range m.oldOutputs {
+		if now := m.named(expected(old)); now != nil && !old.resolved && !now.resolved && old.id == now.id && old.id != 0 {
 			pair(old, now)
 		}
 	}
 }
 
-// settleKeptNames deals with names that both queries have and that hold different
+// resolveKeptNames deals with names that both queries have and that hold different
 // things. They stay as they are, so two columns that swap names are not renamed.
-func (m *match) settleKeptNames() {
-	for _, old := range m.olds {
-		if now := m.named(old.stored); now != nil && !old.settled && !now.settled {
-			old.settled, now.settled = true, true
+func (m *match) resolveKeptNames() {
+	for _, old := range m.oldOutputs {
+		if now := m.named(old.stored); now != nil && !old.resolved && !now.resolved {
+			old.resolved, now.resolved = true, true
 			m.complete = m.complete && (old.column == nil || now.column == nil || m.movedUpstream(old, now))
 		}
 	}
 }
 
 // movedUpstream reports whether a name means another column because the inputs
-// changed, and not because the query hands its old column out under another name.
+// changed, and not because the query now outputs its old column under another name.
 func (m *match) movedUpstream(old, now *output) bool {
 	holds := func(id identity) func(*output) bool { return func(o *output) bool { return o.id == id } }
 	return old.fromUpstream() && now.fromUpstream() &&
-		!slices.ContainsFunc(m.news, holds(old.id)) && !slices.ContainsFunc(m.olds, holds(now.id))
+		!slices.ContainsFunc(m.newOutputs, holds(old.id)) && !slices.ContainsFunc(m.oldOutputs, holds(now.id))
 }
 
 func (m *match) pairByIdentity() {
 	group := func(outputs []*output) map[identity][]*output {
 		groups := map[identity][]*output{}
 		for _, o := range outputs {
-			if !o.settled && o.id != 0 {
+			if !o.resolved && o.id != 0 {
 				groups[o.id] = append(groups[o.id], o)
 			}
 		}
 		return groups
 	}
-	removed, added := group(m.olds), group(m.news)
+	removed, added := group(m.oldOutputs), group(m.newOutputs)
 	for id, olds := range removed {
 		if news := added[id]; len(olds) == 1 && len(news) == 1 && !m.declared[news[0]] {
 			pair(olds[0], news[0])
@@ -206,8 +211,8 @@ func (m *match) pairByIdentity() {
 			m.complete = false
 		}
 	}
-	for _, o := range slices.Concat(m.olds, m.news) {
-		m.complete = m.complete && (o.settled || o.fromUpstream())
+	for _, o := range slices.Concat(m.oldOutputs, m.newOutputs) {
+		m.complete = m.complete && (o.resolved || o.fromUpstream())
 	}
 }
 
@@ -216,7 +221,7 @@ func (m *match) pairByIdentity() {
 func (m *match) renames() (ordered []Rename) {
 	taken := map[string]bool{}
 	var pending []Rename
-	for _, old := range m.olds {
+	for _, old := range m.oldOutputs {
 		taken[m.dialect.Key(old.stored)] = !m.declared[old]
 		if now := old.partner; now != nil && !m.declared[now] && m.dialect.Key(old.stored) != m.dialect.Key(now.name) {
 			pending = append(pending, Rename{From: old.stored, To: now.name})

@@ -10,12 +10,12 @@ import (
 
 // Pass is an input's column that an output passes on: as it is, cast or truncated.
 type Pass struct {
-	// Input is its place in the query's Inputs.
+	// Input is the input's index in the query's Inputs.
 	Input  int
 	Column string
 	// Rounded means that a cast or a truncation on the way may have lowered the value.
 	Rounded bool
-	// Grain is the unit of the last truncation, such as week, if that is plain to see.
+	// Grain is the unit of the last truncation, such as week, if the call spells it out.
 	Grain string
 }
 
@@ -53,13 +53,14 @@ func (a *Analysis) Passes(output string) []Pass {
 }
 
 var (
-	casts       = strings.Fields("CAST TRY_CAST SAFE_CAST CONVERT TRY_CONVERT DATE DATETIME TIMESTAMP TO_DATE TO_TIMESTAMP")
-	truncations = strings.Fields("DATE_TRUNC DATETRUNC DATETIME_TRUNC TIMESTAMP_TRUNC TRUNC TIME_BUCKET DATE_BIN " +
-		"DATE_BUCKET TIME_SLICE")
+	casts = strings.Fields(`CAST TRY_CAST SAFE_CAST CONVERT TRY_CONVERT
+		DATE DATETIME TIMESTAMP TO_DATE TO_TIMESTAMP`)
+	truncations = strings.Fields(`DATE_TRUNC DATETRUNC DATETIME_TRUNC TIMESTAMP_TRUNC TRUNC TIME_BUCKET DATE_BIN
+		DATE_BUCKET TIME_SLICE`)
 	grains = strings.Fields("second minute hour day week month quarter year")
 )
 
-// unwrap calls follow for each column that an expression is, under its casts and truncations.
+// unwrap calls follow for each column that an expression passes on through casts, truncations and COALESCE.
 func (a *Analysis) unwrap(e parse.Expr, pass Pass, follow func(*bind.Column, Pass)) {
 	var operands []parse.Expr
 	switch e := parse.Unwrap(e).(type) {

@@ -7,9 +7,9 @@ import (
 	"github.com/moult/moult/internal/sql/bind"
 )
 
-// likeness describes an output in three ways, from the closest to the loosest.
+// signature describes an output in three ways, from the closest to the loosest.
 // Two outputs are similar if they agree in one that is not empty.
-type likeness [3]string
+type signature [3]string
 
 // similar pairs each added column with the removed ones that are closest to it.
 func (m *match) similar(renames []Rename) (pairs []Rename) {
@@ -18,23 +18,23 @@ func (m *match) similar(renames []Rename) (pairs []Rename) {
 	for _, rename := range renames {
 		leaves[d.Key(rename.From)], arrives[d.Key(rename.To)] = true, true
 	}
-	var removed [len(likeness{})]map[string][]string
+	var removed [len(signature{})]map[string][]string
 	for level := range removed {
 		removed[level] = map[string][]string{}
 	}
-	for _, old := range m.olds {
+	for _, old := range m.oldOutputs {
 		key := d.Key(old.stored)
 		if stored[key] = true; m.named(old.stored) == nil && !leaves[key] && !m.declared[old] && old.column != nil {
-			for level, description := range m.before.likeness(old.column) {
+			for level, description := range m.before.signature(old.column) {
 				removed[level][description] = append(removed[level][description], old.stored)
 			}
 		}
 	}
-	for _, now := range m.news {
+	for _, now := range m.newOutputs {
 		if key := d.Key(now.name); stored[key] || arrives[key] || m.declared[now] || now.column == nil {
 			continue
 		}
-		for level, description := range m.after.likeness(now.column) {
+		for level, description := range m.after.signature(now.column) {
 			if closest := removed[level][description]; description != "" && len(closest) > 0 {
 				for _, name := range closest {
 					pairs = append(pairs, Rename{From: name, To: now.name})
@@ -46,9 +46,9 @@ func (m *match) similar(renames []Rename) (pairs []Rename) {
 	return pairs
 }
 
-// likeness gives the text of the expression behind a column, the columns that this
-// reads by where they are defined, and the same columns by name.
-func (v *version) likeness(column *bind.Column) likeness {
+// signature gives the text of the expression behind a column, the definitions of the columns that the expression
+// reads, and the names of those columns.
+func (v *version) signature(column *bind.Column) signature {
 	written := column
 	for written.Expr == nil && len(written.From) > 0 {
 		written = written.From[0]
@@ -70,7 +70,7 @@ func (v *version) likeness(column *bind.Column) likeness {
 			}
 		}
 	}
-	return likeness{v.definitionText(column), asSet(definitions), asSet(names)}
+	return signature{v.definitionText(column), asSet(definitions), asSet(names)}
 }
 
 // definition follows a column that is only passed on to where it is stored or computed.

@@ -15,7 +15,7 @@ import (
 // are equal. It is zero for nothing.
 type identity int
 
-// identities numbers descriptions. The old and the new query share one.
+// identities interns descriptions of columns as numbers. The old and the new query share one.
 type identities map[string]identity
 
 func (ids identities) of(kind, detail string, parts ...identity) identity {
@@ -39,7 +39,7 @@ type version struct {
 	outputs []string
 	tokens  []parse.Token
 	inputOf map[*parse.Table]*input
-	// names replaces, by where it starts, each stretch of text that names a column or a table.
+	// names holds, by start offset, each stretch of text that names a column or a table.
 	names map[int]nameSite
 
 	// positionOf and branchOf tell where an entry stands in its select list, and in a set operation.
@@ -50,6 +50,7 @@ type version struct {
 	columnID map[*bind.Column]identity
 }
 
+// nameSite is a stretch of text that is compared by what it refers to, and not by its tokens.
 type nameSite struct {
 	end  int
 	text string // for a table or a star's qualifier
@@ -96,7 +97,7 @@ func (v *version) indexNames() {
 	for _, use := range v.Implicit {
 		if use.Star != nil && use.Source != nil {
 			qualifier := use.Star.Qualifier
-			v.names[qualifier[0].Start] = nameSite{end: qualifier[len(qualifier)-1].End, text: placeOf(use.Source)}
+			v.names[qualifier[0].Start] = nameSite{end: qualifier[len(qualifier)-1].End, text: sourcePosition(use.Source)}
 		}
 	}
 	for _, ref := range v.Refs {
@@ -122,8 +123,8 @@ func (v *version) indexItems(query *bind.Relation) {
 	}
 }
 
-// placeOf tells a FROM item from the others that a reference can see, without its alias.
-func placeOf(source *bind.Source) string {
+// sourcePosition identifies a FROM item by its depth and index, so that its alias does not matter.
+func sourcePosition(source *bind.Source) string {
 	return strconv.Itoa(source.Scope.Depth) + "/" + strconv.Itoa(source.Index)
 }
 
@@ -144,6 +145,7 @@ type atom struct {
 	jsonKey bool // or a struct's field, which only its type would tell
 }
 
+// atoms gives the tokens of a span, with the tokens of each nameSite collapsed.
 func (v *version) atoms(span parse.Span) []atom {
 	tokens := v.tokensIn(span)
 	atoms := make([]atom, 0, len(tokens))
@@ -180,8 +182,8 @@ func isField(tokens []parse.Token, i int, d parse.Dialect) bool {
 	return (d == parse.DuckDB || d == parse.BigQuery) && i > 0 && tokens[i-1].Key == "." && !isCalled
 }
 
-// fields is jsonKeys for a query that cannot be parsed, where any name after a dot may be one.
-func fields(sql string, d parse.Dialect) (names []string) {
+// possibleJSONKeys is jsonKeys for a query that cannot be parsed, where any name after a dot may be one.
+func possibleJSONKeys(sql string, d parse.Dialect) (names []string) {
 	tokens := parse.Normalized(sql, d)
 	for i, token := range tokens {
 		if isField(tokens, i, d) {
@@ -201,8 +203,8 @@ func (v *version) jsonKeys() (keys []string) {
 	return keys
 }
 
-// carriedName is the name that a column takes if it follows the renames upstream.
-func (v *version) carriedName(column *bind.Column) string {
+// nameAfterRenames is the name that a column takes if it follows the renames upstream.
+func (v *version) nameAfterRenames(column *bind.Column) string {
 	if root := column.Root(); root.Stored {
 		if in := v.inputOf[root.Source.Node]; in != nil {
 			return renamed(column.Name, in.renames, v.dialect)
@@ -211,13 +213,14 @@ func (v *version) carriedName(column *bind.Column) string {
 	return column.Name
 }
 
+// identify gives a column's identity, and remembers it.
 func (v *version) identify(column *bind.Column) identity {
 	id, seen := v.columnID[column]
 	if !seen {
-		v.columnID[column] = 0 // CTEs can read each other in a ring
+		v.columnID[column] = 0 // CTEs can read each other in a cycle
 		id = v.describe(column)
 		if column.Source != nil {
-			id = v.ids.of("in", placeOf(column.Source), id)
+			id = v.ids.of("in", sourcePosition(column.Source), id)
 		}
 		v.columnID[column] = id
 	}
@@ -234,7 +237,7 @@ func (v *version) describe(column *bind.Column) identity {
 	case column.Expr == nil:
 		return v.ids.of("generated", key)
 	}
-	id := v.meaning(v.atoms(column.Expr.Range()))
+	id := v.identifyExpr(v.atoms(column.Expr.Range()))
 	if column.Assumed || column.Item == nil || len(column.Item.Aliases) > 0 { // one of several from one expression
 		return v.ids.of("part", key, id)
 	}
@@ -243,11 +246,11 @@ func (v *version) describe(column *bind.Column) identity {
 
 // storedKey is the same on both sides for a stored column, through moves and renames.
 func (v *version) storedKey(column *bind.Column) string {
-	return v.dialect.Key(column.Source.Table.Name + "\x00" + v.carriedName(column))
+	return v.dialect.Key(column.Source.Table.Name + "\x00" + v.nameAfterRenames(column))
 }
 
-// identifyAny stands for the values of all these columns. Seen from outside
-// their SELECT, it matters which branch of a set operation each is in.
+// identifyAny gives one identity for the values of all these columns. Seen from outside their SELECT, it matters
+// which branch of a set operation each is in.
 func (v *version) identifyAny(columns []*bind.Column, fromOutside bool) identity {
 	parts := make([]identity, len(columns))
 	for i, column := range columns {
@@ -274,8 +277,8 @@ func (v *version) identifyRef(ref *bind.Ref) identity {
 	return id
 }
 
-// meaning identifies an expression by its tokens and by what its references read.
-func (v *version) meaning(atoms []atom) identity {
+// identifyExpr identifies an expression by its tokens and by what its references read.
+func (v *version) identifyExpr(atoms []atom) identity {
 	var text strings.Builder
 	var parts []identity
 	for _, a := range atoms {

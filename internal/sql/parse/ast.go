@@ -202,10 +202,10 @@ type Call struct {
 	Windowed  bool
 }
 
-// Operator is the sort of an Operation.
+// Operator is the kind of an Operation.
 type Operator uint8
 
-// The sorts of Operation.
+// The kinds of Operation.
 const (
 	Compute     Operator = iota // any operators, CASE, a subscript or a constructor
 	Parentheses                 // around one operand

@@ -5,7 +5,7 @@ import "strings"
 // Most keywords are also legal names, so whether a word ends an expression often
 // depends on the word after it. These are the look-aheads that decide.
 
-// neverName holds the words that are no bare column, table or alias in any dialect.
+// neverName holds the words that cannot be a bare column, table or alias in any dialect.
 var neverName = words(`ALL AND AS BETWEEN BY CASE CROSS DISTINCT ELSE EXCEPT FROM GROUP HAVING IN INNER INTERSECT INTO
 	IS JOIN LATERAL LIKE NATURAL NOT NULL ON OR ORDER SELECT THEN UNION USING WHEN WHERE WITH`)
 
@@ -139,7 +139,7 @@ func (p *parser) startsReshape() bool {
 }
 
 // startsQuery reports whether a query begins at index i. Of ((SELECT 1) + 2) and
-// ((SELECT 1) UNION (SELECT 2)), only what follows the inner parentheses tells which is one.
+// ((SELECT 1) UNION (SELECT 2)), only what follows the inner parentheses tells which is a query.
 func (p *parser) startsQuery(i int) bool {
 	for ; p.at(i).Key == "("; i++ {
 		switch p.afterGroup(i).Key {
@@ -167,7 +167,7 @@ func (p *parser) startsQuery(i int) bool {
 }
 
 // startsBareRow reports whether a row of VALUES that has no parentheses begins at index i.
-// A column may be called values too, so a bare name is none.
+// A column may be called values too, so a bare name does not begin a row.
 func (p *parser) startsBareRow(i int) bool {
 	switch token := p.at(i); token.Key {
 	case "CASE", "NULL", "TRUE", "FALSE":

@@ -13,12 +13,14 @@ const (
 )
 
 var (
-	duckDBLambdaFunctions = words(`LIST_TRANSFORM ARRAY_TRANSFORM LIST_APPLY ARRAY_APPLY APPLY LIST_FILTER ARRAY_FILTER FILTER
-		LIST_REDUCE ARRAY_REDUCE REDUCE COLUMNS`)
+	duckDBLambdaFunctions = words(`LIST_TRANSFORM ARRAY_TRANSFORM LIST_APPLY ARRAY_APPLY APPLY
+		LIST_FILTER ARRAY_FILTER FILTER LIST_REDUCE ARRAY_REDUCE REDUCE COLUMNS`)
 	castFunctions = words("CAST TRY_CAST SAFE_CAST TREAT PARSE TRY_PARSE XMLSERIALIZE")
-	// foreignCalls holds the functions whose arguments name the parts of a semantic view, a graph or another server.
-	foreignCalls = [TSQL + 1]wordSet{Snowflake: words("SEMANTIC_VIEW"), BigQuery: words("GRAPH_TABLE"),
-		TSQL: words("OPENQUERY")}
+	// opaqueArgumentCalls holds the functions whose arguments name the parts of a semantic view, a graph or another
+	// server, and are skipped.
+	opaqueArgumentCalls = [TSQL + 1]wordSet{
+		Snowflake: words("SEMANTIC_VIEW"), BigQuery: words("GRAPH_TABLE"), TSQL: words("OPENQUERY"),
+	}
 )
 
 func (p *parser) rulesFor(function string) (rules argumentRules) {
@@ -38,14 +40,14 @@ func (p *parser) rulesFor(function string) (rules argumentRules) {
 
 // call reads from the parenthesis after a function's name.
 func (p *parser) call(name []Ident, start int, rules argumentRules) *Call {
-	call := p.nodes.calls.add(Call{Name: name, Args: p.nodes.exprs.room(2)})
+	call := p.nodes.calls.add(Call{Name: name, Args: p.nodes.exprs.reserve(2)})
 	function, open := p.tokens[p.pos-1].Key, p.pos
 	rules |= p.rulesFor(function)
 	p.open("(")
 	p.acceptAny("DISTINCT", "ALL")
 	switch {
-	case p.is(")") || p.sees("ORDER", "BY"):
-	case foreignCalls[p.dialect][function]:
+	case p.is(")") || p.lookingAt("ORDER", "BY"):
+	case opaqueArgumentCalls[p.dialect][function]:
 		p.skipTo(p.closers[open])
 	case p.leadingKeywords(function):
 	case p.startsQuery(p.pos) && !p.is("TABLE") && (!p.is("(") || p.afterGroup(p.pos).Key != "ORDER"):
@@ -126,7 +128,8 @@ func (p *parser) argumentValue(rules argumentRules) Expr {
 		return p.exprBefore("IN")
 	case p.is("SELECT"):
 		return p.query()
-	case p.is("TABLE") && p.startsValue(1) && (next.IsName() || next.Key == "(") && p.in(BigQuery, Databricks, Snowflake):
+	case p.is("TABLE") && p.startsValue(1) && (next.IsName() || next.Key == "(") &&
+		p.in(BigQuery, Databricks, Snowflake):
 		return p.tableArgument()
 	case p.dialect == BigQuery && next.IsName() && !neverName[next.Key] && p.acceptAny("MODEL", "CONNECTION"):
 		p.tableName()
@@ -154,7 +157,8 @@ func (p *parser) startsArrowLambda() bool {
 		return p.afterGroup(p.pos).Key == "->"
 	}
 	// Snowflake may give the parameter a type.
-	return p.isName() && (p.peek(1).Key == "->" || p.dialect == Snowflake && p.peek(1).Kind == Word && p.peek(2).Key == "->")
+	return p.isName() &&
+		(p.peek(1).Key == "->" || p.dialect == Snowflake && p.peek(1).Kind == Word && p.peek(2).Key == "->")
 }
 
 func (p *parser) lambda() Expr {
@@ -175,7 +179,7 @@ func (p *parser) lambda() Expr {
 		p.expect("->")
 	}
 	lambda.Body = []Expr{p.expr()}
-	lambda.Span = p.since(start)
+	lambda.Span = p.spanFrom(start)
 	return lambda
 }
 
@@ -249,7 +253,7 @@ func (p *parser) callSuffixes(call *Call, start int) *Call {
 			p.expect("ORDER", "BY")
 			call.Modifiers = append(call.Modifiers, p.sortKeys()...)
 			p.close(")")
-		case p.sees("FILTER", "("):
+		case p.lookingAt("FILTER", "("):
 			p.next()
 			p.open("(")
 			p.accept("WHERE")
@@ -260,10 +264,10 @@ func (p *parser) callSuffixes(call *Call, start int) *Call {
 		case p.accept("IGNORE", "NULLS"), p.accept("RESPECT", "NULLS"), p.dialect == DuckDB && p.accept("EXPORT_STATE"),
 			call.Function() == "NTH_VALUE" && (p.accept("FROM", "FIRST") || p.accept("FROM", "LAST")):
 		default:
-			call.Span = p.since(start)
+			call.Span = p.spanFrom(start)
 			return call
 		}
 	}
-	call.Span = p.since(start)
+	call.Span = p.spanFrom(start)
 	return call
 }

@@ -55,7 +55,7 @@ func (p *parser) cte(mayRecurse bool) *CTE {
 		cte.Columns = p.identList()
 	}
 	if p.accept("USING", "KEY") {
-		p.listIn(func() { cte.Keys = append(cte.Keys, p.item().Expr) })
+		p.parenList(func() { cte.Keys = append(cte.Keys, p.item().Expr) })
 	}
 	if p.accept("MAX", "RECURSION", "LEVEL") {
 		p.next()

@@ -9,10 +9,10 @@ func (p *parser) exprList() (exprs []Expr) {
 	return exprs
 }
 
-// chain is the state of one run of operators.
-type chain struct {
+// operatorChain is the state of one run of operators.
+type operatorChain struct {
 	openBetweens int
-	sawPattern   bool // LIKE or one of its kin, which ESCAPE may follow
+	sawPattern   bool // LIKE or a similar operator, which ESCAPE may follow
 }
 
 // exprBefore reads operands and the operators between them, up to the word stop if it is given.
@@ -24,7 +24,7 @@ func (p *parser) exprBefore(stop string) Expr {
 	}
 	afterFirst := p.pos
 	operands := append(make([]Expr, 0, 8), first)
-	var state chain
+	var state operatorChain
 	for stop == "" || p.tok.Key != stop {
 		if p.infixOperator(&state) {
 			operands = append(operands, p.operand())
@@ -41,7 +41,7 @@ func (p *parser) exprBefore(stop string) Expr {
 	return p.operation(Compute, start, operands...)
 }
 
-func (p *parser) infixOperator(state *chain) bool {
+func (p *parser) infixOperator(state *operatorChain) bool {
 	if p.tok.Kind == Symbol && (!p.is("!") || p.dialect != Databricks) {
 		if !p.isInfixSymbol() {
 			return false
@@ -67,7 +67,7 @@ func (p *parser) infixOperator(state *chain) bool {
 		state.openBetweens = max(state.openBetweens-1, 0)
 		return true
 	}
-	if p.sees("OPERATOR", "(") && p.in(Postgres, DuckDB) {
+	if p.lookingAt("OPERATOR", "(") && p.in(Postgres, DuckDB) {
 		p.next()
 		p.skipGroup()
 		return true
@@ -78,7 +78,7 @@ func (p *parser) infixOperator(state *chain) bool {
 }
 
 // patternOrMembership reads an operator that NOT may precede.
-func (p *parser) patternOrMembership(state *chain) bool {
+func (p *parser) patternOrMembership(state *operatorChain) bool {
 	switch p.tok.Key {
 	case "IN":
 	case "BETWEEN":
@@ -117,7 +117,8 @@ func (p *parser) isInfixSymbol() bool {
 	}
 }
 
-var testWords = words("NULL TRUE FALSE UNKNOWN DOCUMENT NORMALIZED JSON")
+// isPredicateWords holds what may follow IS or IS NOT.
+var isPredicateWords = words("NULL TRUE FALSE UNKNOWN DOCUMENT NORMALIZED JSON")
 
 func (p *parser) postfixOperator() bool {
 	switch {
@@ -130,7 +131,7 @@ func (p *parser) postfixOperator() bool {
 			return true
 		}
 		p.acceptAny("NFC", "NFD", "NFKC", "NFKD")
-		if !testWords[p.tok.Key] {
+		if !isPredicateWords[p.tok.Key] {
 			p.fail("NULL, TRUE, FALSE or DISTINCT FROM")
 		}
 		if p.next().Key == "JSON" {
@@ -146,7 +147,8 @@ func (p *parser) postfixOperator() bool {
 		}
 		return true
 	}
-	return p.in(DuckDB, Postgres) && (p.acceptAny("ISNULL", "NOTNULL") || p.accept("NOT", "NULL") || p.accept("AT", "LOCAL"))
+	return p.in(DuckDB, Postgres) &&
+		(p.acceptAny("ISNULL", "NOTNULL") || p.accept("NOT", "NULL") || p.accept("AT", "LOCAL"))
 }
 
 func (p *parser) operand() Expr {
@@ -181,8 +183,9 @@ func (p *parser) isPrefixOperator() bool {
 }
 
 func (p *parser) operation(operator Operator, start int, operands ...Expr) *Operation {
-	return p.nodes.operations.add(Operation{Span: p.since(start), Operator: operator,
-		Operands: p.nodes.exprs.list(operands...)})
+	return p.nodes.operations.add(Operation{
+		Span: p.spanFrom(start), Operator: operator, Operands: p.nodes.exprs.list(operands...),
+	})
 }
 
 // accessors reads the casts, subscripts, fields, paths and method calls that follow a value.
@@ -226,7 +229,7 @@ func (p *parser) member(of Expr, start int) Expr {
 	}
 	name := p.label()
 	if !p.is("(") {
-		return &Field{Span: p.since(start), Of: of, Name: name}
+		return &Field{Span: p.spanFrom(start), Of: of, Name: name}
 	}
 	call := p.call([]Ident{name}, start, isMethod)
 	call.Receiver = of
@@ -237,7 +240,7 @@ func (p *parser) subscript(of Expr, start int) Expr {
 	operands := []Expr{of}
 	p.open("[")
 	for afterBound := false; !p.is("]"); {
-		if p.acceptAny(":", "::") || p.sees("-", ":") && p.accept("-") || p.sees("*", "]") && p.accept("*") {
+		if p.acceptAny(":", "::") || p.lookingAt("-", ":") && p.accept("-") || p.lookingAt("*", "]") && p.accept("*") {
 			afterBound = false
 			continue
 		}

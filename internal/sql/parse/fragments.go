@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-// beyondType holds words that would make a column definition or a CAST do more than name a type.
-var beyondType = strings.Fields("AS SELECT FROM NOT NULL DEFAULT PRIMARY UNIQUE CHECK REFERENCES CONSTRAINT GENERATED USING")
+// nonTypeWords holds words that would make a column definition or a CAST do more than name a type.
+var nonTypeWords = strings.Fields(`AS SELECT FROM NOT NULL DEFAULT PRIMARY UNIQUE CHECK REFERENCES CONSTRAINT
+	GENERATED USING`)
 
 // OnlyType reports whether text is a type and no more, and so can be spliced into a
 // statement. It returns the text without the blanks and comments around it.
@@ -17,7 +18,7 @@ func OnlyType(text string, d Dialect) (string, bool) {
 	for _, token := range tokens {
 		switch key := token.Key; {
 		case token.Kind != Symbol:
-			ok = ok && (depth > 0 || token.IsName() && !slices.Contains(beyondType, key)) && key != "SELECT"
+			ok = ok && (depth > 0 || token.IsName() && !slices.Contains(nonTypeWords, key)) && key != "SELECT"
 		case key == "(" || key == "[" || key == "<":
 			depth++
 		case key == ")" || key == "]" || strings.Trim(key, ">") == "":
@@ -33,8 +34,8 @@ func OnlyType(text string, d Dialect) (string, bool) {
 	return text[tokens[0].Start:tokens[len(tokens)-1].End], true
 }
 
-// beyondCondition holds the words that, outside brackets, end an expression.
-var beyondCondition = strings.Fields(", SELECT WHERE GROUP HAVING ORDER LIMIT UNION INTERSECT EXCEPT QUALIFY WINDOW")
+// conditionEnders holds the words that, outside brackets, end an expression.
+var conditionEnders = strings.Fields(", SELECT WHERE GROUP HAVING ORDER LIMIT UNION INTERSECT EXCEPT QUALIFY WINDOW")
 
 // OnlyCondition is OnlyType for one expression, such as may follow WHERE.
 func OnlyCondition(text string, d Dialect) (string, bool) {
@@ -48,7 +49,7 @@ func OnlyCondition(text string, d Dialect) (string, bool) {
 		case ")", "]", "}":
 			depth--
 		}
-		ok = ok && token.Key != ";" && (depth > 0 || depth == 0 && !slices.Contains(beyondCondition, token.Key))
+		ok = ok && token.Key != ";" && (depth > 0 || depth == 0 && !slices.Contains(conditionEnders, token.Key))
 	}
 	if !ok || depth != 0 {
 		return "", false

@@ -17,7 +17,7 @@ func (p *parser) joins() []*Join {
 			joins = append(joins, &Join{Kind: InnerJoin, Table: p.lateralView()})
 		case p.startsReshape():
 			p.nest()
-			joins = []*Join{{Table: p.reshape(&Table{Span: p.since(start), Kind: JoinedTable, Joins: joins})}}
+			joins = []*Join{{Table: p.reshape(&Table{Span: p.spanFrom(start), Kind: JoinedTable, Joins: joins})}}
 			open = nil
 		case len(open) > 0 && p.accept("ON"):
 			last := joins[len(joins)-1]
@@ -80,10 +80,10 @@ func (p *parser) join() *Join {
 			p.expect("BY", "SIMILARITY")
 		}
 		join.On = append(join.On, p.expr())
-	case p.sees("USING", "("):
+	case p.lookingAt("USING", "("):
 		p.next()
 		join.Using = p.identList()
-		join.UsingSpan = p.since(start)
+		join.UsingSpan = p.spanFrom(start)
 	}
 	return join
 }
@@ -137,8 +137,8 @@ func (p *parser) tablePrimary() *Table {
 		p.close(")")
 	case p.is("VALUES") && p.startsQuery(p.pos):
 		return valuesTable(p.values())
-	case p.sees("TABLE", "(") && p.peek(2).IsName() && !p.startsQuery(p.pos+2),
-		p.sees("STREAM", "(") && p.dialect == Databricks, p.sees("ONLY", "(") && p.dialect == Postgres:
+	case p.lookingAt("TABLE", "(") && p.peek(2).IsName() && !p.startsQuery(p.pos+2),
+		p.lookingAt("STREAM", "(") && p.dialect == Databricks, p.lookingAt("ONLY", "(") && p.dialect == Postgres:
 		p.next()
 		p.open("(")
 		table = p.namedTable()
@@ -146,15 +146,15 @@ func (p *parser) tablePrimary() *Table {
 		return table
 	case p.startsWidget():
 		p.primary()
-	case p.sees("ROWS", "FROM", "("):
+	case p.lookingAt("ROWS", "FROM", "("):
 		p.seek(p.pos + 2)
 		table.Kind = JoinedTable
-		p.listIn(func() { table.Joins = append(table.Joins, &Join{Table: p.table()}) })
+		p.parenList(func() { table.Joins = append(table.Joins, &Join{Table: p.table()}) })
 	case p.tok.Kind == String, p.tok.Kind == Parameter && p.peek(1).Key != "." && p.dialect != Snowflake:
 		p.next()
 		p.stageOptions()
 	case p.dialect == Snowflake && (p.tok.Kind == Parameter || p.is("@") || p.is("@>")):
-		for p.next(); p.touches() && !p.is(")") && !p.is(",") && !p.is("(") && !p.is(";"); {
+		for p.next(); p.adjacent() && !p.is(")") && !p.is(",") && !p.is("(") && !p.is(";"); {
 			p.next()
 		}
 		p.stageOptions()
@@ -165,7 +165,7 @@ func (p *parser) tablePrimary() *Table {
 		}
 		return p.namedTable()
 	}
-	table.Span = p.since(start)
+	table.Span = p.spanFrom(start)
 	return table
 }
 
@@ -179,7 +179,8 @@ func (p *parser) stageOptions() {
 	}
 }
 
-var tsqlTableHints = words("NOLOCK READUNCOMMITTED READCOMMITTED READPAST ROWLOCK TABLOCK TABLOCKX UPDLOCK HOLDLOCK NOWAIT")
+var tsqlTableHints = words(`NOLOCK READUNCOMMITTED READCOMMITTED READPAST ROWLOCK TABLOCK TABLOCKX UPDLOCK
+	HOLDLOCK NOWAIT`)
 
 func (p *parser) namedTable() *Table {
 	if !p.isName() && p.tok.Kind != Parameter || p.startsClause() && p.peek(1).Key == "BY" ||
@@ -198,7 +199,7 @@ func (p *parser) namedTable() *Table {
 		}
 	}
 	table.CTE = p.cteNamed(table)
-	table.Span = p.since(start)
+	table.Span = p.spanFrom(start)
 	return table
 }
 
@@ -206,7 +207,7 @@ func (p *parser) tableName() (name []Ident) {
 	for {
 		token := p.next()
 		// BigQuery allows my-project.raw.events_* without quotes.
-		for p.dialect == BigQuery && token.Kind != QuotedName && p.touches() && p.sql[token.End-1] != '.' &&
+		for p.dialect == BigQuery && token.Kind != QuotedName && p.adjacent() && p.sql[token.End-1] != '.' &&
 			(p.is("-") || p.is("*") || p.tok.Kind == Word || p.tok.Kind == Number) {
 			token.Kind, token.End = Word, p.next().End
 		}
@@ -247,7 +248,7 @@ func (p *parser) tableSuffixes(table *Table) {
 			if table.Offset = p.tokens[p.pos-1].Ident(p.sql, p.dialect); p.accept("AS") || p.isBareAlias() {
 				table.Offset = p.ident()
 			}
-		case p.sees("WITH", "(") && p.in(TSQL, Databricks):
+		case p.lookingAt("WITH", "(") && p.in(TSQL, Databricks):
 			if p.next(); table.Kind == FunctionTable {
 				table.Columns = p.columnList()
 			} else {
@@ -255,7 +256,7 @@ func (p *parser) tableSuffixes(table *Table) {
 			}
 		case p.dialect == TSQL && p.is("(") && tsqlTableHints[p.peek(1).Key]:
 			p.skipGroup()
-		case table.Kind == FunctionTable && p.sees("AS", "("):
+		case table.Kind == FunctionTable && p.lookingAt("AS", "("):
 			p.next()
 			table.Columns = p.columnList()
 		case !table.Alias.Present() && (p.accept("AS") || p.isBareAlias()):
@@ -279,7 +280,7 @@ func (p *parser) timeTravel(table *Table) bool {
 	add := func(e Expr) { table.Options = append(table.Options, e) }
 	switch {
 	case p.peek(1).Key == "(" && p.peek(3).Key == "=>" && p.acceptAny("AT", "BEFORE", "CHANGES", "END"):
-		p.listIn(func() {
+		p.parenList(func() {
 			if p.accept("INFORMATION", "=>") {
 				p.next()
 			} else {
@@ -302,9 +303,9 @@ func (p *parser) timeTravel(table *Table) bool {
 			p.expect("AS", "OF")
 			add(p.expr())
 		}
-	case p.dialect == Databricks && p.touches() && p.tok.Kind == Parameter: // orders@v12
+	case p.dialect == Databricks && p.adjacent() && p.tok.Kind == Parameter: // orders@v12
 		p.next()
-	case p.dialect == Databricks && p.touches() && p.accept("@"):
+	case p.dialect == Databricks && p.adjacent() && p.accept("@"):
 		p.next()
 	default:
 		return false

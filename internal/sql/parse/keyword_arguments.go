@@ -1,19 +1,22 @@
 package parse
 
-// Some functions take a bare word that looks like a column and is none: the day
-// of DATEADD(day, 1, d). keywordPositions gives its place among the arguments.
+// keywordPositions gives, by function, the index of an argument that is a bare keyword
+// although it looks like a column, such as the day of DATEADD(day, 1, d).
 var keywordPositions = [...]map[string]int{
 	DuckDB:   nil,
 	Postgres: positions("", "NORMALIZE"),
 	Snowflake: positions(`DATEADD DATEDIFF DATE_PART DATE_TRUNC EXTRACT TIMEADD TIMEDIFF TIMESTAMPADD TIMESTAMPDIFF`,
 		"LAST_DAY TRUNC"),
-	BigQuery: positions("", `DATE_TRUNC DATETIME_TRUNC TIME_TRUNC TIMESTAMP_TRUNC LAST_DAY NORMALIZE NORMALIZE_AND_CASEFOLD`,
+	BigQuery: positions("",
+		"DATE_TRUNC DATETIME_TRUNC TIME_TRUNC TIMESTAMP_TRUNC LAST_DAY NORMALIZE NORMALIZE_AND_CASEFOLD",
 		"DATE_DIFF DATETIME_DIFF TIME_DIFF TIMESTAMP_DIFF"),
 	Databricks: positions("DATEADD DATE_ADD DATEDIFF DATE_DIFF TIMEDIFF TIMESTAMPADD TIMESTAMPDIFF"),
-	TSQL: positions("DATEADD DATEDIFF DATEDIFF_BIG DATENAME DATEPART DATETRUNC DATE_BUCKET CONVERT TRY_CONVERT IDENTITY",
+	TSQL: positions(
+		"DATEADD DATEDIFF DATEDIFF_BIG DATENAME DATEPART DATETRUNC DATE_BUCKET CONVERT TRY_CONVERT IDENTITY",
 		"ISJSON"),
 }
 
+// positions maps each function in the first list to 0, each in the second to 1, and so on.
 func positions(functionsByIndex ...string) map[string]int {
 	indexes := map[string]int{}
 	for index, functions := range functionsByIndex {
@@ -34,7 +37,7 @@ func (p *parser) keywordArgument(function string, index, open int) bool {
 	switch next := p.peek(1).Key; {
 	case function == "CONVERT" || function == "TRY_CONVERT" || function == "IDENTITY":
 		p.typeName()
-	case p.dialect == BigQuery && p.sees("WEEK", "("):
+	case p.dialect == BigQuery && p.lookingAt("WEEK", "("):
 		p.next()
 		p.skipGroup()
 	case function == "TRUNC" && !timeUnits[p.tok.Key]:

@@ -58,8 +58,8 @@ func (l *lexer) skipBlanks() {
 			l.pos++
 		case c > '/' && c < utf8.RuneSelf:
 			return
-		case c == '-' && l.at(l.pos+1) == '-', c == '#' && l.dialect == BigQuery, c == '/' && l.at(l.pos+1) == '/' &&
-			l.dialect == Snowflake:
+		case c == '-' && l.at(l.pos+1) == '-', c == '#' && l.dialect == BigQuery,
+			c == '/' && l.at(l.pos+1) == '/' && l.dialect == Snowflake:
 			for l.pos < len(l.sql) && l.sql[l.pos] != '\n' && l.sql[l.pos] != '\r' {
 				l.pos++
 			}
@@ -290,7 +290,8 @@ func (l *lexer) number() TokenKind {
 }
 
 // longSymbols is ordered so that a symbol comes before its prefixes.
-var longSymbols = strings.Fields(`!~~* ->> <=> <-> ~~* ~~~ !~~ !~* ?:: <<= >>= >>> :: := => -> <= >= <> != == || |> << >> ** // ^@ @> <@ && ~~ ~* !~ !< !>`)
+var longSymbols = strings.Fields(`!~~* ->> <=> <-> ~~* ~~~ !~~ !~* ?:: <<= >>= >>>
+	:: := => -> <= >= <> != == || |> << >> ** // ^@ @> <@ && ~~ ~* !~ !< !>`)
 
 const operatorCharacters = "+-*/<>=~!@#%^&|?"
 

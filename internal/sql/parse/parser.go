@@ -17,14 +17,14 @@ func Parse(sql string, d Dialect) (*Query, error) {
 }
 
 // parser is a recursive descent with no backtracking, so its time is linear in the
-// query's length. Where a choice needs to see past brackets, it jumps by closers.
+// query's length. Where a choice needs to see past brackets, it looks up their end in closers.
 type parser struct {
 	sql     string
 	dialect Dialect
 	work    *workspace
 	nodes   *nodes
 	tokens  []Token // ends with an EOF token
-	closers []int
+	closers []int   // for each opening bracket, the index of the closing one
 
 	pos   int
 	tok   Token // tokens[pos]
@@ -100,11 +100,11 @@ func (p *parser) next() Token {
 	return token
 }
 
-// since is the span from start to the end of the last token read.
-func (p *parser) since(start int) Span { return Span{start, p.tokens[p.pos-1].End} }
+// spanFrom is the span from start to the end of the last token read.
+func (p *parser) spanFrom(start int) Span { return Span{start, p.tokens[p.pos-1].End} }
 
-// touches reports whether the current token follows the last with nothing between.
-func (p *parser) touches() bool {
+// adjacent reports whether the current token follows the last with nothing between.
+func (p *parser) adjacent() bool {
 	return p.tok.Kind != EOF && p.tok.Start == p.tokens[p.pos-1].End
 }
 
@@ -112,8 +112,8 @@ func (p *parser) in(dialects ...Dialect) bool { return slices.Contains(dialects,
 
 func (p *parser) is(key string) bool { return p.tok.Key == key }
 
-// sees reports whether these keywords come next, in order.
-func (p *parser) sees(keys ...string) bool {
+// lookingAt reports whether these keywords come next, in order.
+func (p *parser) lookingAt(keys ...string) bool {
 	for i, key := range keys {
 		if p.peek(i).Key != key {
 			return false
@@ -124,7 +124,7 @@ func (p *parser) sees(keys ...string) bool {
 
 // accept reads these keywords if all of them come next, in order.
 func (p *parser) accept(keys ...string) bool {
-	if p.tok.Key != keys[0] || !p.sees(keys...) {
+	if p.tok.Key != keys[0] || !p.lookingAt(keys...) {
 		return false
 	}
 	p.seek(p.pos + len(keys))
@@ -207,8 +207,8 @@ func (p *parser) list(entry func()) {
 	}
 }
 
-// listIn reads a list, possibly empty, in parentheses.
-func (p *parser) listIn(entry func()) {
+// parenList reads a list, possibly empty, in parentheses.
+func (p *parser) parenList(entry func()) {
 	p.open("(")
 	if !p.is(")") {
 		p.list(entry)
@@ -219,21 +219,21 @@ func (p *parser) listIn(entry func()) {
 // oneOrList reads one entry, or a list of them in parentheses.
 func (p *parser) oneOrList(entry func()) {
 	if p.is("(") && p.afterGroup(p.pos).Key != "AS" {
-		p.listIn(entry)
+		p.parenList(entry)
 	} else {
 		entry()
 	}
 }
 
 func (p *parser) identList() (names []Ident) {
-	p.listIn(func() { names = append(names, p.label()) })
+	p.parenList(func() { names = append(names, p.label()) })
 	return names
 }
 
 // columnList reads (a, b) or, with types, (a int, b text).
 func (p *parser) columnList() (names []Ident) {
 	end := p.closers[p.pos]
-	p.listIn(func() {
+	p.parenList(func() {
 		if p.tok.Kind == Word && !p.isName() {
 			p.fail("a name")
 		}

@@ -6,7 +6,7 @@ func (p *parser) pipes(query *Query, start int) {
 	for p.accept("|>") {
 		p.pipe(query, start)
 		if s, ok := query.Body.(*Select); ok {
-			s.Span = p.since(s.Start)
+			s.Span = p.spanFrom(s.Start)
 		}
 	}
 	p.depth = depth
@@ -40,16 +40,16 @@ func (p *parser) pipe(query *Query, start int) {
 			item := &Item{Alias: p.ident()}
 			p.expect("=")
 			item.Expr = p.expr()
-			item.Span = p.since(item.Alias.Start)
+			item.Span = p.spanFrom(item.Alias.Start)
 			star.Replace = append(star.Replace, item)
 		})
-		star.Span, s.Items[0].Span = p.since(at), p.since(at)
+		star.Span, s.Items[0].Span = p.spanFrom(at), p.spanFrom(at)
 	case p.accept("DROP"):
 		p.list(func() { star.Exclude = append(star.Exclude, p.column()) })
-		star.Span, s.Items[0].Span = p.since(at), p.since(at)
+		star.Span, s.Items[0].Span = p.spanFrom(at), p.spanFrom(at)
 	case p.accept("RENAME"):
 		p.list(func() { star.Rename = append(star.Rename, p.aliased(p.column())) })
-		star.Span, s.Items[0].Span = p.since(at), p.since(at)
+		star.Span, s.Items[0].Span = p.spanFrom(at), p.spanFrom(at)
 	case p.accept("AGGREGATE"):
 		p.pipeAggregate(s)
 	case p.accept("WHERE"):
@@ -69,14 +69,14 @@ func (p *parser) pipe(query *Query, start int) {
 			branch.Body = p.branch()
 			set.Branches = append(set.Branches, branch)
 		})
-		set.Span, query.Body = p.since(s.Start), set
+		set.Span, query.Body = p.spanFrom(s.Start), set
 	case joinWords[p.tok.Key]:
 		s.From = append(s.From, p.join())
 	case p.accept("CALL"): // a table function of the rows so far
 		input := &Table{Span: s.Span, Kind: JoinedTable, Joins: s.From}
 		table := &Table{Kind: ReshapedTable, Reshape: &Reshape{Kind: Opaque, Input: input}}
 		table.Reshape.Reads = p.call(p.tableName(), at, 0).Args
-		table.Span = p.since(at)
+		table.Span = p.spanFrom(at)
 		p.tableSuffixes(table)
 		s.From = []*Join{{Table: table}}
 		p.nest()

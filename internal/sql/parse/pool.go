@@ -15,8 +15,15 @@ type workspace struct {
 
 var workspaces = sync.Pool{New: func() any {
 	const size = 128
-	return &workspace{nodes: nodes{make(slab[Ident], 0, size), make(slab[Expr], 0, size), make(slab[Column], 0, size),
-		make(slab[Literal], 0, size), make(slab[Operation], 0, size), make(slab[Call], 0, size), make(slab[Item], 0, size)}}
+	return &workspace{nodes: nodes{
+		idents:     make(slab[Ident], 0, size),
+		exprs:      make(slab[Expr], 0, size),
+		columns:    make(slab[Column], 0, size),
+		literals:   make(slab[Literal], 0, size),
+		operations: make(slab[Operation], 0, size),
+		calls:      make(slab[Call], 0, size),
+		items:      make(slab[Item], 0, size),
+	}}
 }}
 
 func borrowWorkspace() *workspace { return workspaces.Get().(*workspace) }
@@ -27,7 +34,7 @@ func (w *workspace) release() {
 	workspaces.Put(w)
 }
 
-// nodes hands out the commonest parts of a tree, many to an allocation.
+// nodes is an arena for the commonest nodes of a tree.
 type nodes struct {
 	idents     slab[Ident]
 	exprs      slab[Expr]
@@ -43,11 +50,12 @@ func (n *nodes) reset() {
 	n.operations, n.calls, n.items = n.operations[:0], n.calls[:0], n.items[:0]
 }
 
-// slab is a block of values. A nil one allocates each request by itself, which wastes nothing in a tree that is kept.
+// slab is a block of preallocated values. A nil slab allocates each request separately, which wastes nothing in a
+// tree that is kept.
 type slab[T any] []T
 
-// room gives an empty slice with room for n values.
-func (s *slab[T]) room(n int) []T {
+// reserve gives an empty slice with room for n values.
+func (s *slab[T]) reserve(n int) []T {
 	const largest = 4096
 	if *s == nil {
 		return make([]T, 0, n)
@@ -60,9 +68,9 @@ func (s *slab[T]) room(n int) []T {
 	return (*s)[start : start : start+n]
 }
 
-func (s *slab[T]) list(values ...T) []T { return append(s.room(len(values)), values...) }
+func (s *slab[T]) list(values ...T) []T { return append(s.reserve(len(values)), values...) }
 
-func (s *slab[T]) add(value T) *T { return &append(s.room(1), value)[0] }
+func (s *slab[T]) add(value T) *T { return &append(s.reserve(1), value)[0] }
 
 // matchBrackets gives, at the index of each opening bracket, the index of the closing
 // one, and zero elsewhere. It reports brackets that nest too deeply, and goes on.

@@ -30,7 +30,7 @@ func (p *parser) primary() Expr {
 }
 
 func (p *parser) literal(kind TokenKind, start int) *Literal {
-	return p.nodes.literals.add(Literal{Span: p.since(start), Kind: kind})
+	return p.nodes.literals.add(Literal{Span: p.spanFrom(start), Kind: kind})
 }
 
 func (p *parser) bracketed() Expr {
@@ -40,7 +40,7 @@ func (p *parser) bracketed() Expr {
 		return p.operation(Parentheses, start, p.subquery())
 	case p.is("("):
 		operands := make([]Expr, 0, 4)
-		p.listIn(func() { operands = append(operands, p.argument(0)) })
+		p.parenList(func() { operands = append(operands, p.argument(0)) })
 		if len(operands) == 1 {
 			return p.operation(Parentheses, start, operands...)
 		}
@@ -65,7 +65,7 @@ func (p *parser) bracketed() Expr {
 }
 
 // startsWidget reports whether Databricks' ${name} comes next.
-func (p *parser) startsWidget() bool { return p.sees("$", "{") && p.closers[p.pos+1] > 0 }
+func (p *parser) startsWidget() bool { return p.lookingAt("$", "{") && p.closers[p.pos+1] > 0 }
 
 // array reads [a, b], or DuckDB's [f(x) FOR x IN list IF g(x)].
 func (p *parser) array(start int) Expr {
@@ -81,7 +81,7 @@ func (p *parser) array(start int) Expr {
 		if p.accept("IF") {
 			lambda.Body = append(lambda.Body, p.expr())
 		}
-		lambda.Span = p.since(start)
+		lambda.Span = p.spanFrom(start)
 	}
 	p.close("]")
 	return p.operation(Compute, start, operands...)
@@ -114,10 +114,11 @@ func (p *parser) braces(start int, isMap bool) Expr {
 	return p.operation(Compute, start, operands...)
 }
 
+// valueKeywords holds each dialect's own keywords that stand for a value without parentheses.
 var valueKeywords = [...]wordSet{
 	DuckDB: words("LOCALTIME LOCALTIMESTAMP"),
-	Postgres: words("LOCALTIME LOCALTIMESTAMP CURRENT_USER CURRENT_ROLE CURRENT_CATALOG CURRENT_SCHEMA SESSION_USER " +
-		"SYSTEM_USER USER"),
+	Postgres: words(`LOCALTIME LOCALTIMESTAMP CURRENT_USER CURRENT_ROLE CURRENT_CATALOG CURRENT_SCHEMA
+		SESSION_USER SYSTEM_USER USER`),
 	Snowflake:  words("LOCALTIME LOCALTIMESTAMP CURRENT_USER"),
 	BigQuery:   words("CURRENT_DATETIME"),
 	Databricks: words("CURRENT_USER SESSION_USER"),
@@ -157,7 +158,7 @@ func (p *parser) keywordExpr() Expr {
 			return p.callSuffixes(&Call{Name: p.dottedName()}, start)
 		}
 	case "COLLATION":
-		if p.sees("COLLATION", "FOR", "(") {
+		if p.lookingAt("COLLATION", "FOR", "(") {
 			p.next()
 		}
 	}
@@ -231,7 +232,7 @@ func (p *parser) withExpr() Expr {
 	}
 	*body = append(*body, p.expr())
 	p.expect(")")
-	p.depth, whole.Span = depth, p.since(start)
+	p.depth, whole.Span = depth, p.spanFrom(start)
 	return whole
 }
 
@@ -248,12 +249,13 @@ func (p *parser) nameOrCall() Expr {
 	if p.peek(1).Key == "." {
 		length = 2
 	}
-	parts := append(p.nodes.idents.room(length), p.ident())
+	parts := append(p.nodes.idents.reserve(length), p.ident())
 	if p.dialect == BigQuery && parts[0].Quoted && (p.is("(") || p.is(".")) {
 		parts = appendNameParts(nil, p.tokens[p.pos-1], p.sql, p.dialect)
 	}
-	for p.is(".") && p.peek(1).IsName() || p.dialect == TSQL && p.is("::") && p.peek(2).Key == "(" && isStaticType(parts) ||
-		p.dialect == Snowflake && p.is("!") && p.touches() {
+	for p.is(".") && p.peek(1).IsName() ||
+		p.dialect == TSQL && p.is("::") && p.peek(2).Key == "(" && isStaticType(parts) ||
+		p.dialect == Snowflake && p.is("!") && p.adjacent() {
 		p.next()
 		parts = append(parts, p.ident())
 	}
@@ -264,7 +266,7 @@ func (p *parser) nameOrCall() Expr {
 	case p.dialect == Snowflake && p.is(".") && p.peek(1).Kind == Parameter: // t.$1
 		p.seek(p.pos + 2)
 		return p.operation(Position, start)
-	case p.is("(") && !p.sees("(", "+", ")"):
+	case p.is("(") && !p.lookingAt("(", "+", ")"):
 		if p.at(p.pos-1).Key == "IDENTIFIER" && p.afterGroup(p.pos).Key == "(" && p.in(Snowflake, Databricks) {
 			name := p.call(parts, start, 0) // IDENTIFIER('abs')(x)
 			call := p.call(parts, start, 0)

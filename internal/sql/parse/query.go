@@ -17,7 +17,7 @@ func (p *parser) query() *Query {
 		p.ctes[key] = p.ctes[key][:len(p.ctes[key])-1]
 	}
 	p.enclosing = outer
-	query.Span = p.since(start)
+	query.Span = p.spanFrom(start)
 	return query
 }
 
@@ -44,7 +44,7 @@ func (p *parser) setOperation() Body {
 		branch.Body = p.branch()
 		set.Branches = append(set.Branches, branch)
 	}
-	set.Span = p.since(start)
+	set.Span = p.spanFrom(start)
 	return set
 }
 
@@ -58,7 +58,7 @@ func (p *parser) setOperator() Branch {
 	if branch.ByName && p.acceptAny("ON", "BY") {
 		p.identList()
 	}
-	branch.Operator = p.since(start)
+	branch.Operator = p.spanFrom(start)
 	return branch
 }
 
@@ -96,7 +96,7 @@ func (p *parser) branch() Body {
 }
 
 func (p *parser) selectAllFrom(table *Table, start int) *Select {
-	return &Select{Span: p.since(start), Items: impliedStar(start), From: []*Join{{Table: table}}}
+	return &Select{Span: p.spanFrom(start), Items: impliedStar(start), From: []*Join{{Table: table}}}
 }
 
 func impliedStar(at int) []*Item {
@@ -109,7 +109,7 @@ func (p *parser) values() *Values {
 	for {
 		var row []Expr
 		if p.is("(") {
-			p.listIn(func() { row = append(row, p.item().Expr) })
+			p.parenList(func() { row = append(row, p.item().Expr) })
 		} else {
 			row = []Expr{p.expr()}
 		}
@@ -118,7 +118,7 @@ func (p *parser) values() *Values {
 			break
 		}
 	}
-	values.Span = p.since(start)
+	values.Span = p.spanFrom(start)
 	return values
 }
 
@@ -174,8 +174,8 @@ func (p *parser) forClause(query *Query) {
 			}
 		})
 		firstSelect(query).AsValue = true
-	case p.acceptAny("UPDATE", "SHARE", "BROWSE"), p.accept("NO", "KEY", "UPDATE"), p.accept("KEY",
-		"SHARE"), p.accept("READ", "ONLY"):
+	case p.acceptAny("UPDATE", "SHARE", "BROWSE"), p.accept("NO", "KEY", "UPDATE"), p.accept("KEY", "SHARE"),
+		p.accept("READ", "ONLY"):
 		if p.accept("OF") {
 			p.list(func() { p.dottedName() })
 		}
@@ -188,7 +188,7 @@ func (p *parser) forClause(query *Query) {
 	}
 }
 
-// firstSelect gives the SELECT that names a query's columns, or a spare one for VALUES.
+// firstSelect gives the SELECT that names a query's columns, or a throwaway one for VALUES.
 func firstSelect(body Body) *Select {
 	switch body := body.(type) {
 	case *Select:

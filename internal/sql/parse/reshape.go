@@ -15,7 +15,7 @@ func (p *parser) reshape(input *Table) *Table {
 		p.matchRecognize(r)
 	}
 	p.close(")")
-	table := &Table{Span: p.since(input.Start), Kind: ReshapedTable, Reshape: r}
+	table := &Table{Span: p.spanFrom(input.Start), Kind: ReshapedTable, Reshape: r}
 	p.tableSuffixes(table)
 	return table
 }
@@ -43,14 +43,14 @@ func (p *parser) pivotValues(r *Reshape) {
 		r.Reads = append(r.Reads, p.subquery())
 	case !p.is("("): // an enum's name
 		p.dottedName()
-	case p.sees("(", "ANY"):
+	case p.lookingAt("(", "ANY"):
 		p.open("(")
 		if p.next(); p.accept("ORDER", "BY") {
 			r.Reads = append(r.Reads, p.sortKeys()...)
 		}
 		p.close(")")
 	default:
-		p.listIn(func() {
+		p.parenList(func() {
 			item := p.item()
 			if column, ok := item.Expr.(*Column); ok && !item.Alias.Present() {
 				item.Alias = column.Parts[len(column.Parts)-1]
@@ -70,7 +70,7 @@ func (p *parser) unpivot(r *Reshape) {
 	r.Adds = append(r.Adds, p.label())
 	r.Adds = append(r.Adds, values...)
 	p.expect("IN")
-	p.listIn(func() { p.unpivotColumn(r) })
+	p.parenList(func() { p.unpivotColumn(r) })
 }
 
 func (p *parser) unpivotColumn(r *Reshape) {
@@ -87,11 +87,11 @@ func (p *parser) reshapeStatement() *Table {
 	r := &Reshape{Kind: Opaque}
 	if start := p.tok.Start; p.is("SELECT") || p.is("FROM") || p.is("WITH") {
 		r.Input = &Table{Kind: DerivedTable, Query: p.query()}
-		r.Input.Span = p.since(start)
+		r.Input.Span = p.spanFrom(start)
 	} else {
 		p.accept("TABLE")
 		r.Input = &Table{Kind: JoinedTable, Joins: p.joins()}
-		r.Input.Span = p.since(start)
+		r.Input.Span = p.spanFrom(start)
 	}
 	switch word.Key {
 	case "PIVOT", "PIVOT_WIDER":
@@ -109,7 +109,7 @@ func (p *parser) reshapeStatement() *Table {
 		}
 	}
 	p.depth--
-	return &Table{Span: p.since(word.Start), Kind: ReshapedTable, Reshape: r}
+	return &Table{Span: p.spanFrom(word.Start), Kind: ReshapedTable, Reshape: r}
 }
 
 func (p *parser) pivotStatement(r *Reshape) {

@@ -25,7 +25,7 @@ func (p *parser) selectBody() *Select {
 		}
 	}
 	p.clauses(s)
-	s.Span = p.since(start)
+	s.Span = p.spanFrom(start)
 	return s
 }
 
@@ -33,11 +33,11 @@ func (p *parser) selectList(s *Select) {
 	s.Items = nil
 	if p.dialect == BigQuery && p.peek(1).Key != "(" && p.accept("WITH") { // a privacy clause
 		if p.ident(); p.accept("OPTIONS") {
-			p.listIn(func() { s.Terms = appendTerms(s.Terms, InSelect, p.argument(namedByEquals)) })
+			p.parenList(func() { s.Terms = appendTerms(s.Terms, InSelect, p.argument(namedByEquals)) })
 		}
 	}
 	if p.accept("DISTINCT", "ON") {
-		p.listIn(func() { s.Terms = appendTerms(s.Terms, InDistinct, p.expr()) })
+		p.parenList(func() { s.Terms = appendTerms(s.Terms, InDistinct, p.expr()) })
 	} else {
 		p.acceptAny("DISTINCT", "ALL")
 	}
@@ -71,7 +71,7 @@ func (p *parser) selectItem() *Item {
 		item := &Item{Alias: p.label()}
 		p.next()
 		item.Expr = p.expr()
-		item.Span = p.since(item.Alias.Start)
+		item.Span = p.spanFrom(item.Alias.Start)
 		return item
 	}
 	return p.item()
@@ -91,7 +91,7 @@ func (p *parser) item() *Item {
 	case as:
 		item.Alias = p.ident()
 	}
-	item.Span = p.since(start)
+	item.Span = p.spanFrom(start)
 	return item
 }
 
@@ -118,7 +118,7 @@ func (p *parser) clauses(s *Select) {
 	add(InWindow, p.namedWindows()...)
 	if p.dialect == DuckDB && p.accept("USING", "SAMPLE") {
 		p.sample()
-		if p.is("WHERE") || p.sees("GROUP", "BY") {
+		if p.is("WHERE") || p.lookingAt("GROUP", "BY") {
 			p.nest()
 			p.clauses(s)
 			p.depth--
@@ -134,7 +134,7 @@ func (p *parser) groupBy(s *Select) {
 	p.accept("DISTINCT")
 	p.list(func() { p.groupingElement(s) })
 	_ = p.accept("WITH", "ROLLUP") || p.accept("WITH", "CUBE")
-	if p.sees("GROUPING", "SETS") {
+	if p.lookingAt("GROUPING", "SETS") {
 		p.groupingElement(s)
 	}
 }
@@ -143,7 +143,7 @@ func (p *parser) groupBy(s *Select) {
 func (p *parser) groupingElement(s *Select) {
 	grouped := p.accept("GROUPING", "SETS") || p.peek(1).Key == "(" && p.acceptAny("ROLLUP", "CUBE")
 	if after := p.afterGroup(p.pos).Key; grouped || p.is("(") && !p.startsSubquery() && (after == "," || after == ")") {
-		p.listIn(func() { p.groupingElement(s) })
+		p.parenList(func() { p.groupingElement(s) })
 		return
 	}
 	s.Terms = appendTerms(s.Terms, InGroup, p.expr())
@@ -211,7 +211,7 @@ func (p *parser) exprOrStar() Expr {
 	if !p.is("*") {
 		return p.expr()
 	}
-	if p.dialect == DuckDB && p.sees("*", "COLUMNS", "(") {
+	if p.dialect == DuckDB && p.lookingAt("*", "COLUMNS", "(") {
 		p.next()
 		return p.expr()
 	}
@@ -222,7 +222,7 @@ func (p *parser) exprOrStar() Expr {
 func (p *parser) starModifiers(star *Star, start int) *Star {
 	for !p.in(Postgres, TSQL) {
 		switch {
-		case p.is("EXCLUDE") && p.startsValue(1), p.sees("EXCEPT", "(") && !p.startsQuery(p.pos+2):
+		case p.is("EXCLUDE") && p.startsValue(1), p.lookingAt("EXCEPT", "(") && !p.startsQuery(p.pos+2):
 			p.next()
 			p.oneOrList(func() { star.Exclude = append(star.Exclude, p.column()) })
 		case p.is("REPLACE") && p.startsValue(1):
@@ -238,17 +238,17 @@ func (p *parser) starModifiers(star *Star, start int) *Star {
 				p.primary()
 			}
 		default:
-			star.Span = p.since(start)
+			star.Span = p.spanFrom(start)
 			return star
 		}
 	}
-	star.Span = p.since(start)
+	star.Span = p.spanFrom(start)
 	return star
 }
 
 func (p *parser) aliased(e Expr) *Item {
 	p.accept("AS")
 	item := &Item{Expr: e, Alias: p.label()}
-	item.Span = p.since(e.Range().Start)
+	item.Span = p.spanFrom(e.Range().Start)
 	return item
 }

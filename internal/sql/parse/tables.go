@@ -43,7 +43,8 @@ func TablesOf(sql string, tokens []Token, d Dialect) ([]TableUse, error) {
 	w.tokens = append(w.tokens, tokens...)
 	p := newParser(sql, d, w, &w.nodes)
 	_, err := p.statement()
-	if slices.ContainsFunc(tokens, func(token Token) bool { return token.Kind == Invalid }) && !errors.Is(err, ErrTooDeep) {
+	hasInvalid := slices.ContainsFunc(tokens, func(token Token) bool { return token.Kind == Invalid })
+	if hasInvalid && !errors.Is(err, ErrTooDeep) {
 		_, err = Lex(sql, d)
 	}
 	if err != nil {

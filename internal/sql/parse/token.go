@@ -26,7 +26,7 @@ const (
 	Word                        // a keyword or a bare name
 	QuotedName                  // "name", `name` or [name]
 	String                      // any string literal, with its prefix
-	Number                      //
+	Number                      // any numeric literal
 	Parameter                   // $1, $name, @name or ?
 	Symbol                      // an operator or punctuation
 	Invalid                     // an unclosed quote or comment, or a stray character

@@ -2,14 +2,14 @@ package parse
 
 import "strings"
 
-// typeName passes over a type. The names in it, struct fields included, are no columns.
+// typeName passes over a type. The names in it, struct fields included, are not columns.
 func (p *parser) typeName() {
 	if p.dialect == Postgres {
 		p.accept("SETOF")
 	}
 	p.accept("NATIONAL")
 	word := p.tok.Key
-	if !p.isName() && !p.sees("UNION", "(") {
+	if !p.isName() && !p.lookingAt("UNION", "(") {
 		p.fail("a type")
 	}
 	p.next()
@@ -29,7 +29,8 @@ func (p *parser) typeName() {
 	if p.is("(") && (word != "STRUCT" || p.dialect != BigQuery) {
 		p.skipGroup()
 	}
-	_ = p.accept("WITH", "TIME", "ZONE") || p.accept("WITHOUT", "TIME", "ZONE") || p.accept("WITH", "LOCAL", "TIME", "ZONE")
+	_ = p.accept("WITH", "TIME", "ZONE") || p.accept("WITHOUT", "TIME", "ZONE") ||
+		p.accept("WITH", "LOCAL", "TIME", "ZONE")
 	for p.in(DuckDB, Postgres) && (p.accept("ARRAY") || p.accept("[", "]") || p.acceptArraySize()) {
 	}
 }

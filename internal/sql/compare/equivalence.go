@@ -8,14 +8,14 @@ import (
 	"github.com/moult/moult/internal/sql/parse"
 )
 
-// sameWording reports whether the queries differ only in where their inputs are stored.
-func sameWording(before, after *version) bool {
+// sameButForMoves reports whether the queries differ only in where their inputs are stored.
+func sameButForMoves(before, after *version) bool {
 	return slices.EqualFunc(before.atoms(before.Query.Span), after.atoms(after.Query.Span), func(a, b atom) bool {
 		return a.text == b.text && sameQualifier(a.ref, b.ref)
 	})
 }
 
-// sameQualifier reports whether two atoms are both no references, both bare, or both qualified by the same table.
+// sameQualifier reports whether two references are both nil, both bare, or both qualified by the same table.
 func sameQualifier(a, b *bind.Ref) bool {
 	switch {
 	case a == nil || b == nil:
@@ -25,11 +25,11 @@ func sameQualifier(a, b *bind.Ref) bool {
 	case a.Column == nil || b.Column == nil || a.Column.Source == nil || b.Column.Source == nil:
 		return a.Qualifier[0].Name == b.Qualifier[0].Name
 	}
-	return placeOf(a.Column.Source) == placeOf(b.Column.Source)
+	return sourcePosition(a.Column.Source) == sourcePosition(b.Column.Source)
 }
 
-// sameReading reports whether two atoms are no references, or read the same column.
-func sameReading(before, after *version, a, b atom) bool {
+// readSameColumn reports whether two atoms are not references, or read the same column.
+func readSameColumn(before, after *version, a, b atom) bool {
 	return sameQualifier(a.ref, b.ref) && (a.ref == nil || before.identifyRef(a.ref) == after.identifyRef(b.ref))
 }
 
@@ -37,30 +37,31 @@ func sameReading(before, after *version, a, b atom) bool {
 func followsUpstreamRenames(before, after *version) bool {
 	return slices.EqualFunc(before.atoms(before.Query.Span), after.atoms(after.Query.Span), func(a, b atom) bool {
 		if a.ref != nil && a.ref.Column != nil {
-			a.text = before.dialect.Key(before.carriedName(a.ref.Column))
+			a.text = before.dialect.Key(before.nameAfterRenames(a.ref.Column))
 		}
-		return a.text == b.text && sameReading(before, after, a, b)
+		return a.text == b.text && readSameColumn(before, after, a, b)
 	})
 }
 
-// onlyOutputNamesDiffer is the whole-change rule: without the names of their outputs,
-// and the order where that cannot matter, the queries are the same and every
-// reference reads what it read before.
+// onlyOutputNamesDiffer is the proof of a pure rename. Ignoring the outputs' names, and their order where it cannot
+// matter, the queries must be the same, and every reference must read what it read before.
 func onlyOutputNamesDiffer(before, after *version) bool {
 	oldScopes, newScopes := before.namingScopes(), after.namingScopes()
-	if before.mayHideAliasUse(oldScopes) || after.mayHideAliasUse(newScopes) || before.seesNamesUnwritten() {
+	if before.mayHideAliasUse(oldScopes) || after.mayHideAliasUse(newScopes) || before.usesNamesImplicitly() {
 		return false
 	}
 	known := before.knowsEveryColumn() && after.knowsEveryColumn()
-	return slices.EqualFunc(before.withoutOutputNames(oldScopes), after.withoutOutputNames(newScopes), func(a, b atom) bool {
-		return sameReading(before, after, a, b) && slices.Equal(before.route(a.ref), after.route(b.ref)) &&
-			(a.text == b.text || a.ref != nil && known && after.provesOutputReference(a.ref, b.ref))
+	oldAtoms, newAtoms := before.withoutOutputNames(oldScopes), after.withoutOutputNames(newScopes)
+	return slices.EqualFunc(oldAtoms, newAtoms, func(a, b atom) bool {
+		return readSameColumn(before, after, a, b) &&
+			slices.Equal(before.selectPositions(a.ref), after.selectPositions(b.ref)) &&
+			(a.text == b.text || a.ref != nil && known && after.isRenamedOutputRef(a.ref, b.ref))
 	})
 }
 
-// route lists the places, in the select lists of CTEs and subqueries, through which a reference
-// gets its column. A name may move to another entry with the same values, which REPLACE would notice.
-func (v *version) route(ref *bind.Ref) (positions []int) {
+// selectPositions lists the positions, in the select lists of CTEs and subqueries, through which a reference gets
+// its column. A name may move to another entry with the same values, which REPLACE would notice.
+func (v *version) selectPositions(ref *bind.Ref) (positions []int) {
 	if ref == nil {
 		return nil
 	}
@@ -76,9 +77,9 @@ func (v *version) route(ref *bind.Ref) (positions []int) {
 	return positions
 }
 
-// provesOutputReference decides whether a new name in ORDER BY or QUALIFY counts as the
-// old one. That both read the same column, in every engine, has been checked.
-func (v *version) provesOutputReference(old, ref *bind.Ref) bool {
+// isRenamedOutputRef reports whether a new name in ORDER BY or QUALIFY counts as the old one. The caller has checked
+// that both read the same column in every engine.
+func (v *version) isRenamedOutputRef(old, ref *bind.Ref) bool {
 	isOutput := func(c *bind.Column) bool { return c != nil && c.Source == nil }
 	return (ref.Clause == parse.InOrder || ref.Clause == parse.InQualify) && ref.Role == bind.Read &&
 		(isOutput(old.Column) || isOutput(old.Shadowed)) && isOutput(ref.Column) && ref.Shadowed == nil
@@ -106,9 +107,9 @@ func (v *version) mayHideAliasUse(scopes []*bind.Scope) bool {
 	return false
 }
 
-// seesNamesUnwritten reports whether the query may depend on the name or place of an output
+// usesNamesImplicitly reports whether the query may depend on the name or place of an output
 // that it does not spell: ORDER BY COLUMNS(*) expands to names, which aliases then capture.
-func (v *version) seesNamesUnwritten() bool {
+func (v *version) usesNamesImplicitly() bool {
 	return slices.ContainsFunc(v.Implicit, func(use *bind.Implicit) bool {
 		seesOutputs := use.Clause != parse.InSelect && use.Clause != parse.InWhere && use.Clause != parse.InFrom
 		return use.Kind == bind.NameAsText || use.Kind == bind.Pattern && seesOutputs
@@ -143,7 +144,9 @@ func (v *version) namingScopes() []*bind.Scope {
 			}
 		}
 	}
-	slices.SortFunc(scopes, func(a, b *bind.Scope) int { return cmp.Compare(a.Select.Items[0].Start, b.Select.Items[0].Start) })
+	slices.SortFunc(scopes, func(a, b *bind.Scope) int {
+		return cmp.Compare(a.Select.Items[0].Start, b.Select.Items[0].Start)
+	})
 	return scopes
 }
 
