@@ -35,12 +35,23 @@ type SeedFile struct {
 	Skip *int `json:"skip,omitempty"`
 	// Declared holds the columns whose type the seed's YAML entry gives.
 	Declared []SeedColumn `json:"declared,omitempty"`
+
+	// Adapter is the dbt adapter whose types and values the seed gets. It is empty in a native project.
+	Adapter string `json:"adapter,omitempty"`
+	// FoldNames stores the header's names as if they stood in SQL without quotes: dbt's quote_columns is off.
+	FoldNames bool `json:"fold_names,omitempty"`
+	// RowByRow is dbt-duckdb's `fast: false`: dbt reads the values, where DuckDB otherwise would.
+	RowByRow bool `json:"row_by_row,omitempty"`
 }
 
 // SeedColumn is a column of a seed.
 type SeedColumn struct {
 	Name string      `json:"name"`
 	Type schema.Type `json:"type"`
+	// Spelled, if set, is the column's type in the warehouse's own words, and is used in place of Type.
+	Spelled string `json:"spelled,omitempty"`
+	// Format is the layout of its dates or times, where the file has its own.
+	Format string `json:"format,omitempty"`
 	// Field is its place in a row of the file, from 0.
 	Field int `json:"field,omitempty"`
 	// Verbatim marks a column declared as text. It keeps the blanks around a value, and "" is not NULL.
@@ -59,6 +70,9 @@ type SeedLayout struct {
 	Delimiter string `json:"delimiter,omitempty"`
 	// Skip is the number of lines above the header.
 	Skip int `json:"skip,omitempty"`
+	// Quote and Escape are the characters that enclose a field and escape a quote, where the file tells them.
+	Quote  string `json:"quote,omitempty"`
+	Escape string `json:"escape,omitempty"`
 	// Revised says that earlier SeedRules gave some cell another value, even in a column of the same type.
 	Revised bool `json:"-"`
 }
