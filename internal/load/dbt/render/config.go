@@ -38,7 +38,8 @@ func (o configObject) record(c *jinja.Call, settings []jinja.Kwarg) error {
 	for _, setting := range settings {
 		key := configKey(setting.Name)
 		if _, twice := values.Get(key); twice {
-			return failf("config is given both %s and %s", key, strings.ReplaceAll(key, "-", "_")).hinting("Keep one of them.")
+			return failf("config is given both %s and %s", key, strings.ReplaceAll(key, "-", "_")).
+				hinting("Keep one of them.")
 		}
 		v, err := jinja.Copy(setting.Value)
 		if err != nil {

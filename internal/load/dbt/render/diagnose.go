@@ -61,7 +61,7 @@ func Diagnose(err error, files map[string]*textfile.File, fallback diag.Pos) dia
 	} else if inTemplate {
 		d.Message = failed.Message
 		if errors.Is(err, jinja.ErrUndefined) && strings.HasSuffix(d.Message, "' is undefined") {
-			d.Hint = "Check the spelling. A package's macro is called as package.macro, once `moult deps` has installed it."
+			d.Hint = "Check the spelling. Call a package's macro as package.macro, after `moult deps`."
 		}
 	}
 	if !inTemplate {

@@ -19,17 +19,14 @@ func (s *session) withEphemerals(sql jinja.Str) (jinja.Str, error) {
 		return jinja.Str{}, err
 	}
 	text := sql.String()
-	at, before, after := len(text)-len(strings.TrimLeft(text, " \t\r\n")), "with", " "
+	at, before, after := 0, "with", " "
 	if end, word := firstWord(text, 0); strings.EqualFold(word, "with") {
-		at, before, after = end, " ", ","
+		at, before, after = end, "", ", "
 		if end, word := firstWord(text, end); strings.EqualFold(word, "recursive") {
 			at = end
 		}
-		if rest := text[at:]; strings.TrimLeft(rest, " \t\r\n") != rest {
-			at = len(text) - len(strings.TrimLeft(rest, " \t\r\n"))
-			before, after = "", ", "
-		}
 	}
+	at = len(text) - len(strings.TrimLeft(text[at:], " \t\r\n"))
 	parts := append([]jinja.Str{sql.Slice(0, at), plain(before)}, ctes...)
 	return jinja.Concat(append(parts, plain(after), sql.Slice(at, len(text)))...)
 }

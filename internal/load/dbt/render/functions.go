@@ -16,9 +16,9 @@ import (
 var functions = map[string]jinja.Func{
 	"return":            returnValue,
 	"tojson":            toJSON,
-	"fromjson":          decoder("string", pylib.FromJSON),
+	"fromjson":          fromJSON,
 	"toyaml":            toYAML,
-	"fromyaml":          decoder("value", pyyaml.Load),
+	"fromyaml":          fromYAML,
 	"set":               set,
 	"set_strict":        setStrict,
 	"zip":               zip,
@@ -63,20 +63,27 @@ func toYAML(c *jinja.Call) (jinja.Value, error) {
 	return orDefault(text, err, fallback)
 }
 
-func decoder(parameter string, decode func(string) (jinja.Value, error)) jinja.Func {
-	return func(c *jinja.Call) (jinja.Value, error) {
-		var input, fallback jinja.Value
-		if err := c.Bind(parameter, &input, "default?", &fallback); err != nil {
-			return nil, err
-		}
-		text, ok := input.(jinja.Str)
-		if !ok {
-			// While parsing, the input is often None or undefined.
-			return fallback, nil
-		}
-		v, err := decode(text.String())
-		return orDefault(v, err, fallback)
+func fromJSON(c *jinja.Call) (jinja.Value, error) {
+	var text string
+	var fallback jinja.Value
+	if err := c.Bind("string", &text, "default?", &fallback); err != nil {
+		return nil, err
 	}
+	v, err := pylib.FromJSON(text)
+	return orDefault(v, err, fallback)
+}
+
+func fromYAML(c *jinja.Call) (jinja.Value, error) {
+	var input, fallback jinja.Value
+	if err := c.Bind("value", &input, "default?", &fallback); err != nil {
+		return nil, err
+	}
+	text, ok := input.(jinja.Str)
+	if !ok {
+		return fallback, nil
+	}
+	v, err := pyyaml.Load(text.String())
+	return orDefault(v, err, fallback)
 }
 
 func set(c *jinja.Call) (jinja.Value, error) {
@@ -145,7 +152,8 @@ func diffOfTwoDicts(c *jinja.Call) (jinja.Value, error) {
 	a, isDict := first.(*jinja.Dict)
 	b, alsoDict := second.(*jinja.Dict)
 	if !isDict || !alsoDict {
-		return nil, failf("diff_of_two_dicts takes two dicts, not %s and %s", jinja.TypeName(first), jinja.TypeName(second))
+		return nil, failf("diff_of_two_dicts takes two dicts, not %s and %s",
+			jinja.TypeName(first), jinja.TypeName(second))
 	}
 	known := map[string][]jinja.Value{}
 	for _, entry := range kwargsOf(b) {
@@ -155,7 +163,8 @@ func diffOfTwoDicts(c *jinja.Call) (jinja.Value, error) {
 	for _, entry := range kwargsOf(a) {
 		others, shared := known[strings.ToLower(entry.Name)]
 		rest := slices.DeleteFunc(slices.Clone(listAt(a, entry.Name)), func(item jinja.Value) bool {
-			return slices.ContainsFunc(others, func(v jinja.Value) bool { return strings.EqualFold(printed(v), printed(item)) })
+			same := func(other jinja.Value) bool { return strings.EqualFold(printed(other), printed(item)) }
+			return slices.ContainsFunc(others, same)
 		})
 		if len(rest) > 0 || !shared {
 			diff.Set(entry.Name, rest)

@@ -58,7 +58,7 @@ func newGraph(m *manifest.Manifest) *jinja.Dict {
 		case manifest.Exposure, manifest.Function, manifest.Metric, manifest.Source, manifest.SemanticModel:
 			section = string(n.Type) + "s"
 		}
-		dictAt(graph, section).Set(n.UniqueID, nodeDict(n))
+		dictAt(graph, section).Set(n.UniqueID, n.Dict())
 	}
 	for _, group := range m.Groups {
 		dictAt(graph, "groups").Set(textAt(group, "unique_id"), copyOf(group))
@@ -71,7 +71,7 @@ func (s *session) model() jinja.Value {
 	if s.node == nil {
 		return jinja.ValueOf(map[string]any{"package_name": s.pkg, "resource_type": "macro"})
 	}
-	model := withoutNone(nodeDict(s.node))
+	model := withoutNone(s.node.Dict())
 	if config := dictAt(model, "config"); config != nil {
 		model.Set("config", withoutNone(config))
 	}
@@ -123,14 +123,7 @@ func (v *nodeView) Attr(name string) (jinja.Value, bool) {
 		return n.Alias, true
 	}
 	if v.dict == nil {
-		v.dict = nodeDict(v.node)
+		v.dict = v.node.Dict()
 	}
 	return v.dict.Get(name)
-}
-
-func nodeDict(n any) *jinja.Dict {
-	if d, ok := n.(interface{ Dict() *jinja.Dict }); ok {
-		return d.Dict()
-	}
-	return &jinja.Dict{}
 }

@@ -60,7 +60,6 @@ func init() {
 		"adapter": (*session).adapterObject,
 		"api":     func(s *session) jinja.Value { return s.r.adapter.API() },
 		"column":  func(s *session) jinja.Value { return attribute(s.r.adapter.API(), "Column") },
-		"sql_now": (*session).sqlNow,
 
 		"load_result":      method((*session).loadResult),
 		"store_result":     method((*session).storeResult),
@@ -100,7 +99,8 @@ func method(fn func(*session, *jinja.Call) (jinja.Value, error)) member {
 }
 
 func refusal(message, hint string) member {
-	return fixed(jinja.Func(func(*jinja.Call) (jinja.Value, error) { return nil, failf("%s", message).hinting(hint) }))
+	err := failf("%s", message).hinting(hint)
+	return fixed(jinja.Func(func(*jinja.Call) (jinja.Value, error) { return nil, err }))
 }
 
 // varying marks a member that differs from one run to the next.
@@ -171,19 +171,8 @@ func (s *session) schema() jinja.Value {
 func (s *session) adapterObject() jinja.Value {
 	return s.r.adapter.Object(adapter.Host{
 		Catalog: s.run.Catalog, Quoting: s.r.quoting, Dispatch: s.dispatch, Execute: s.adapterExecute,
+		ProjectName: s.rootName(), Target: s.inv.Target, Flags: dictAt(s.r.manifest.Root().Project, "flags"),
 	})
-}
-
-func (s *session) sqlNow() jinja.Value {
-	fn, ok := s.adapterObject().(jinja.Object).Attr("date_function")
-	if !ok {
-		return absent
-	}
-	v, err := strictEnv.Call(s.ctx, fn, s, nil)
-	if err != nil {
-		return err
-	}
-	return v
 }
 
 func (s *session) compiledCode() jinja.Value {

@@ -28,7 +28,8 @@ func packageAndName(function string, args []jinja.Value) (pkg, name string, err 
 	for _, arg := range args {
 		text, ok := arg.(jinja.Str)
 		if undefined, is := arg.(*jinja.Undefined); is {
-			return "", "", failf("%s takes strings, but %s", function, undefined.Reason()).hinting("Put the name in quotes.")
+			return "", "", failf("%s takes strings, but %s", function, undefined.Reason()).
+				hinting("Put the name in quotes.")
 		} else if !ok {
 			return "", "", failf("%s takes strings, not %s", function, jinja.TypeName(arg))
 		}
@@ -67,7 +68,7 @@ func (s *session) ref(c *jinja.Call) (jinja.Value, error) {
 	case parent == nil:
 		return nil, notFound("model, seed or snapshot", refCall(ref))
 	case s.refs == parentsOnly && !slices.Contains(s.node.DependsOn, parent.UniqueID):
-		return nil, failf("%s was not reached while parsing, so %s is not known to depend on it", refCall(ref), s.node.Name).
+		return nil, failf("parsing did not reach %s, so %s does not depend on it", refCall(ref), s.node.Name).
 			coded(diag.UnknownReference).
 			hinting("Add this line at the top, outside any condition: -- depends_on: {{ " + refCall(ref) + " }}")
 	case !isEphemeral(parent):
@@ -103,7 +104,8 @@ func notFound(kind, call string) error {
 
 func (s *session) source(c *jinja.Call) (jinja.Value, error) {
 	if len(c.Args) != 2 {
-		return nil, failf("source takes the names of a source and a table, but got %s", diag.Count(len(c.Args), "argument"))
+		return nil, failf("source takes the names of a source and a table, but got %s",
+			diag.Count(len(c.Args), "argument"))
 	}
 	var ref manifest.SourceRef
 	var err error
@@ -119,7 +121,11 @@ func (s *session) source(c *jinja.Call) (jinja.Value, error) {
 	if table == nil {
 		return nil, notFound("source table", fmt.Sprintf("source('%s', '%s')", ref.Source, ref.Table))
 	}
-	return s.replaced(table, s.r.Relation(table)), nil
+	relation, err := s.r.sourceRelation(table)
+	if err != nil {
+		return nil, err
+	}
+	return s.replaced(table, relation), nil
 }
 
 func (s *session) function(c *jinja.Call) (jinja.Value, error) {

@@ -56,12 +56,11 @@ func New(m *manifest.Manifest, a *adapter.Adapter, inv *manifest.Invocation) *Re
 
 // Relation gives the relation of a node or source. An ephemeral model has one too, although ref gives its CTE.
 func (r *Renderer) Relation(n *manifest.Node) *adapter.Relation {
-	quoting := r.quoting
 	if n.Type == manifest.Source {
-		// The project's quoting does not reach sources.
-		quoting = withQuoting(r.adapter.DefaultQuoting(), dictAt(n.Extra, "quoting"))
+		relation, _ := r.sourceRelation(n) // The render of a call of source reports the error.
+		return relation
 	}
-	return r.adapter.Relation(n.Database, n.Schema, n.Alias, quoting)
+	return r.adapter.Relation(n.Database, n.Schema, n.Alias, r.quoting)
 }
 
 func withQuoting(q adapter.Quoting, settings *jinja.Dict) adapter.Quoting {

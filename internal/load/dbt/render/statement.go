@@ -17,7 +17,8 @@ func (r *response) TypeName() string { return "AdapterResponse" }
 
 // Attr implements jinja.Object.
 func (r *response) Attr(name string) (jinja.Value, bool) {
-	return jinja.Vars{"_message": r.message, "code": r.code, "rows_affected": r.rowsAffected, "query_id": nil}.Attr(name)
+	fields := jinja.Vars{"_message": r.message, "code": r.code, "rows_affected": r.rowsAffected, "query_id": nil}
+	return fields.Attr(name)
 }
 
 func (s *session) responseTo(sql string, rows model.Rows) *response {
@@ -115,7 +116,8 @@ func (s *session) statement(c *jinja.Call) (jinja.Value, error) {
 		return nil, failf("statement needs a body").hinting("Write {% call statement('name') %} ... {% endcall %}.")
 	}
 	if language != "sql" {
-		return nil, failf("moult cannot run a statement in the language %q", language).hinting("Build this node with dbt.")
+		return nil, failf("moult cannot run a statement in the language %q", language).
+			hinting("Build this node with dbt.")
 	}
 	sql, err := c.Invoke(caller, nil)
 	if err != nil {

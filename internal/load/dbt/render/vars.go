@@ -37,7 +37,7 @@ func (f varFunction) Call(c *jinja.Call) (jinja.Value, error) {
 	switch text, isText := v.(jinja.Str); {
 	case !found && fallback != absent:
 		v = fallback
-	case !found && s.r != nil && !s.execute:
+	case !found && s.node != nil && !s.execute:
 		return nil, nil // A node that needs it may be disabled, or not selected.
 	case !found:
 		return nil, s.unknownVar(name)
