@@ -166,6 +166,9 @@ func (st *state) hash(v Value) (hashKey, bool) {
 	case *Undefined:
 		return hashKey{kind: 'u'}, true
 	case Keyed:
+		if n := plainNumber(v); isInteger(n) { // a whole decimal is the same key as its integer
+			return st.hash(n)
+		}
 		return hashKey{kind: 'k', s: v.Key()}, true
 	case *List, *Dict, *Set, *view:
 		return hashKey{}, false

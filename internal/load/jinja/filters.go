@@ -60,7 +60,11 @@ func attrFilter(c *Call) Value {
 }
 
 func absFilter(c *Call) Value {
-	v := plainNumber(c.only())
+	v := c.only()
+	if result, ok := c.st.askUnary("abs", v, nil); ok {
+		return result
+	}
+	v = plainNumber(v)
 	if f, ok := v.(float64); ok {
 		return math.Abs(f)
 	}
@@ -71,8 +75,12 @@ func absFilter(c *Call) Value {
 }
 
 func intFilter(c *Call) Value {
-	v, fallback, base := plainNumber(c.shift()), Value(0), 10
+	v, fallback, base := c.shift(), Value(0), 10
 	c.bind("default?", &fallback, "base?", &base)
+	if result, ok := c.st.askUnary("int", v, nil); ok {
+		return result
+	}
+	v = plainNumber(v)
 	c.st.needDefined(v)
 	if s, ok := v.(Str); ok {
 		c.st.step(4 + len(s.text))
@@ -116,13 +124,17 @@ func floatFilter(c *Call) Value {
 }
 
 func roundFilter(c *Call) Value {
-	st, v, precision, method := c.st, plainNumber(c.shift()), Value(0), "common"
+	st, v, precision, method := c.st, c.shift(), Value(0), "common"
 	c.bind("precision?", &precision, "method?", &method)
-	if st.needDefined(v); !isNumber(v) {
+	if st.needDefined(v); !isNumber(plainNumber(v)) {
 		st.fail("cannot round a value of type %s", TypeName(v))
 	}
 	switch method {
 	case "common":
+		if result, ok := st.askUnary("round", v, precision); ok {
+			return result
+		}
+		v = plainNumber(v)
 		if precision == nil {
 			return st.whole(st.round(v, 0), math.Trunc)
 		}
@@ -133,7 +145,7 @@ func roundFilter(c *Call) Value {
 			direction = math.Floor
 		}
 		scale := st.operate("**", 10, precision)
-		return st.operate("/", st.whole(st.operate("*", v, scale), direction), scale)
+		return st.operate("/", st.whole(plainNumber(st.operate("*", v, scale)), direction), scale)
 	}
 	st.fail("the method of round() must be common, ceil or floor")
 	return nil

@@ -43,6 +43,35 @@ func Items(v Value) ([]Value, error) {
 	return detached(func(st *state) []Value { return st.collect(ValueOf(v)) })
 }
 
+// Generate returns a generator that calls next for each item, until it reports false. Each item counts towards the
+// render's limits, so there may be no end to them. The Call that next is given has no arguments.
+func (c *Call) Generate(next func(*Call) (Value, bool, error)) Value {
+	later := *c
+	later.Args, later.Kwargs = nil, nil
+	st := c.st
+	return st.generate(func() iterator {
+		return func() (Value, bool) {
+			st.step(4)
+			v, ok, err := next(&later)
+			st.check(err)
+			if tuple, isTuple := v.(*Tuple); isTuple {
+				st.allocate(1+tuple.Len(), slotCost)
+			}
+			return st.adopt(v), ok
+		}
+	})
+}
+
+// Iterate returns a function that reads the items of v one by one, within the limits of this render and until its end.
+func (c *Call) Iterate(v Value) (func() (item Value, ok bool, err error), error) {
+	st := c.st
+	next, err := try(st, func() iterator { return st.iterate(ValueOf(v)) })
+	return func() (item Value, ok bool, err error) {
+		ok, err = try(st, func() (more bool) { item, more = next(); return more })
+		return item, ok, err
+	}, err
+}
+
 func isIterable(v Value) bool {
 	switch v.(type) {
 	case Str, Sequence, *Dict, *Set, *view, *generator, *Undefined:

@@ -118,6 +118,9 @@ func (st *state) checkBits(bits int) {
 }
 
 func (st *state) signed(op string, v Value) Value {
+	if result, ok := st.askUnary(op, v, nil); ok {
+		return result
+	}
 	v = plainNumber(v)
 	f, isFloat := v.(float64)
 	switch {

@@ -92,6 +92,16 @@ func (st *state) askOperands(op string, a, b Value) (Value, bool) {
 	return nil, false
 }
 
+func (st *state) askUnary(op string, v, arg Value) (Value, bool) {
+	operand, ok := v.(Unary)
+	if !ok {
+		return nil, false
+	}
+	result, ok, err := operand.Unary(op, arg)
+	st.check(err)
+	return st.adopt(result), ok
+}
+
 // hostOperate is the last resort of an operator.
 func (st *state) hostOperate(op string, a, b Value) Value {
 	st.needDefined(a)

@@ -61,6 +61,12 @@ type Numeric interface {
 	Number() Value
 }
 
+// Unary answers the signs "-" and "+" and the filters "abs", "int" and "round", whose precision is arg.
+// It reports false for an operation that it does not know.
+type Unary interface {
+	Unary(op string, arg Value) (result Value, ok bool, err error)
+}
+
 // Representer says how a value prints inside a list or dict, as Python's repr does.
 type Representer interface {
 	Repr() string
@@ -174,7 +180,7 @@ func (st *state) deepCopy(v Value, copies map[Value]Value) Value {
 	return copies[v]
 }
 
-// Truth reports whether v counts as true.
+// Truth reports whether v counts as true. A host's value may have a Truth method.
 func Truth(v Value) bool {
 	switch v := v.(type) {
 	case bool:
@@ -187,6 +193,8 @@ func Truth(v Value) bool {
 		return v != 0
 	case Str:
 		return v.text != ""
+	case interface{ Truth() bool }:
+		return v.Truth()
 	case interface{ Len() int }:
 		return v.Len() > 0
 	case Numeric:
