@@ -32,8 +32,8 @@ type warehouse struct {
 	// class starts the names of the adapter's Python classes, which templates can see.
 	class   string
 	quoting Quoting
-	// quotes holds the opening and the closing quote of an identifier.
-	quotes [2]string
+	// quote opens and closes a quoted identifier.
+	quote string
 	// typeLabels holds the names that Column.translate_type replaces.
 	typeLabels map[string]string
 	// seedTypes holds the types of text, integer, number, boolean, date and datetime columns.
@@ -44,38 +44,36 @@ type warehouse struct {
 }
 
 var (
-	quoteAll     = Quoting{true, true, true}
-	doubleQuotes = [2]string{`"`, `"`}
-	backticks    = [2]string{"`", "`"}
-	textLabel    = map[string]string{"STRING": "TEXT"}
-	commonTypes  = [6]string{"text", "integer", "float8", "boolean", "date", "timestamp without time zone"}
+	quoteAll    = Quoting{true, true, true}
+	textLabel   = map[string]string{"STRING": "TEXT"}
+	commonTypes = [6]string{"text", "integer", "float8", "boolean", "date", "timestamp without time zone"}
 )
 
 var warehouses = map[string]*warehouse{
 	"duckdb": {
-		name: "duckdb", syntax: parse.DuckDB, class: "DuckDB", quoting: quoteAll, quotes: doubleQuotes,
+		name: "duckdb", syntax: parse.DuckDB, class: "DuckDB", quoting: quoteAll, quote: `"`,
 		typeLabels: textLabel, seedTypes: commonTypes,
 	},
 	"postgres": {
-		name: "postgres", syntax: parse.Postgres, class: "Postgres", quoting: quoteAll, quotes: doubleQuotes,
+		name: "postgres", syntax: parse.Postgres, class: "Postgres", quoting: quoteAll, quote: `"`,
 		typeLabels: textLabel, seedTypes: commonTypes,
 	},
 	"snowflake": {
-		name: "snowflake", syntax: parse.Snowflake, class: "Snowflake", quotes: doubleQuotes,
+		name: "snowflake", syntax: parse.Snowflake, class: "Snowflake", quote: `"`,
 		typeLabels: textLabel, seedTypes: commonTypes,
 	},
 	"bigquery": {
-		name: "bigquery", syntax: parse.BigQuery, class: "BigQuery", quoting: quoteAll, quotes: backticks,
+		name: "bigquery", syntax: parse.BigQuery, class: "BigQuery", quoting: quoteAll, quote: "`",
 		typeLabels: map[string]string{"TEXT": "STRING", "FLOAT": "FLOAT64", "INTEGER": "INT64"},
 		seedTypes:  [6]string{"string", "int64", "float64", "bool", "date", "datetime"},
 	},
 	"databricks": {
 		name: "databricks", parent: "spark", syntax: parse.Databricks, class: "Databricks", quoting: quoteAll,
-		quotes: backticks, typeLabels: map[string]string{"LONG": "BIGINT"},
+		quote: "`", typeLabels: map[string]string{"LONG": "BIGINT"},
 		seedTypes: [6]string{"string", "bigint", "double", "boolean", "date", "timestamp"},
 	},
 	"sqlserver": {
-		name: "sqlserver", syntax: parse.TSQL, class: "SQLServer", quoting: quoteAll, quotes: doubleQuotes,
+		name: "sqlserver", syntax: parse.TSQL, class: "SQLServer", quoting: quoteAll, quote: `"`,
 		typeLabels: map[string]string{
 			"STRING": "VARCHAR(8000)", "TIMESTAMP": "DATETIME2(6)", "INTEGER": "INT", "BOOLEAN": "BIT",
 		},
@@ -110,5 +108,10 @@ func (a *Adapter) Syntax() parse.Dialect { return a.syntax }
 // DefaultQuoting returns the quoting of a project that sets none.
 func (a *Adapter) DefaultQuoting() Quoting { return a.quoting }
 
-// Quote writes a name as adapter.quote does. As in dbt, a quote inside the name is not escaped.
-func (a *Adapter) Quote(name string) string { return a.quotes[0] + name + a.quotes[1] }
+// Quote writes a name as adapter.quote does.
+func (a *Adapter) Quote(name string) string {
+	if a.syntax == parse.BigQuery {
+		return a.syntax.Quote(name)
+	}
+	return a.quote + strings.ReplaceAll(name, a.quote, a.quote+a.quote) + a.quote
+}

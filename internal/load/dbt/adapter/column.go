@@ -138,7 +138,7 @@ func (c *column) Attr(name string) (jinja.Value, bool) {
 
 func (c *column) stringSizeMethod(call *jinja.Call) (jinja.Value, error) {
 	if !c.isString() {
-		return nil, fmt.Errorf("column %s is of type %s and has no string_size(); ask is_string() first", c.name, c.dtype)
+		return nil, fmt.Errorf("column %s of type %s has no string_size(); ask is_string() first", c.name, c.dtype)
 	}
 	return c.stringSize(), call.Bind()
 }

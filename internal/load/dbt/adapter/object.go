@@ -3,6 +3,7 @@ package adapter
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/model"
@@ -165,7 +166,11 @@ func (a *Adapter) quoteIf(wanted bool, v jinja.Value, c *jinja.Call) (jinja.Valu
 	if err != nil || !wanted {
 		return v, err
 	}
-	return jinja.Concat(jinja.StrAt(a.quotes[0], c.Span()), name, jinja.StrAt(a.quotes[1], c.Span()))
+	if strings.ContainsAny(name.String(), a.quote+`\`) {
+		return a.Quote(name.String()), nil
+	}
+	quote := jinja.StrAt(a.quote, c.Span())
+	return jinja.Concat(quote, name, quote)
 }
 
 func (o *object) quoteAsConfigured(c *jinja.Call) (jinja.Value, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/moult/moult/internal/load/jinja"
@@ -110,14 +111,19 @@ func (o *object) find(ctx context.Context, path [3]part) (jinja.Value, error) {
 	return found, nil
 }
 
-// checkNoNearMatch fails, as dbt does, if a warehouse that tells cases apart has the name in another case.
+// checkNoNearMatch fails, as dbt does, if the warehouse has the missing name in another case or without quotes.
 func (o *object) checkNoNearMatch(ctx context.Context, wanted schema.Relation, search [3]part) error {
-	if o.syntax != parse.Postgres && o.syntax != parse.Snowflake {
+	if o.syntax != parse.Postgres && o.syntax != parse.Snowflake && !strings.Contains(wanted.Name, o.quote) {
 		return nil
 	}
-	entries, err := o.Catalog.Relations(ctx, wanted.Sibling(""))
+	in := wanted.Sibling("")
+	entries, err := o.Catalog.Relations(ctx, in)
+	if folded := o.syntax.Stored(in.Schema, false); len(entries) == 0 && err == nil && folded != in.Schema {
+		in.Schema = folded
+		entries, err = o.Catalog.Relations(ctx, in)
+	}
 	for i := 0; i < len(entries) && err == nil; i++ {
-		_, err = o.listed(entries[i], wanted).matches(search)
+		_, err = o.listed(entries[i], in).matches(search)
 	}
 	return err
 }
@@ -150,4 +156,26 @@ func (o *object) relationsTable(c *jinja.Call) (jinja.Value, error) {
 			[]any{r.path[databasePart].text, r.path[identifierPart].text, r.path[schemaPart].text, r.kind})
 	}
 	return pylib.NewTable(rows), err
+}
+
+// matches reports whether the parts that search sets are the relation's. As in dbt, a match only but for case or
+// quotes is an error.
+func (r *Relation) matches(search [3]part) (bool, error) {
+	exact := true
+	for i, p := range search {
+		if !p.set {
+			continue
+		}
+		quote := r.adapter.quote
+		if !strings.EqualFold(strings.Trim(p.text, quote), strings.Trim(r.path[i].text, quote)) {
+			return false, nil
+		}
+		exact = exact && p.text == r.path[i].text
+	}
+	if !exact {
+		wanted := Relation{adapter: r.adapter, path: search, quoted: allParts, included: allParts}
+		return false, fmt.Errorf("the search for %s found %s, which differs only in case or quotes; "+
+			"spell the name as it is stored, or rename the relation", wanted.Render(), r.Render())
+	}
+	return true, nil
 }

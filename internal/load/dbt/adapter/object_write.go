@@ -62,7 +62,7 @@ func (o *object) dropRelation(c *jinja.Call) (jinja.Value, error) {
 	return o.write(c, func(relations []*Relation) (string, error) {
 		r := relations[0].clone()
 		if r.kind == "" {
-			return "", fmt.Errorf("cannot drop %s, as its type is unknown; get it from adapter.get_relation()", r.Render())
+			return "", fmt.Errorf("cannot drop %s, as its type is unknown; use adapter.get_relation()", r.Render())
 		}
 		cascade := ""
 		switch o.syntax {

@@ -202,9 +202,8 @@ func (r *Relation) Stored() schema.Relation {
 
 // storedName also reads a name that brings its own quotes, as projects write it where quoting is off.
 func (a *Adapter) storedName(name string, quoted bool) string {
-	opening, closing := a.quotes[0], a.quotes[1]
-	if !quoted && len(name) > 2 && strings.HasPrefix(name, opening) && strings.HasSuffix(name, closing) {
-		return strings.ReplaceAll(name[1:len(name)-1], closing+closing, closing)
+	if !quoted && len(name) > 2 && strings.HasPrefix(name, a.quote) && strings.HasSuffix(name, a.quote) {
+		return strings.ReplaceAll(name[1:len(name)-1], a.quote+a.quote, a.quote)
 	}
 	return a.syntax.Stored(name, quoted)
 }
@@ -225,26 +224,4 @@ func (r *Relation) informationSchema(view part) *Relation {
 		info.path[schemaPart], info.included[schemaPart] = r.path[schemaPart], true
 	}
 	return info
-}
-
-// matches reports whether the parts that search sets are the relation's. As in dbt, a match only but for case or
-// quotes is an error.
-func (r *Relation) matches(search [3]part) (bool, error) {
-	exact := true
-	for i, p := range search {
-		if !p.set {
-			continue
-		}
-		quote := r.adapter.quotes[0]
-		if !strings.EqualFold(strings.Trim(p.text, quote), strings.Trim(r.path[i].text, quote)) {
-			return false, nil
-		}
-		exact = exact && p.text == r.path[i].text
-	}
-	if !exact {
-		wanted := Relation{adapter: r.adapter, path: search, quoted: allParts, included: allParts}
-		return false, fmt.Errorf("the search for %s found %s, which differs only in case or quotes; "+
-			"spell the name as it is stored, or rename the relation", wanted.Render(), r.Render())
-	}
-	return true, nil
 }

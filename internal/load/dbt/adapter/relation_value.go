@@ -89,7 +89,7 @@ func (r *Relation) Attr(name string) (jinja.Value, bool) {
 	case "include_policy":
 		return r.included.record(), true
 	case "quote_character":
-		return r.adapter.quotes[0], true
+		return r.adapter.quote, true
 	case "require_alias":
 		return r.requiresAlias(), true
 	case "dbt_created":

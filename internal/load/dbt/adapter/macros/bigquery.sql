@@ -2,7 +2,11 @@
 {% macro bigquery__safe_cast(field, type) %} safe_cast({{ field }} as {{ type }}) {% endmacro %}
 {% macro bigquery__hash(field) %}to_hex({{ dbt.default__hash(field) }}){% endmacro %}
 {% macro bigquery__escape_single_quotes(expression) %}{{ expression | replace("'", "\\'") }}{% endmacro %}
-{% macro bigquery__position(substring_text, string_text) %} strpos({{ string_text }}, {{ substring_text }}){% endmacro %}
+
+{% macro bigquery__position(substring_text, string_text) %}
+    strpos({{ string_text }}, {{ substring_text }})
+{%- endmacro %}
+
 {% macro bigquery__except() %} except distinct {% endmacro %}
 {% macro bigquery__intersect() %} intersect distinct {% endmacro %}
 
@@ -35,7 +39,10 @@
 {% macro bigquery__current_timestamp() %}current_timestamp(){% endmacro %}
 {% macro bigquery__current_timestamp_backcompat() %} current_timestamp {% endmacro %}
 {% macro bigquery__date(year, month, day) %}date({{ year }}, {{ month }}, {{ day }}){% endmacro %}
-{% macro bigquery__date_trunc(datepart, date) %}timestamp_trunc(cast({{ date }} as timestamp), {{ datepart }}){% endmacro %}
+
+{% macro bigquery__date_trunc(datepart, date) -%}
+    timestamp_trunc(cast({{ date }} as timestamp), {{ datepart }})
+{%- endmacro %}
 
 {% macro bigquery__dateadd(datepart, interval, from_date_or_timestamp) %}
     datetime_add(cast({{ from_date_or_timestamp }} as datetime), interval {{ interval }} {{ datepart }})

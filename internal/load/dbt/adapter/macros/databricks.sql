@@ -4,7 +4,8 @@
 
 {# TIMESTAMPDIFF counts whole units, and dbt the boundaries crossed. #}
 {% macro databricks__datediff(first_date, second_date, datepart) %}
-    timestampdiff({{ datepart }}, {{ dbt.date_trunc(datepart, first_date) }}, {{ dbt.date_trunc(datepart, second_date) }})
+    timestampdiff({{ datepart }},
+        {{ dbt.date_trunc(datepart, first_date) }}, {{ dbt.date_trunc(datepart, second_date) }})
 {% endmacro %}
 
 {% macro databricks__split_part(string_text, delimiter_text, part_number) %}
@@ -14,7 +15,8 @@
 {% macro databricks__listagg(measure, delimiter_text, order_by_clause, limit_num) %}
     {%- set order = ' within group (' ~ order_by_clause ~ ')' if order_by_clause else '' %}
     {%- if limit_num %}
-    array_join(slice(split(listagg({{ measure }}, chr(1)){{ order }}, chr(1)), 1, {{ limit_num }}), {{ delimiter_text }})
+    array_join(slice(split(listagg({{ measure }}, chr(1)){{ order }}, chr(1)), 1, {{ limit_num }}),
+        {{ delimiter_text }})
     {%- else %}
     listagg({{ measure }}, {{ delimiter_text }}){{ order }}
     {%- endif %}

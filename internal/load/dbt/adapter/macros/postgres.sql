@@ -1,5 +1,13 @@
 {% macro postgres__any_value(expression) %}min({{ expression }}){% endmacro %}
 
+{% macro postgres__equals(expr1, expr2) -%}
+    {%- if adapter.behavior.enable_truthy_nulls_equals_macro %}
+    ({{ expr1 }} IS NOT DISTINCT FROM {{ expr2 }})
+    {% else -%}
+    ({{ expr1 }} = {{ expr2 }})
+    {%- endif -%}
+{%- endmacro %}
+
 {# From the end, dbt counts the characters of the delimiters and not the delimiters. The values must be dbt's. #}
 {% macro postgres__split_part(string_text, delimiter_text, part_number) %}
     split_part({{ string_text }}, {{ delimiter_text }},

@@ -17,7 +17,10 @@
 {%- endmacro %}
 
 {# For packages: fails the query where the function cannot convert a value. #}
-{% macro assert_not_null(function, arg) %}{{ return(adapter.dispatch('assert_not_null', 'dbt')(function, arg)) }}{% endmacro %}
+
+{% macro assert_not_null(function, arg) -%}
+    {{ return(adapter.dispatch('assert_not_null', 'dbt')(function, arg)) }}
+{%- endmacro %}
 
 {% macro spark__assert_not_null(function, arg) -%}
     {%- set result = function ~ '(' ~ arg ~ ')' -%}

@@ -1,9 +1,17 @@
 {% macro sqlserver__any_value(expression) %}min({{ expression }}){% endmacro %}
 {% macro sqlserver__bool_or(expression) %}max(cast({{ expression }} as int)){% endmacro %}
 {% macro sqlserver__safe_cast(field, type) %} try_cast({{ field }} as {{ type }}) {% endmacro %}
-{% macro sqlserver__cast_bool_to_text(field) %} case {{ field }} when 1 then 'true' when 0 then 'false' end {% endmacro %}
+
+{% macro sqlserver__cast_bool_to_text(field) %}
+    case {{ field }} when 1 then 'true' when 0 then 'false' end
+{% endmacro %}
+
 {% macro sqlserver__length(expression) %} len({{ expression }}){% endmacro %}
-{% macro sqlserver__position(substring_text, string_text) %} charindex({{ substring_text }}, {{ string_text }}){% endmacro %}
+
+{% macro sqlserver__position(substring_text, string_text) %}
+    charindex({{ substring_text }}, {{ string_text }})
+{%- endmacro %}
+
 {% macro sqlserver__array_construct(inputs, data_type) %}json_array({{ inputs | join(', ') }}){% endmacro %}
 {% macro sqlserver__get_true_sql() %} 1 = 1 {% endmacro %}
 
@@ -61,7 +69,9 @@
 {%- set mark = "'" if quote else '' %}
 select {{ column_name }} as value_field, count(*) as n_records
 from {{ model }}
-where {{ column_name }} not in ({% for value in values %}{{ mark ~ value ~ mark }}{{ ', ' if not loop.last }}{% endfor %})
+where {{ column_name }} not in (
+    {% for value in values %}{{ mark ~ value ~ mark }}{{ ', ' if not loop.last }}{% endfor %}
+)
 group by {{ column_name }}
 {% endmacro %}
 
@@ -95,6 +105,8 @@ from ({{ dbt.get_limit_sql(main_sql, limit) }}) dbt_internal_test
 
 {% macro sqlserver__snapshot_hash_arguments(args) -%}
     convert(varchar(32), hashbytes('md5',
-        {% for arg in args %}coalesce(cast({{ arg }} as varchar(8000)), ''){{ " + '|' + " if not loop.last }}{% endfor -%}
+        {% for arg in args -%}
+            coalesce(cast({{ arg }} as varchar(8000)), ''){{ " + '|' + " if not loop.last }}
+        {%- endfor -%}
     ), 2)
 {%- endmacro %}

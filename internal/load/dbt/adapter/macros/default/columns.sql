@@ -1,6 +1,8 @@
 {# The columns of relations and queries. #}
 
-{% macro default__get_columns_in_relation(relation) %}{{ return(adapter.get_columns_in_relation(relation)) }}{% endmacro %}
+{% macro default__get_columns_in_relation(relation) -%}
+    {{ return(adapter.get_columns_in_relation(relation)) }}
+{%- endmacro %}
 
 {% macro sql_convert_columns_in_relation(table) %}
     {% set columns = [] %}

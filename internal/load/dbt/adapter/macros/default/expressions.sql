@@ -4,9 +4,19 @@
 {% macro default__concat(fields) %}{{ fields | join(' || ') }}{% endmacro %}
 {% macro default__hash(field) %}md5(cast({{ field }} as {{ api.Column.translate_type('string') }})){% endmacro %}
 {% macro default__length(expression) %} length({{ expression }}){% endmacro %}
-{% macro default__position(substring_text, string_text) %} position({{ substring_text }} in {{ string_text }}){% endmacro %}
-{% macro default__replace(field, old_chars, new_chars) %} replace({{ field }}, {{ old_chars }}, {{ new_chars }}) {% endmacro %}
-{% macro default__right(string_text, length_expression) %} right({{ string_text }}, {{ length_expression }}){% endmacro %}
+
+{% macro default__position(substring_text, string_text) %}
+    position({{ substring_text }} in {{ string_text }})
+{%- endmacro %}
+
+{% macro default__replace(field, old_chars, new_chars) %}
+    replace({{ field }}, {{ old_chars }}, {{ new_chars }})
+{% endmacro %}
+
+{% macro default__right(string_text, length_expression) %}
+    right({{ string_text }}, {{ length_expression }})
+{%- endmacro %}
+
 {% macro default__string_literal(value) %}'{{ value }}'{% endmacro %}
 {% macro default__escape_single_quotes(expression) %}{{ expression | replace("'", "''") }}{% endmacro %}
 
@@ -36,6 +46,9 @@
 {% macro default__intersect() %} intersect {% endmacro %}
 
 {% macro default__equals(expr1, expr2) -%}
-    {%- set operator = 'is not distinct from' if adapter.behavior.enable_truthy_nulls_equals_macro else '=' -%}
-    ({{ expr1 }} {{ operator }} {{ expr2 }})
-{%- endmacro %}
+    {%- if adapter.behavior.enable_truthy_nulls_equals_macro %}
+    case when (({{ expr1 }} = {{ expr2 }}) or ({{ expr1 }} is null and {{ expr2 }} is null)) then 0 else 1 end = 0
+    {%- else -%}
+    ({{ expr1 }} = {{ expr2 }})
+    {%- endif %}
+{% endmacro %}

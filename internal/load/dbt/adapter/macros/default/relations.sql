@@ -63,7 +63,10 @@
     );
 {% endmacro %}
 
-{% macro default__get_create_table_as_sql(temporary, relation, sql) %}{{ create_table_as(temporary, relation, sql) }}{% endmacro %}
+{% macro default__get_create_table_as_sql(temporary, relation, sql) -%}
+    {{ create_table_as(temporary, relation, sql) }}
+{%- endmacro %}
+
 {% macro default__get_create_view_as_sql(relation, sql) %}{{ create_view_as(relation, sql) }}{% endmacro %}
 
 {% macro default__drop_table(relation) %}drop table if exists {{ relation.render() }} cascade{% endmacro %}

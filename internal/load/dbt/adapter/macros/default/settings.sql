@@ -32,7 +32,10 @@
 
 {% macro set_sql_header(config) %}{% do config.set('sql_header', caller()) %}{% endmacro %}
 
-{% macro make_hook_config(sql, inside_transaction) %} {{ tojson({'sql': sql, 'transaction': inside_transaction}) }} {% endmacro %}
+{% macro make_hook_config(sql, inside_transaction) %}
+    {{ tojson({'sql': sql, 'transaction': inside_transaction}) }}
+{% endmacro %}
+
 {% macro before_begin(sql) %}{{ dbt.make_hook_config(sql, false) }}{% endmacro %}
 {% macro in_transaction(sql) %}{{ dbt.make_hook_config(sql, true) }}{% endmacro %}
 {% macro after_commit(sql) %}{{ dbt.make_hook_config(sql, false) }}{% endmacro %}

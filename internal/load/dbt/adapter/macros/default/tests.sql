@@ -22,7 +22,9 @@ with all_values as (
     group by {{ column_name }}
 )
 select * from all_values
-where value_field not in ({% for value in values %}{{ mark }}{{ value }}{{ mark }}{{ ', ' if not loop.last }}{% endfor %})
+where value_field not in (
+    {% for value in values %}{{ mark ~ value ~ mark }}{{ ', ' if not loop.last }}{% endfor %}
+)
 {% endmacro %}
 
 {% macro default__test_relationships(model, column_name, to, field) %}

@@ -10,4 +10,8 @@
 
 {% macro default__cast(field, type) %} cast({{ field }} as {{ type }}) {% endmacro %}
 {% macro default__safe_cast(field, type) %} cast({{ field }} as {{ type }}) {% endmacro %}
-{% macro default__cast_bool_to_text(field) %} cast({{ field }} as {{ api.Column.translate_type('string') }}) {% endmacro %}
+
+{% macro default__cast_bool_to_text(field) %}
+    cast({{ field }} as {{ api.Column.translate_type('string') }})
+{% endmacro %}
+
