@@ -18,8 +18,12 @@ type Manifest struct {
 	Nodes    []*Node
 	Disabled []*Node
 	ByID     map[string]*Node
-	Docs     []*Doc
-	Groups   []*jinja.Dict
+	// Latest holds the latest version of each model that has versions, by its unique id without the version.
+	Latest map[string]*Node
+	// OnRunStart and OnRunEnd hold the operations in the order in which they run.
+	OnRunStart, OnRunEnd []*Node
+	Docs                 []*Doc
+	Groups               []*jinja.Dict
 	// Files holds each file that was read, by its path from the project's root. A template is named by that path.
 	Files map[string]*textfile.File
 }
@@ -43,6 +47,8 @@ type Macro struct {
 	// Path is from the package's folder.
 	Path       string
 	Definition *jinja.Macro
+	// Properties holds what a properties file adds: description, meta, docs, arguments and patch_path. It may be nil.
+	Properties *jinja.Dict
 }
 
 // UniqueID is the macro's key in manifest.json.
@@ -84,9 +90,13 @@ type Node struct {
 	PatchPath string
 	// Checksum is the SHA-256 that dbt gives the file, in hex.
 	Checksum string
+	// FileHash and FileSize are the SHA-256 and the length of a seed's bytes as they are.
+	FileHash string
+	FileSize int64
 
 	// Language is sql or python. Template is nil for a node without SQL. The offsets of a model's, a snapshot's
-	// and a singular test's Template are those of its file.
+	// and a singular test's Template are those of its file, so a model's Template starts with the file's
+	// leading whitespace, which RawCode lacks.
 	Language string
 	RawCode  string
 	Template *jinja.Template
@@ -97,10 +107,12 @@ type Node struct {
 	Config, UnrenderedConfig *jinja.Dict
 	// ConfigPlaces holds where each key got its final value.
 	ConfigPlaces map[string]diag.Pos
-	Tags         []string
-	Description  string
-	Meta         *jinja.Dict
-	Columns      []*Column
+	// PreHooks and PostHooks are the config's pre-hook and post-hook, with their places.
+	PreHooks, PostHooks []Hook
+	Tags                []string
+	Description         string
+	Meta                *jinja.Dict
+	Columns             []*Column
 	// Constraints holds a model's own, each as in manifest.json.
 	Constraints []*jinja.Dict
 
@@ -108,6 +120,8 @@ type Node struct {
 	Refs      []Ref
 	Sources   []SourceRef
 	DependsOn []string
+	// Functions holds the calls of function.
+	Functions []Ref
 	// UsesMacros holds the unique ids of the macros that parsing called.
 	UsesMacros []string
 
@@ -119,6 +133,14 @@ type Node struct {
 	// Extra holds the other keys that manifest.json has for this kind of node, such as a source's quoting and
 	// freshness, a model's access, an operation's index or a unit test's given and expect.
 	Extra *jinja.Dict
+}
+
+// Hook is a statement that runs before or after a node is written.
+type Hook struct {
+	// SQL is a template, and Pos the place of the setting that gave it.
+	SQL         string
+	Transaction bool
+	Pos         diag.Pos
 }
 
 // Column is a column's entry in a properties file.
