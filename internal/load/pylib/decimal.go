@@ -105,7 +105,7 @@ func (d decimal) Operate(op string, other jinja.Value, reflected bool) (jinja.Va
 	_, isFloat := other.(float64)
 	switch {
 	case isFloat && !isComparison(op) && op != "in":
-		return nil, true, fmt.Errorf("cannot apply %s to a Decimal and a float; use the float filter on the Decimal", op)
+		return nil, true, fmt.Errorf("cannot apply %s to a Decimal and a float; use the float filter", op)
 	case isFloat && d.coefficient != nil && rational(other) != nil:
 		return compared(op, d.rat().Cmp(rational(other)), reflected)
 	case d.coefficient == nil || e.coefficient == nil || op == "in":

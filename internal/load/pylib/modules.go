@@ -14,7 +14,7 @@ func Modules(now func() time.Time) jinja.Object {
 			"tzinfo": &class{name: "datetime.tzinfo", Func: constant(&zone{kind: abstractZone})},
 		},
 		"pytz":      pytzModule(),
-		"re":        reModule(),
+		"re":        reModule,
 		"itertools": itertoolsModule,
 	}
 }

@@ -27,7 +27,9 @@ var flagNames = []struct {
 
 var patternMethods = []string{"match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
 
-func reModule() jinja.Vars {
+var reModule = newREModule()
+
+func newREModule() jinja.Vars {
 	module := jinja.Vars{"NOFLAG": 0, "purge": constant(nil), "escape": unary("pattern", escapePattern)}
 	for _, flag := range flagNames {
 		module[flag.long], module[flag.short] = flag.value, flag.value
@@ -37,7 +39,8 @@ func reModule() jinja.Vars {
 			var source jinja.Value
 			var flags int
 			r := newRequest(name)
-			if err := c.Bind(slices.Concat([]any{"pattern", &source}, r.parameters(), []any{"flags?", &flags})...); err != nil {
+			pairs := slices.Concat([]any{"pattern", &source}, r.parameters(), []any{"flags?", &flags})
+			if err := c.Bind(pairs...); err != nil {
 				return nil, err
 			}
 			p, err := compile(source, flags)

@@ -128,5 +128,6 @@ func (m *match) place(c *jinja.Call, method string) (jinja.Value, error) {
 func (m *match) TypeName() string { return "Match" }
 
 func (m *match) String() string {
-	return fmt.Sprintf("<re.Match object; span=(%d, %d), match=%.50s>", m.spans[0][0], m.spans[0][1], repr(m.group(0, nil)))
+	return fmt.Sprintf("<re.Match object; span=(%d, %d), match=%.50s>",
+		m.spans[0][0], m.spans[0][1], repr(m.group(0, nil)))
 }

@@ -34,7 +34,8 @@ var (
 	// asciiClasses stand inside brackets. Each capital is the complement.
 	asciiClasses = map[rune]string{
 		'd': `0-9`, 'w': `0-9A-Z_a-z`, 's': `\t-\r\x20`,
-		'D': "\\x00-/:-\U0010ffff", 'W': "\\x00-/:-@\\x5b-\\x5e`{-\U0010ffff", 'S': "\\x00-\\x08\\x0e-\\x1f!-\U0010ffff",
+		'D': "\\x00-/:-\U0010ffff", 'W': "\\x00-/:-@\\x5b-\\x5e`{-\U0010ffff",
+		'S': "\\x00-\\x08\\x0e-\\x1f!-\U0010ffff",
 	}
 )
 

@@ -17,7 +17,16 @@ import (
 
 // NewTable returns a result as run_query gives it. Integers are ints, and other numbers Decimals. Booleans, dates and
 // timestamps keep their types, and all else is text. A repeated column name gets a suffix, from _2 on.
-func NewTable(rows model.Rows) *Table { return NewTableWith(rows, schema.ParseType) }
+func NewTable(rows model.Rows) *Table {
+	return NewTableWith(rows, func(text string) schema.Type { return schema.ParseTypeWith(text, otherTypeNames) })
+}
+
+// otherTypeNames mean the same in each warehouse that has them.
+var otherTypeNames = map[string]schema.Type{
+	"TIMESTAMP_TZ": {Kind: schema.TimestampTZ}, "TIMESTAMP_LTZ": {Kind: schema.TimestampTZ},
+	"DATETIMEOFFSET": {Kind: schema.TimestampTZ}, "NUMBER": {Kind: schema.Decimal},
+	"BIGNUMERIC": {Kind: schema.Decimal},
+}
 
 // NewTableWith is NewTable for a warehouse that names its types in its own way, as where TIMESTAMP has a zone.
 func NewTableWith(rows model.Rows, parseType func(string) schema.Type) *Table {

@@ -12,9 +12,13 @@ import (
 
 func sampleTable() *Table {
 	return NewTable(model.Rows{
-		Columns: []schema.Column{{Name: "a", Type: "INTEGER"}, {Name: "b", Type: "DECIMAL(12,2)"}, {Name: "c", Type: "TEXT"}},
+		Columns: []schema.Column{
+			{Name: "a", Type: "INTEGER"}, {Name: "b", Type: "DECIMAL(12,2)"}, {Name: "c", Type: "TEXT"},
+		},
 		Values: [][]any{
-			{int64(1), json.Number("1.50"), "a"}, {int64(2), json.Number("2.25"), nil}, {int64(1), json.Number("3.00"), "b"},
+			{int64(1), json.Number("1.50"), "a"},
+			{int64(2), json.Number("2.25"), nil},
+			{int64(1), json.Number("3.00"), "b"},
 		},
 	})
 }

@@ -77,7 +77,8 @@ func (s *mappedSequence) Attr(name string) (jinja.Value, bool) {
 		}), true
 	case "count":
 		return unary("value", func(v jinja.Value) (jinja.Value, error) {
-			return len(slices.DeleteFunc(slices.Clone(s.values), func(item jinja.Value) bool { return !equal(item, v) })), nil
+			differs := func(item jinja.Value) bool { return !equal(item, v) }
+			return len(slices.DeleteFunc(slices.Clone(s.values), differs)), nil
 		}), true
 	}
 	return nil, false

@@ -126,7 +126,7 @@ func (t *Table) positions(key jinja.Value) ([]int, error) {
 			n = indexOf(t.names, name)
 		}
 		if positions[i] = n; n < 0 || n >= len(t.names) {
-			return nil, fmt.Errorf("the result has no column %s; it has %s", repr(name), repr(jinja.NewList(t.names...)))
+			return nil, fmt.Errorf("the result has no column %s; it has %s", repr(name), repr(t.names))
 		}
 	}
 	return positions, err

@@ -17,7 +17,8 @@ var timeClass = &class{
 	name: "datetime.time",
 	Func: timeOfDay{wall: clockDay}.replace,
 	Vars: jinja.Vars{
-		"min": timeOfDay{wall: clockDay}, "max": clockOf(clockDay.Add(-time.Microsecond), nil), "resolution": timeDelta(1),
+		"min": timeOfDay{wall: clockDay}, "max": clockOf(clockDay.Add(-time.Microsecond), nil),
+		"resolution":    timeDelta(1),
 		"fromisoformat": unary("time_string", func(s string) (jinja.Value, error) { return parseISOTime(s) }),
 	},
 }
@@ -44,7 +45,8 @@ func (t timeOfDay) iso(timespec string) (string, error) {
 	}
 	layout, ok := clockLayouts[timespec]
 	if !ok {
-		return "", fmt.Errorf("timespec is auto, hours, minutes, seconds, milliseconds or microseconds, not %q", timespec)
+		return "", fmt.Errorf("timespec is auto, hours, minutes, seconds, milliseconds or microseconds, not %q",
+			timespec)
 	}
 	return t.wall.Format(layout) + t.zone.offsetText(":"), nil
 }

@@ -22,7 +22,9 @@ const (
 
 var errDivisionByZero = errors.New("division by zero")
 
-var timeDeltaClass = &class{name: "datetime.timedelta", Func: newTimeDelta, Vars: jinja.Vars{"resolution": timeDelta(1)}}
+var timeDeltaClass = &class{
+	name: "datetime.timedelta", Func: newTimeDelta, Vars: jinja.Vars{"resolution": timeDelta(1)},
+}
 
 func newTimeDelta(c *jinja.Call) (jinja.Value, error) {
 	v := [...]jinja.Value{0, 0, 0, 0, 0, 0, 0}

@@ -17,7 +17,8 @@ import (
 var (
 	directiveForm = regexp.MustCompile(`(?s)%([-_^]?)(.)`)
 	isoDateForm   = regexp.MustCompile(`^(\d{4})-?(?:(\d\d)-?(\d\d)|W(\d\d)(?:-?(\d))?)`)
-	isoTimeForm   = regexp.MustCompile(`^T?(\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)? ?(Z|[-+]\d\d(?::?\d\d){0,2})?$`)
+	isoTimeForm   = regexp.MustCompile(`^T?(\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?` +
+		` ?(Z|[-+]\d\d(?::?\d\d){0,2})?$`)
 )
 
 // FormatSpec is strftime, as Python has it on Linux.
@@ -131,8 +132,9 @@ var (
 		"w": `[0-6]`, "u": `[1-7]`, "p": `am|pm`, "z": `Z|[-+]\d\d(?::?[0-5]\d){1,2}`, "Z": `utc|gmt`,
 		"B": monthNames, "b": shortMonths, "A": weekdayNames, "a": shortDays,
 	}
-	compoundDirectives = strings.NewReplacer("%%", "%%", "%c", "%a %b %d %H:%M:%S %Y", "%x", "%m/%d/%y", "%X", "%H:%M:%S")
-	formatPart         = regexp.MustCompile(`(?s)%.?|\s+|[^%\s]+`)
+	compoundDirectives = strings.NewReplacer("%%", "%%", "%c", "%a %b %d %H:%M:%S %Y",
+		"%x", "%m/%d/%y", "%X", "%H:%M:%S")
+	formatPart = regexp.MustCompile(`(?s)%.?|\s+|[^%\s]+`)
 )
 
 func strptime(c *jinja.Call) (jinja.Value, error) {

@@ -2,23 +2,12 @@ package pylib
 
 import (
 	"cmp"
-	_ "embed"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"sync"
 	"time"
-	_ "time/tzdata" // zones must not depend on the machine
 
 	"github.com/moult/moult/internal/load/jinja"
 )
-
-//go:embed zones.txt
-var zoneList string
-
-// zoneNames are the names in the IANA database, which Go can load but not list.
-var zoneNames = sync.OnceValue(func() []string { return strings.Fields(zoneList) })
 
 // pytz knows the transitions between these two times, and no others.
 var (
@@ -46,44 +35,6 @@ type zone struct {
 }
 
 var utc = &zone{kind: pytzUTC, name: "UTC", abbreviation: "UTC"}
-
-func pytzModule() jinja.Vars {
-	names := jinja.ValueOf(zoneNames()).(*jinja.List)
-	items, _ := jinja.Items(names) // a list can be iterated
-	all := jinja.NewTuple(items...)
-	return jinja.Vars{
-		"utc": utc, "UTC": utc, "all_timezones": all, "all_timezones_set": all,
-		"timezone": unary("zone", namedZone),
-		"FixedOffset": unary("offset", func(minutes int) (jinja.Value, error) {
-			switch {
-			case minutes == 0:
-				return utc, nil
-			case minutes <= -24*60 || minutes >= 24*60:
-				return nil, errors.New("an offset must be less than a day")
-			}
-			return &zone{kind: pytzFixed, offset: minutes * 60}, nil
-		}),
-	}
-}
-
-func namedZone(name string) (jinja.Value, error) {
-	i := slices.IndexFunc(zoneNames(), func(known string) bool { return strings.EqualFold(known, name) })
-	if i < 0 {
-		return nil, fmt.Errorf("there is no time zone %q; write a name such as 'Europe/Paris' or 'UTC'", name)
-	}
-	if name = zoneNames()[i]; name == "UTC" {
-		return utc, nil
-	}
-	location, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, err
-	}
-	z := (&zone{kind: pytzChanging, name: name, location: location}).at(time.Time{})
-	if _, end := firstTransition.In(location).ZoneBounds(); end.IsZero() || end.After(lastTransition) {
-		z.kind = pytzStatic
-	}
-	return z, nil
-}
 
 // zoneOf returns the offset that t has, as a zone without a history.
 func zoneOf(t time.Time) *zone {
@@ -207,7 +158,7 @@ func (z *zone) method(name string, c *jinja.Call) (jinja.Value, error) {
 	case name == "normalize":
 		return inZone(d.instant(), z)
 	case d.zone != nil:
-		return nil, fmt.Errorf("%s() needs a datetime without a time zone; astimezone() converts one that has one", name)
+		return nil, fmt.Errorf("%s() needs a datetime without a time zone; astimezone() converts others", name)
 	}
 	period, err := z.localize(d.wall, isDST)
 	if describes {

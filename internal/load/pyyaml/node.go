@@ -1,6 +1,7 @@
 // Package pyyaml reads YAML as PyYAML's safe loader does, which is YAML 1.1, and writes it as its safe_dump does.
 //
-// It accepts a little that PyYAML refuses: an anchor that is defined twice, and a bare = or << as a value.
+// It accepts a little that PyYAML refuses: an anchor that is defined twice, a bare = or << as a value, the
+// escape \', a tab before some comments, and a word that ends in a colon within brackets.
 // It refuses !!binary, since templates have no bytes, and an alias inside its own anchor.
 package pyyaml
 

@@ -20,7 +20,7 @@ const maxAliasedNodes = 2_000_000
 
 // Parse reads a file's one document. The Node is nil if the file is empty. The error is a diag.Diagnostic.
 func Parse(file *textfile.File) (*Node, error) {
-	text, unmask := mask(file.Text)
+	text, masked := mask(file.Text)
 	documents, err := decode(text)
 	if err != nil {
 		return nil, syntaxError(file, text, err)
@@ -28,7 +28,7 @@ func Parse(file *textfile.File) (*Node, error) {
 	if len(documents) == 0 {
 		return nil, nil
 	}
-	c := composer{file: file, places: newPlaces(file.Text), unmask: unmask, anchored: map[*yaml.Node]*Node{}}
+	c := composer{file: file, places: newPlaces(file.Text), masked: masked, anchored: map[*yaml.Node]*Node{}}
 	if len(documents) > 1 {
 		return nil, diag.BadSyntax.Errorf("a second YAML document starts here, and the file may hold only one").
 			At(c.pos(documents[1])).WithHint("Remove the `---` line, or move the rest to a file of its own.")
@@ -90,7 +90,7 @@ func syntaxError(file *textfile.File, text string, fault error) error {
 type composer struct {
 	file     *textfile.File
 	places   *places
-	unmask   *strings.Replacer
+	masked   bool
 	anchored map[*yaml.Node]*Node
 	aliased  int
 }
@@ -135,7 +135,10 @@ func (c *composer) alias(n *yaml.Node) (*Node, error) {
 }
 
 func (c *composer) scalar(n *yaml.Node, node *Node) error {
-	text := c.unmask.Replace(n.Value)
+	text := n.Value
+	if c.masked {
+		text = unmask(n)
+	}
 	node.Start, node.End = scalarSpan(c.file.Text, c.places.offset(n.Line, n.Column), n, text)
 	node.Pos = c.file.Pos(node.Start, node.End)
 	if node.tag == "" && n.Style == 0 {
@@ -192,6 +195,7 @@ func pairUp(node *Node) error {
 			own = append(own, pair...)
 			continue
 		}
+		merged = nil // as with any repeated key, the last << wins
 		sources := pair[1:]
 		if pair[1].Kind == Sequence {
 			sources = pair[1].Items
@@ -214,8 +218,12 @@ func pairUp(node *Node) error {
 			return diag.BadSyntax.Errorf("not valid YAML: %v", err).At(pairs[i].Pos)
 		}
 	}
-	for _, at := range last.All() {
-		node.Keys, node.Items = append(node.Keys, pairs[at.(int)]), append(node.Items, pairs[at.(int)+1])
+	for first, at := range last.All() {
+		key := pairs[at.(int)]
+		if jinja.TypeName(first) != jinja.TypeName(key.Scalar) { // 1, 1.0 and true are one key
+			key = &Node{Scalar: first, Pos: key.Pos, Start: key.Start, End: key.End}
+		}
+		node.Keys, node.Items = append(node.Keys, key), append(node.Items, pairs[at.(int)+1])
 	}
 	return nil
 }

@@ -13,24 +13,8 @@ const (
 	blanks     = " \t" + lineBreaks
 )
 
-var (
-	// textQuestionMarks finds question marks that follow a word, and so cannot start a key.
-	textQuestionMarks = regexp.MustCompile(`(?:[^\s\[{,:?\\-] *|[^\s\[{,?\\][:-])\?+`)
-	// properties are the anchor and the tag before a value, with the blanks and comments after each.
-	properties = regexp.MustCompile(`^(?:(?:&[\w-]+|!\S*)(?:\s|#[^\r\n]*)*)+`)
-)
-
-// mask hides the question marks inside text from the library, which unlike PyYAML ends a plain scalar at one within
-// brackets. The stand-in is one character too, so that columns stay right.
-func mask(text string) (masked string, unmask *strings.Replacer) {
-	const standIn = "\U0010fffd"
-	if !strings.Contains(text, "?") || strings.Contains(text, standIn) {
-		return text, strings.NewReplacer()
-	}
-	return textQuestionMarks.ReplaceAllStringFunc(text, func(match string) string {
-		return strings.ReplaceAll(match, "?", standIn)
-	}), strings.NewReplacer(standIn, "?")
-}
+// properties are the anchor and the tag before a value, with the blanks and comments after each.
+var properties = regexp.MustCompile(`^(?:(?:&[\w-]+|!\S*)(?:\s|#[^\r\n]*)*)+`)
 
 // places turns the library's lines and columns into offsets. YAML has more line breaks than textfile has.
 type places struct {
