@@ -124,7 +124,8 @@ type Operations interface {
 	// Drop removes a table or view if it exists.
 	Drop(ctx context.Context, c Conn, relation Table) error
 	// Grant gives each privilege in grants to its roles, and takes it from all others but the owner. If grants has
-	// any entry, the privileges that it does not name are taken too. A warehouse without roles does nothing.
+	// any entry, the privileges that it does not name are taken too. A relation that this session has just replaced
+	// keeps the warehouse's default privileges. A warehouse without roles does nothing.
 	Grant(ctx context.Context, c Conn, table Table, grants map[string][]string) error
 	// Comment sets the comment of a relation, unless it is nil, and those of the columns that the relation has.
 	Comment(ctx context.Context, c Conn, table Table, comment *string, columns map[string]string) error
@@ -213,7 +214,8 @@ type Replacement struct {
 	KeepsReaders bool
 	// Private closes a new table to everyone but its owner, as a copy of a model's rows must be. CopyOf is that
 	// model's table, which may be missing: a warehouse that cannot simply close a table goes by the access policies
-	// of CopyOf. Without CopyOf, the rows may be any table's.
+	// of CopyOf. Without CopyOf, the rows may be any table's. Storage's Constraints and IndexSpecs wait until the table
+	// is another Replacement's From.
 	Private bool
 	CopyOf  schema.Relation
 	// AccessFrom, if set, is the table whose rows or name a new table takes. The new table has AccessFrom's grants,

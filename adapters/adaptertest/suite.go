@@ -12,6 +12,11 @@ type Suite struct {
 	Warehouse adapters.Warehouse
 	// Indexes says that the warehouse has indexes and enforces keys.
 	Indexes bool
+	// Contracts says that Replace makes Storage's Constraints and IndexSpecs. Without, it may refuse them.
+	Contracts bool
+	// Comments is a query, with %s for a schema's name, for the comments on its relations and their columns.
+	// If it is empty, comments are not tested.
+	Comments string
 	// Lists and Structs say that the warehouse has these types.
 	Lists, Structs bool
 	// RenamesRepeats says that it gives a result's second id the name id_1.
@@ -46,6 +51,7 @@ func Run(t *testing.T, s Suite) {
 	}
 	for _, group := range [][]check{
 		sessionChecks, expressionChecks, relationChecks, alterChecks, mergeChecks, indexChecks, repeatChecks, accessChecks,
+		contractChecks, scriptChecks,
 	} {
 		for _, c := range group {
 			t.Run(c.name, func(t *testing.T) {

@@ -227,3 +227,10 @@ func (t *table) createLike(name schema.Relation, defaults lifetimes, l layout, c
 	return "CREATE OR REPLACE TABLE " + t.d.Name(name) + " (" + strings.Join(definitions, ", ") + ")" +
 		l.clauses(t.d, columns) + options(t.TableMetadata, true, defaults.overridden(own, l)) + " AS\n" + query
 }
+
+// Comment implements adapters.Operations.
+func (d *dialect) Comment(
+	_ context.Context, _ adapters.Conn, table adapters.Table, comment *string, columns map[string]string,
+) error {
+	return d.NoComments(table, comment, columns)
+}

@@ -93,6 +93,9 @@ func (t *table) cloning(from schema.Relation, original *bigquery.TableMetadata) 
 
 // Replace implements adapters.Operations.
 func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
+	if err := standard.CheckPlain(r); err != nil {
+		return 0, err
+	}
 	old, err := d.place(ctx, c, r.Relation)
 	if err != nil {
 		return 0, err

@@ -43,6 +43,9 @@ func (d *dialect) CreateOrReplace(r adapters.Replacement) string {
 // Replace implements adapters.Operations. A table keeps its comment and
 // properties, and so its protocol; its layout is the model's.
 func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (int64, error) {
+	if err := standard.CheckPlain(r); err != nil {
+		return 0, err
+	}
 	if !r.AccessFrom.IsZero() && r.View && r.Old != nil {
 		// ALTER VIEW would keep the old one's grants.
 		if err := cloud.Clear(ctx, c, d, r.Relation); err != nil {
@@ -182,4 +185,12 @@ func (d *dialect) tableCopy(
 	}
 	original.properties[movedFrom] = original.id
 	return original.id, d.createAs("CREATE OR REPLACE TABLE", to, original.layout, "SELECT * FROM "+d.Name(from)), nil
+}
+
+// Comment implements adapters.Operations. COMMENT ON TABLE serves a view too.
+func (d *dialect) Comment(
+	ctx context.Context, c adapters.Conn, table adapters.Table, comment *string, columns map[string]string,
+) error {
+	table.View = false
+	return d.Dialect.Comment(ctx, c, table, comment, columns)
 }

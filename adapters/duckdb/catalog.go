@@ -122,9 +122,7 @@ func (d Dialect) Refusal(
 	if change.Kind == adapters.Add {
 		return nil, nil
 	}
-	referrers, err := standard.Column(ctx, c, "SELECT DISTINCT table_name FROM duckdb_constraints() WHERE "+inSchema(table)+
-		" AND lower(referenced_table) = lower("+text(table.Name)+
-		") AND lower(table_name) <> lower(referenced_table) ORDER BY 1")
+	referrers, err := d.referrers(ctx, c, table)
 	if err != nil || len(referrers) == 0 {
 		return nil, err
 	}
@@ -133,6 +131,13 @@ func (d Dialect) Refusal(
 		Reason: "a foreign key of " + names + " refers to " + table.String() + ", and DuckDB does not alter such a table",
 		Remedy: "Create " + names + " again without the foreign key.",
 	}, nil
+}
+
+// referrers names the other tables that have a foreign key to a table. They are all in its schema.
+func (d Dialect) referrers(ctx context.Context, c adapters.Conn, table schema.Relation) ([]string, error) {
+	return standard.Column(ctx, c, "SELECT DISTINCT table_name FROM duckdb_constraints() WHERE "+inSchema(table)+
+		" AND lower(referenced_table) = lower("+text(table.Name)+
+		") AND lower(table_name) <> lower(referenced_table) ORDER BY 1")
 }
 
 // refuseIfReferred fails if a foreign key would stop a table from being altered or dropped.

@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/moult/moult/adapters"
@@ -39,6 +40,11 @@ func Embedded(self adapters.Dialect) Dialect {
 			List: "%s[]", Struct: "STRUCT(%s)", Field: "%s %s",
 		},
 	}}
+}
+
+// Grant implements adapters.Operations. DuckDB has no roles.
+func (Dialect) Grant(context.Context, adapters.Conn, adapters.Table, map[string][]string) error {
+	return nil
 }
 
 // ParseType implements adapters.Expressions.

@@ -11,7 +11,6 @@ import (
 	driver "github.com/duckdb/duckdb-go/v2"
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
-	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -114,6 +113,7 @@ func cells(result *mapping.Result, columns int) (rows [][]any) {
 // Exec reads the count from the result: DuckDB reports none for CREATE TABLE AS.
 func (s *session) Exec(ctx context.Context, statement string) (int64, error) {
 	count := int64(-1)
+	s.transaction.note(statement)
 	err := s.direct(ctx, statement, func(result *mapping.Result) {
 		if mapping.ColumnCount(result) != 1 || mapping.ColumnName(result, 0) != "Count" {
 			return
@@ -125,15 +125,6 @@ func (s *session) Exec(ctx context.Context, statement string) (int64, error) {
 		}
 	})
 	return count, err
-}
-
-func (s *session) Describe(ctx context.Context, query string) (columns []schema.Column, err error) {
-	err = s.direct(ctx, "DESCRIBE "+query, func(result *mapping.Result) {
-		for _, row := range cells(result, 2) {
-			columns = append(columns, schema.Column{Name: adapters.Text(row[0]), Type: adapters.Text(row[1])})
-		}
-	})
-	return columns, err
 }
 
 // lacks reports whether a name is known to be free. A statement that asked would

@@ -84,7 +84,9 @@ func wantOpenError(t *testing.T, settings adapters.Settings, code diag.Code, tex
 func TestSuite(t *testing.T) {
 	adaptertest.Run(t, adaptertest.Suite{
 		Warehouse: adaptertest.Open(t, Adapter, adapters.Settings{}), Indexes: true, Lists: true, Structs: true,
-		SlowQuery: endless,
+		SlowQuery: endless, Contracts: true,
+		Comments: `SELECT comment FROM (FROM duckdb_tables() UNION ALL BY NAME FROM duckdb_views()
+UNION ALL BY NAME FROM duckdb_columns()) WHERE comment IS NOT NULL AND schema_name = '%s'`,
 		Lookalikes: []adaptertest.Lookalikes{
 			{Type: "VARCHAR COLLATE NOCASE", Values: []string{"'bob'", "'Bob'"}, OneKey: true},
 			{Type: "VARCHAR[]", Values: []string{"[]", "[NULL]", "['NULL']", "['a, b']", "['a', 'b']", "['A', 'b']"}},

@@ -74,6 +74,14 @@ func (d Dialect) following(indexes []index, old, now []schema.Column, renames ma
 	return kept
 }
 
+// specified gives the indexes of a replacement's IndexSpecs.
+func (d Dialect) specified(r adapters.Replacement) []index {
+	return standard.Map(r.Storage.IndexSpecs, func(spec schema.Index) index {
+		name := d.IndexName(r.Relation.Name, standard.Map(spec.Columns, d.Unquoted), nil)
+		return index{name: name, kind: standard.IndexKind(spec), list: standard.IndexList(spec)}
+	})
+}
+
 // Index implements adapters.Operations.
 func (d Dialect) Index(ctx context.Context, c adapters.Conn, table schema.Relation, wanted [][]string) error {
 	if len(wanted) == 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/internal/standard"
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -29,8 +30,17 @@ func (Dialect) Tidy(context.Context, adapters.Conn, schema.Relation, string) err
 
 // Replace implements adapters.Operations.
 func (d Dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
+	r = standard.Prepared(r)
+	if err := d.checkReplacement(c, r); err != nil {
+		return 0, err
+	}
 	if r.Old != nil && r.Old.View {
 		r.Archive = schema.Relation{}
+	}
+	if r.Old != nil && r.Old.Constrained && r.Storage.Exact {
+		if err := d.release(ctx, c, r.Relation); err != nil {
+			return 0, err
+		}
 	}
 	if r.View {
 		if r.Old != nil && !r.Old.View {
@@ -40,13 +50,27 @@ func (d Dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replac
 		}
 		return 0, standard.Run(ctx, c, d.CreateOrReplace(r))
 	}
-	if r.Old != nil && (len(r.Old.Indexes) > 0 || r.Old.Constrained) {
+	if r.Old != nil && !r.Storage.Exact && (len(r.Old.Indexes) > 0 || r.Old.Constrained) {
 		return d.replaceKeepingIndexes(ctx, c, r)
 	}
 	if rows, err = d.replaceTable(ctx, c, r); err != nil {
 		return 0, err
 	}
-	return rows, d.addIndexes(ctx, c, r.Relation, nil, r.Storage.Indexes)
+	return rows, d.addIndexes(ctx, c, r.Relation, d.specified(r), r.Storage.Indexes)
+}
+
+func (d Dialect) checkReplacement(c adapters.Conn, r adapters.Replacement) error {
+	if r.Materialized {
+		return standard.NoMaterializedViews(r.Relation)
+	}
+	for _, spec := range r.Storage.IndexSpecs {
+		if spec.Method != "" {
+			return diag.Unsupported.Errorf("an index of %s has the type %s, and DuckDB's have none", r.Relation,
+				spec.Method).
+				WithHint("Remove the index's type.")
+		}
+	}
+	return d.refuseIfHidden(c, r.Relation)
 }
 
 // CreateOrReplace implements standard.Creator. DuckDB takes the database off the names in
@@ -90,18 +114,27 @@ func (d Dialect) replaceKeepingIndexes(ctx context.Context, c adapters.Conn, r a
 		return 0, err
 	}
 	now, err := c.Describe(ctx, "FROM "+d.Name(r.Relation))
-	if err == nil && r.Old.Constrained {
+	if err == nil && r.Old.Constrained && standard.KeepsConstraints(r.Storage) {
 		err = d.write(ctx, c, r.Relation, r.Relation, d.forColumns(old, now, r.Renamed), nil)
 	}
 	if err != nil {
 		return 0, err
 	}
-	return rows, d.addIndexes(ctx, c, r.Relation, d.following(g.indexes, r.Old.Columns, now, r.Renamed), r.Storage.Indexes)
+	indexes := d.specified(r)
+	if standard.KeepsIndexes(r.Storage) {
+		indexes = d.following(g.indexes, r.Old.Columns, now, r.Renamed)
+	}
+	if !standard.KeepsConstraints(r.Storage) {
+		indexes = named(indexes)
+	}
+	return rows, d.addIndexes(ctx, c, r.Relation, indexes, r.Storage.Indexes)
 }
 
 func (d Dialect) replaceTable(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
 	filled := r.From
 	switch {
+	case len(r.Storage.Constraints) > 0:
+		return d.replaceConstrained(ctx, c, r)
 	case !filled.IsZero():
 		rows, err = d.Count(ctx, c, filled)
 	case r.Old == nil || !r.Old.View && r.Archive.IsZero():

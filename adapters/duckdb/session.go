@@ -45,19 +45,11 @@ func (p *pool) connect(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A plain name is looked for in main, then in the target's schema if that exists.
-	database := quote(p.engine.database.Name)
-	paths := []string{database + ".main"}
-	if p.schema != "" && !strings.EqualFold(p.schema, "main") {
-		paths = []string{paths[0] + "," + database + "." + quote(p.schema), paths[0]}
+	if err := s.setSearchPath(ctx); err != nil {
+		_ = s.Close()
+		return nil, err
 	}
-	for _, path := range paths {
-		if _, err = s.Exec(ctx, "SET search_path = "+text(path)); err == nil {
-			return s, nil
-		}
-	}
-	_ = s.Close()
-	return nil, err
+	return s, nil
 }
 
 func (p *pool) newSession(ctx context.Context) (*session, error) {
@@ -102,6 +94,9 @@ type session struct {
 	running sync.Mutex
 	alive   context.Context
 	end     context.CancelFunc
+	// temporaries names the temporary tables and views that the last Settle found.
+	temporaries []string
+	transaction transactionLog
 }
 
 func (s *session) run(ctx context.Context, statement func(context.Context) error) error {
@@ -132,6 +127,7 @@ func (s *session) Close() error {
 }
 
 func (s *session) Query(ctx context.Context, query string) (rows adapters.Rows, err error) {
+	s.transaction.note(query)
 	err = s.run(ctx, func(ctx context.Context) error {
 		rows, err = s.conn.Query(ctx, query)
 		return err

@@ -25,6 +25,9 @@ func (d *dialect) Index(context.Context, adapters.Conn, schema.Relation, [][]str
 
 // Replace implements adapters.Operations.
 func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
+	if err := standard.CheckPlain(r); err != nil {
+		return 0, err
+	}
 	if !r.Archive.IsZero() {
 		if archived, err := d.Exists(ctx, c, r.Archive); err != nil {
 			return 0, err

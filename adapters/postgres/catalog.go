@@ -20,9 +20,9 @@ func inSchema(in schema.Relation) string {
 }
 
 // A column of a domain has the type under it, as the server describes queries so.
-// A materialized view counts as a table: it holds rows.
 func readTables(ctx context.Context, c adapters.Conn, in schema.Relation, condition string) ([]adapters.Table, error) {
-	return standard.ReadTables(ctx, c, in, `SELECT c.relname, CASE c.relkind WHEN 'v' THEN 'VIEW' END, a.attname,
+	return standard.ReadTables(ctx, c, in, `SELECT c.relname,
+  CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN '`+standard.StoredView+`' END, a.attname,
   CASE WHEN t.typtype <> 'd' THEN format_type(a.atttypid, a.atttypmod) ELSE (
     WITH RECURSIVE bases (id, modifier, depth) AS (
       SELECT t.typbasetype, t.typtypmod, 0

@@ -28,7 +28,7 @@ func newDialect() *dialect {
 		Grammar: grammar,
 		Can: adapters.Capabilities{
 			TransactionalDDL: true, Transactions: true, ViewsKeepColumns: true, LookupsNeedIndexes: true,
-			MaxNameBytes: 63, MaxDecimalDigits: 1000,
+			MaterializedViews: true, MaxNameBytes: 63, MaxDecimalDigits: 1000,
 		},
 		// The loser of a race meets the catalog's unique index, or the winner's object.
 		Raced: func(err error) bool {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/adapters/internal/standard"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -12,6 +13,14 @@ const materializedView = "MATERIALIZED VIEW"
 
 // kindOf is an expression for what DROP calls the relation c.
 const kindOf = `CASE c.relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END`
+
+// kindFor is what CREATE calls a replacement.
+func kindFor(r adapters.Replacement) string {
+	if r.Materialized {
+		return materializedView
+	}
+	return standard.Kind(r.View)
+}
 
 // object holds what is needed to drop a relation, and for a view to create it again.
 type object struct {

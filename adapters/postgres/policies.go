@@ -57,5 +57,9 @@ func (d *dialect) Merge(ctx context.Context, c adapters.Conn, m adapters.Merge) 
 	if err := d.requireAllRows(ctx, c, m.Target); err != nil {
 		return err
 	}
-	return d.Dialect.Merge(ctx, c, m)
+	write := func() error { return d.Dialect.Merge(ctx, c, m) }
+	if len(m.Insert) > 0 && (m.DeleteMatched || m.Sweep != "") {
+		return d.withKeysDeferred(ctx, c, m.Target, write)
+	}
+	return write()
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -15,12 +16,17 @@ import (
 // MERGE came with this version.
 const oldestServer = 15
 
+// checkClient stops the statement of a worker that was killed. A server on Windows refuses it.
+const checkClient = "SET client_connection_check_interval = '1s'"
+
 // pool keeps sessions for reuse. It sets no limit: the build's concurrency does.
 type pool struct {
 	config *pgconn.Config
 	setup  string
 	// typeNames maps a typeID to its spelling.
 	typeNames sync.Map
+	// checksClient says that the server takes checkClient.
+	checksClient atomic.Bool
 
 	mu     sync.Mutex
 	idle   []*pgconn.PgConn
@@ -56,8 +62,9 @@ func (p *pool) prepare(ctx context.Context, conn *pgconn.PgConn) error {
 	if err != nil && ctx.Err() == nil && !adapters.Transient(err) {
 		return diag.WarehouseSetting.Errorf("PostgreSQL does not take the target's settings: %v", err)
 	}
-	// The setting stops the statement of a worker that was killed. A server on Windows refuses the setting.
-	_ = conn.Exec(ctx, "SET client_connection_check_interval = '1s'").Close()
+	if conn.Exec(ctx, checkClient).Close() == nil {
+		p.checksClient.Store(true)
+	}
 	return err
 }
 
@@ -80,7 +87,8 @@ func (p *pool) take() *pgconn.PgConn {
 
 // giveBack returns a session to the pool, or ends a session that cannot be reset.
 func (p *pool) giveBack(conn *pgconn.PgConn) {
-	reset := "SELECT pg_advisory_unlock_all(); DISCARD TEMP"
+	reset := p.resetSettings() +
+		"; SELECT pg_advisory_unlock_all(); CLOSE ALL; DEALLOCATE ALL; UNLISTEN *; DISCARD TEMP; DISCARD SEQUENCES"
 	if conn.TxStatus() != 'I' {
 		reset = "ROLLBACK; " + reset
 	}

@@ -38,7 +38,9 @@ func newFixture(t testing.TB) *adaptertest.Fixture { return fixture(t, target("d
 
 func suite(w adapters.Warehouse) adaptertest.Suite {
 	return adaptertest.Suite{
-		Warehouse: w, Indexes: true, Lists: true, SlowQuery: "SELECT pg_sleep(600)",
+		Warehouse: w, Indexes: true, Lists: true, SlowQuery: "SELECT pg_sleep(600)", Contracts: true,
+		Comments: "SELECT description FROM pg_description JOIN pg_class ON oid = objoid " +
+			"WHERE relnamespace = '%s'::regnamespace",
 		Lookalikes: []adaptertest.Lookalikes{
 			{Type: "json", Values: []string{`'null'`, `'{"a":1}'`, `'{"a": 1}'`}},
 			{Type: "point", Values: []string{"'(0,1)'", "'(0,1.0000001)'"}},

@@ -16,6 +16,7 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	if err := d.fit(r.Relation.Name, r.Archive.Name); err != nil {
 		return 0, err
 	}
+	r = standard.Prepared(r)
 	var old *object
 	if r.Old != nil {
 		if old, err = d.find(ctx, c, r.Relation); err != nil {
@@ -23,22 +24,28 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 		}
 	}
 	switch {
-	case r.View:
+	case kindFor(r) == "VIEW":
 	case !r.From.IsZero():
 		if err = d.reopen(ctx, c, r.From, r.Relation); err == nil {
 			rows, err = d.Count(ctx, c, r.From)
 		}
 	case old == nil:
-		rows, err = c.Exec(ctx, "CREATE TABLE "+d.Name(r.Relation)+" AS\n"+r.Query)
+		rows, err = c.Exec(ctx, "CREATE "+kindFor(r)+" "+d.Name(r.Relation)+" AS\n"+r.Query)
 	default:
 		r.From = d.Side(r.Relation)
-		rows, err = c.Exec(ctx, "CREATE TABLE "+d.Name(r.From)+" AS\n"+r.Query)
+		rows, err = c.Exec(ctx, "CREATE "+kindFor(r)+" "+d.Name(r.From)+" AS\n"+r.Query)
+	}
+	if err == nil {
+		err = d.defineColumns(ctx, c, r)
 	}
 	if err == nil {
 		err = d.install(ctx, c, r, old)
 	}
-	if err != nil || r.View {
+	if err != nil {
 		return 0, err
+	}
+	if noteReplaced(c, r); kindFor(r) == "VIEW" {
+		return 0, nil
 	}
 	return rows, d.Index(ctx, c, r.Relation, r.Storage.Indexes)
 }
@@ -75,17 +82,27 @@ func (d *dialect) install(ctx context.Context, c adapters.Conn, r adapters.Repla
 	return err
 }
 
-func (d *dialect) putInPlace(ctx context.Context, c adapters.Conn, r adapters.Replacement, viewOptions string) error {
+// putInPlace gives the new relation its name, which is free or a view's, and then its own constraints and indexes.
+func (d *dialect) putInPlace(
+	ctx context.Context, c adapters.Conn, r adapters.Replacement, viewOptions string,
+) (err error) {
 	switch {
-	case r.View:
+	case kindFor(r) == "VIEW":
 		return standard.Run(ctx, c, "CREATE OR REPLACE VIEW "+d.Name(r.Relation)+viewOptions+" AS\n"+r.Query)
 	case r.From.IsZero():
-		return nil
 	case r.From == r.AccessFrom:
-		// A model that moves back has readers.
-		return d.Move(ctx, c, adapters.Table{Relation: r.From}, r.Relation)
+		// A model that moves back has readers, and may have constraints.
+		if err := d.Move(ctx, c, adapters.Table{Relation: r.From}, r.Relation); err != nil {
+			return err
+		}
+		return d.constrainAnew(ctx, c, r, func() error { return nil })
+	default:
+		err = d.move(ctx, c, r.From, r.Relation)
 	}
-	return d.move(ctx, c, r.From, r.Relation)
+	if err != nil {
+		return err
+	}
+	return d.constrain(ctx, c, r)
 }
 
 func (d *dialect) supplant(
@@ -130,7 +147,7 @@ func (d *dialect) supplant(
 	}
 	swap := func() error { return d.swap(ctx, c, r, old, viewOptions, len(reserved) > 0) }
 	switch {
-	case r.View && old.kind == "VIEW":
+	case kindFor(r) == "VIEW" && old.kind == "VIEW":
 		// The server replaces a view whose columns stay the same, and leaves the view's readers alone.
 		const otherColumns = "42P16"
 		if err = attempt(ctx, c, func() error { return d.putInPlace(ctx, c, r, viewOptions) }); sqlState(err) == otherColumns {
@@ -191,12 +208,12 @@ func (d *dialect) swap(
 			if a.is(grant, owner, policy) {
 				return r.AccessFrom.IsZero()
 			}
-			return old.kind == standard.Kind(r.View) || a.is(incomingKey)
+			return old.kind == kindFor(r) && !a.givesWayTo(r.Storage) || a.is(incomingKey)
 		})
 		if err := d.putInPlace(ctx, c, r, viewOptions); err != nil {
 			return err
 		}
-		if err := d.attach(ctx, c, r.Relation, attachments); err != nil {
+		if err := d.takeOver(ctx, c, r, attachments); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(attachments, func(a attachment) bool { return a.is(index, key) }) {
@@ -246,41 +263,4 @@ WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = `+d.oid(table)+` AND 
     OR d.classid = 'pg_policy'::regclass AND d.refobjid <> (SELECT polrelid FROM pg_policy WHERE oid = d.objid))
 UNION ALL SELECT 1 FROM pg_class WHERE oid = `+d.oid(table)+` AND (relkind = 'p' OR relispartition) LIMIT 1`)
 	return len(rows.Values) > 0, err
-}
-
-// refill keeps the old table and exchanges its rows, which works under anybody's
-// view or function if the new columns only add to the old. If not, the obstacle stands.
-func (d *dialect) refill(ctx context.Context, c adapters.Conn, r adapters.Replacement, obstacle error) error {
-	old, err := d.shape(ctx, c, r.Relation)
-	if err != nil {
-		return err
-	}
-	now, err := d.shape(ctx, c, r.From)
-	if err != nil {
-		return err
-	}
-	if old == nil || now == nil ||
-		slices.ContainsFunc(old.Columns, func(c schema.Column) bool { return !slices.Contains(now.Columns, c) }) {
-		return obstacle
-	}
-	if !r.Archive.IsZero() {
-		if err := d.Copy(ctx, c, r.Relation, r.Archive); err != nil {
-			return err
-		}
-	}
-	// A DELETE would cascade along foreign keys, where TRUNCATE refuses.
-	statements := []string{"TRUNCATE " + d.Name(r.Relation)}
-	for _, column := range now.Columns {
-		if !slices.Contains(old.Columns, column) {
-			statements = append(statements, d.AlterStatement(r.Relation, adapters.Change{Kind: adapters.Add, Column: column}))
-		}
-	}
-	columns := d.List("", schema.Names(now.Columns))
-	err = standard.Run(ctx, c, append(statements,
-		"INSERT INTO "+d.Name(r.Relation)+" ("+columns+") OVERRIDING SYSTEM VALUE SELECT "+columns+" FROM "+d.Name(r.From),
-		"DROP TABLE "+d.Name(r.From))...)
-	if isRefusal(err) {
-		return obstacle
-	}
-	return err
 }

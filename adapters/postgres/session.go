@@ -17,6 +17,12 @@ type session struct {
 	// conn is nil after Close, when another user may have it.
 	conn *pgconn.PgConn
 	pool *pool
+	// unsettled means that a user may have changed the search path, and with it the spelling of types.
+	unsettled bool
+	// replaced is the relation that Replace made last, until Grant has seen to it.
+	replaced schema.Relation
+	// rebuilt is the Exact table that Replace has given an old table's policies.
+	rebuilt schema.Relation
 }
 
 func (s *session) Close() error {
@@ -41,6 +47,7 @@ func (s *session) Exec(ctx context.Context, statement string) (int64, error) {
 	if err := s.canSend(statement); err != nil {
 		return 0, err
 	}
+	statement = s.overCarriedPolicy(statement)
 	tag, err := s.conn.ExecParams(ctx, statement, nil, nil, nil, nil).Close()
 	switch {
 	case err != nil:
@@ -75,16 +82,29 @@ func (s *session) Query(ctx context.Context, query string) (rows adapters.Rows, 
 	return rows, err
 }
 
-func (s *session) Describe(ctx context.Context, query string) ([]schema.Column, error) {
+// Describe leaves an open transaction usable if the server rejects the query.
+func (s *session) Describe(ctx context.Context, query string) (columns []schema.Column, err error) {
 	if err := s.canSend(query); err != nil {
 		return nil, err
 	}
-	description, err := s.conn.Prepare(ctx, "", query, nil)
+	var description *pgconn.StatementDescription
+	prepare := func() error {
+		description, err = s.conn.Prepare(ctx, "", query, nil)
+		return failure(ctx, err, query)
+	}
+	if s.conn.TxStatus() == 'T' {
+		err = attempt(ctx, s, prepare)
+	} else {
+		err = prepare()
+	}
 	if err != nil {
-		return nil, failure(ctx, err, query)
+		return nil, err
 	}
 	return s.columns(ctx, description.Fields)
 }
+
+// firstUserOID follows the ids of the built-in types.
+const firstUserOID = 16384
 
 type typeID struct {
 	oid      uint32
@@ -96,14 +116,16 @@ func (s *session) columns(ctx context.Context, fields []pgconn.FieldDescription)
 	for i, field := range fields {
 		id := typeID{field.DataTypeOID, field.TypeModifier}
 		name, known := s.pool.typeNames.Load(id)
-		if !known {
+		if !known || s.unsettled && id.oid >= firstUserOID {
 			result := s.conn.ExecParams(ctx, fmt.Sprintf("SELECT format_type(%d, %d)", id.oid, id.modifier), nil, nil,
 				nil, nil).Read()
 			if result.Err != nil {
 				return nil, failure(ctx, result.Err, "")
 			}
 			name = string(result.Rows[0][0])
-			s.pool.typeNames.Store(id, name)
+			if !s.unsettled {
+				s.pool.typeNames.Store(id, name)
+			}
 		}
 		columns[i] = schema.Column{Name: field.Name, Type: name.(string)}
 	}

@@ -42,7 +42,10 @@ func decode(oid uint32, text string) any {
 		return json.Number(text)
 	case pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
 		var moment time.Time
-		moment, err = time.Parse(timeLayouts[oid], text)
+		if moment, err = time.Parse(timeLayouts[oid], text); err != nil && oid == pgtype.TimestamptzOID {
+			// A hook may have chosen a zone that is not whole hours from UTC.
+			moment, err = time.Parse(timeLayouts[oid]+":00", text)
+		}
 		value = moment.UTC()
 	case pgtype.ByteaOID:
 		value, err = hex.DecodeString(strings.TrimPrefix(text, `\x`))

@@ -101,10 +101,13 @@ func (d *dialect) withoutViews(
 	if err := change(); err != nil {
 		return err
 	}
+	afterDrop := false
 	for _, view := range saved {
-		if err := d.recreate(ctx, c, view, newer); err != nil {
+		dropped, err := d.recreate(ctx, c, view, newer, afterDrop)
+		if err != nil {
 			return viewInTheWay(view.object, under, err)
 		}
+		afterDrop = afterDrop || dropped
 	}
 	return nil
 }
@@ -128,40 +131,52 @@ func (d *dialect) save(ctx context.Context, c adapters.Conn, view object) (saved
 	return saved, err
 }
 
-// recreate makes a view from its old query if that query still fits, and else from its new query.
-func (d *dialect) recreate(ctx context.Context, c adapters.Conn, view savedView, newer adapters.Views) (err error) {
-	create := "CREATE " + view.kind + " " + d.Name(view.relation)
-	old := create + " (" + d.List("", schema.Names(view.columns)) + ")" + view.options + " AS\n" + view.query
-	materialized := view.kind == materializedView
-	if materialized {
-		old += "\nWITH NO DATA"
-	}
-	statements := []string{old}
+// recreate makes a view from its old query if that query still fits, and else from its new query. A view that the
+// build will make again stays dropped if its new query is unknown, or if another has stayed dropped and it lacks a
+// parent.
+func (d *dialect) recreate(
+	ctx context.Context, c adapters.Conn, view savedView, newer adapters.Views, afterDrop bool,
+) (dropped bool, err error) {
+	var query string
+	var rebuilt bool
 	if newer != nil {
-		if query, ok := newer(view.relation); ok {
-			create += view.options + " AS\n"
-			statements = append(statements, create+query, create+d.waiting(view))
-		}
+		query, rebuilt = newer(view.relation)
 	}
-	for i, statement := range statements {
-		run := func() error { return standard.Run(ctx, c, statement) }
-		if i == len(statements)-1 {
-			err = run()
-		} else {
-			err = attempt(ctx, c, run)
+	materialized := view.kind == materializedView
+	run := func(statement string) error {
+		if !rebuilt {
+			return standard.Run(ctx, c, statement)
 		}
-		if !isRefusal(err) {
-			break
+		return attempt(ctx, c, func() error { return standard.Run(ctx, c, statement) })
+	}
+	create := func(columns, query string) error {
+		if materialized {
+			query += "\nWITH NO DATA"
+		}
+		return run("CREATE " + view.kind + " " + d.Name(view.relation) + columns + view.options + " AS\n" + query)
+	}
+	const noSuchTable = "42P01"
+	if err = create(" ("+d.List("", schema.Names(view.columns))+")", view.query); rebuilt && isRefusal(err) {
+		if query == "" {
+			return true, nil
+		}
+		if err = create("", query); afterDrop && sqlState(err) == noSuchTable {
+			return true, nil
+		} else if isRefusal(err) {
+			err = create("", d.waiting(view))
 		}
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
 	if err := d.attach(ctx, c, view.relation, view.attachments); err != nil || !materialized || !view.populated {
-		return err
+		return false, err
 	}
 	// A refresh reads with the owner's rights and row policies, where creating it would use moult's.
-	return standard.Run(ctx, c, "REFRESH MATERIALIZED VIEW "+d.Name(view.relation))
+	if err = run("REFRESH MATERIALIZED VIEW " + d.Name(view.relation)); rebuilt && isRefusal(err) {
+		return false, nil // it cannot be read until its own turn
+	}
+	return false, err
 }
 
 // waiting is a placeholder query for a view whose new query needs a parent that is built later. The placeholder keeps

@@ -13,6 +13,9 @@ import (
 // Replace implements adapters.Operations. Snowflake partitions every table itself,
 // so the partition columns lead the clustering key.
 func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (int64, error) {
+	if err := standard.CheckPlain(r); err != nil {
+		return 0, err
+	}
 	rows, err := d.replace(ctx, c, r)
 	key := slices.Clone(r.Storage.PartitionBy)
 	for _, name := range r.Storage.ClusterBy {

@@ -72,3 +72,13 @@ func (d *dialect) Merge(ctx context.Context, c adapters.Conn, m adapters.Merge) 
 	}
 	return d.Dialect.Merge(ctx, c, m)
 }
+
+// Comment implements adapters.Operations. COMMENT ON COLUMN takes no view.
+func (d *dialect) Comment(
+	ctx context.Context, c adapters.Conn, table adapters.Table, comment *string, columns map[string]string,
+) error {
+	if table.View && len(columns) > 0 {
+		return d.NoComments(table, comment, columns)
+	}
+	return d.Dialect.Comment(ctx, c, table, comment, columns)
+}

@@ -11,6 +11,9 @@ import (
 // Replace implements adapters.Operations. A table is filled under another name
 // while the old one can still be read, and then swapped in.
 func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
+	if err := standard.CheckPlain(r); err != nil {
+		return 0, err
+	}
 	if r.Old != nil {
 		if r.Old, err = d.Inspect(ctx, c, r.Relation); err != nil {
 			return 0, err
@@ -112,7 +115,7 @@ func (d *dialect) swap(ctx context.Context, c adapters.Conn, r adapters.Replacem
 			attachments = d.without(attachments, column.Name)
 		}
 	}
-	if r.View {
+	if r.View || r.Storage.Exact {
 		attachments = standard.Filter(attachments, attachment.isIndispensable)
 	}
 	if err := d.attach(ctx, c, r.Relation, d.following(attachments, r.Renamed)); err != nil {

@@ -200,3 +200,10 @@ func (d *dialect) moveView(ctx context.Context, c adapters.Conn, from, to schema
 	}
 	return nil, &adapters.Error{Message: "the definition of the view " + from.String() + " cannot be read", Offset: -1}
 }
+
+// Comment implements adapters.Operations.
+func (d *dialect) Comment(
+	_ context.Context, _ adapters.Conn, table adapters.Table, comment *string, columns map[string]string,
+) error {
+	return d.NoComments(table, comment, columns)
+}

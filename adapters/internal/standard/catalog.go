@@ -40,11 +40,17 @@ func ReadTables(ctx context.Context, c adapters.Conn, in schema.Relation, query 
 	return Gather(in, rows), err
 }
 
+// StoredView is the kind by which a query for ReadTables marks a materialized view that moult can replace.
+const StoredView = "STORED VIEW"
+
 // Gather is ReadTables for rows that have been read.
 func Gather(in schema.Relation, rows [][]string) (tables []adapters.Table) {
 	for _, row := range rows {
 		if len(tables) == 0 || tables[len(tables)-1].Relation.Name != row[0] {
-			tables = append(tables, adapters.Table{Relation: in.Sibling(row[0]), View: strings.Contains(row[1], "VIEW")})
+			tables = append(tables, adapters.Table{
+				Relation: in.Sibling(row[0]), View: strings.Contains(row[1], "VIEW"),
+				Materialized: row[1] == StoredView,
+			})
 		}
 		if table := &tables[len(tables)-1]; row[2] != "" {
 			table.Columns = append(table.Columns, schema.Column{Name: row[2], Type: row[3]})

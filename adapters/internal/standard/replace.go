@@ -22,6 +22,9 @@ func (d Dialect) CreateOrReplace(r adapters.Replacement) string {
 // Replace implements adapters.Operations with CREATE OR REPLACE. No statement
 // turns a table into a view or back, so then the name is free for a moment.
 func (d Dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Replacement) (rows int64, err error) {
+	if err := CheckPlain(r); err != nil {
+		return 0, err
+	}
 	// r.Old does not show what an earlier try did.
 	if old := r.Old; old != nil {
 		if r.Old, err = d.Self.Inspect(ctx, c, r.Relation); err == nil && r.Old == nil && old.View && !r.View {

@@ -3,9 +3,10 @@ package schema
 // Storage is how a table is laid out and constrained. A warehouse ignores the Indexes, partitions and clusters that it
 // does not have, and refuses the Constraints and IndexSpecs that it cannot make.
 type Storage struct {
-	Indexes     [][]string   `json:"indexes,omitempty"`
-	PartitionBy []string     `json:"partition_by,omitempty"`
-	ClusterBy   []string     `json:"cluster_by,omitempty"`
+	Indexes     [][]string `json:"indexes,omitempty"`
+	PartitionBy []string   `json:"partition_by,omitempty"`
+	ClusterBy   []string   `json:"cluster_by,omitempty"`
+	// Constraints and IndexSpecs, if there are any, stand in the place of a replaced table's constraints and indexes.
 	Constraints []Constraint `json:"constraints,omitempty"`
 	IndexSpecs  []Index      `json:"index_specs,omitempty"`
 	// Exact gives a new table only the constraints and indexes listed here, and none of the table that it replaces.
@@ -38,7 +39,7 @@ const (
 // Constraint is a rule that a table's rows must keep.
 type Constraint struct {
 	Kind ConstraintKind `json:"kind"`
-	// Name is SQL, as a user would write it. If empty, the warehouse chooses one.
+	// Name is SQL, as a user would write it. If it is empty, or with OfColumn, the warehouse chooses one.
 	Name string `json:"name,omitempty"`
 	// Columns, like ToColumns, are stored names.
 	Columns []string `json:"columns,omitempty"`

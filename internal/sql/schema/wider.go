@@ -49,6 +49,9 @@ func Compare(stored, query Type, maxDigits int) (fit Fit, common Type) {
 // value of inner fits exactly in outer.
 func Holds(outer, inner Type) bool {
 	switch {
+	case inner.Kind == Other && inner.Text == `"NULL"`:
+		// DuckDB's type for a bare NULL has no values.
+		return true
 	case outer.Kind == Integer && inner.Kind == Integer:
 		return (inner.Unsigned || !outer.Unsigned) && outer.magnitudeBits() >= inner.magnitudeBits()
 	case outer.Kind == Integer && inner.Kind == Decimal:

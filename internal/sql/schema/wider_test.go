@@ -17,6 +17,8 @@ func TestCompare(t *testing.T) {
 		{"INT", "INTEGER", schema.Identical},
 		{"STRUCT(a INT, b DATE)", "STRUCT(B DATE, a INT)", schema.Identical},
 		{"INTEGER", "BIGINT", schema.Wider},
+		{`"NULL"`, "VARCHAR", schema.Wider},
+		{"DATE[]", `"NULL"[]`, schema.Narrower},
 		{"UINTEGER", "BIGINT", schema.Wider},
 		{"INTEGER", "DECIMAL(12,2)", schema.Wider},
 		{"INTEGER", "DOUBLE", schema.Wider},
