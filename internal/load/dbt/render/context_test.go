@@ -54,7 +54,8 @@ func TestAProjectsRefHidesTheBuiltInOne(t *testing.T) {
 func TestVars(t *testing.T) {
 	p := newProject("", "")
 	p.expect(t, "kit", "{}", [][2]string{
-		{"[var('a'), var('b'), var('c'), var('d'), var('scoped', 'no')]", "['rootkit', 'root', 'kitkit', 'kit', 'no']"},
+		{"[var('a'), var('b'), var('c'), var('d')]", "['rootkit', 'root', 'kitkit', 'kit']"},
+		{"var('scoped', 'no')", "no"},
 	})
 	p.expect(t, "shop", "{}", [][2]string{
 		{"[var('rendered'), var('list'), var('sum'), var('cli')]", "['dev', ['{{ 1 }}'], '2', '3']"},
@@ -177,7 +178,8 @@ func TestRendersAtOnceMayChangeTheGraph(t *testing.T) {
 	p.node("source.shop.till.sales", "", "{}")
 	n := p.node("model.shop.m", `{% set orders = graph.nodes['model.shop.orders'] %}
 		{%- for i in range(200) %}{% do orders.update({'mark': invocation_id}) %}{% endfor %}
-		{{- orders.mark }} {{ graph.nodes.values() | map(attribute='name') | list }} {{ graph.sources | length }}`, "{}")
+		{{- orders.mark }} {{ graph.nodes.values() | map(attribute='name') | list }} {{ graph.sources | length }}`,
+		"{}")
 	var renders sync.WaitGroup
 	for i := range 8 {
 		renders.Go(func() {

@@ -18,6 +18,13 @@ func (s *session) renderGenericTest() (jinja.Str, error) {
 			coded(diag.UnknownReference).
 			hinting("Define it with {% test " + test.Name + "(model) %}, or install its package with `moult deps`.")
 	}
+	// dbt lists these two before the macros that the arguments call.
+	subquery, _ := s.macro("", "get_where_subquery")
+	for _, first := range []jinja.Value{macro, subquery} {
+		if watched, ok := first.(*watchedMacro); ok {
+			watched.record()
+		}
+	}
 	kwargs := &jinja.Dict{}
 	for _, kwarg := range kwargsOf(test.Kwargs) {
 		v := kwarg.Value

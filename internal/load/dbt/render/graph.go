@@ -36,19 +36,19 @@ func (s *session) borrowGraph() jinja.Value {
 		return &jinja.Dict{}
 	}
 	if s.graph = s.r.graphs.take(); s.graph == nil {
-		s.graph = newGraph(s.r.manifest)
+		s.graph = s.r.newGraph()
 	}
 	return s.graph
 }
 
-func newGraph(m *manifest.Manifest) *jinja.Dict {
+func (r *Renderer) newGraph() *jinja.Dict {
 	graph := &jinja.Dict{}
 	for _, section := range []string{
 		"exposures", "functions", "groups", "metrics", "nodes", "sources", "semantic_models", "saved_queries",
 	} {
 		graph.Set(section, &jinja.Dict{})
 	}
-	for _, n := range m.Nodes {
+	for _, n := range r.manifest.Nodes {
 		section := "nodes"
 		switch n.Type {
 		case manifest.UnitTest:
@@ -58,20 +58,28 @@ func newGraph(m *manifest.Manifest) *jinja.Dict {
 		case manifest.Exposure, manifest.Function, manifest.Metric, manifest.Source, manifest.SemanticModel:
 			section = string(n.Type) + "s"
 		}
-		dictAt(graph, section).Set(n.UniqueID, n.Dict())
+		dictAt(graph, section).Set(n.UniqueID, r.nodeDict(n))
 	}
-	for _, group := range m.Groups {
+	for _, group := range r.manifest.Groups {
 		dictAt(graph, "groups").Set(textAt(group, "unique_id"), copyOf(group))
 	}
 	return graph
 }
 
+func (r *Renderer) nodeDict(n *manifest.Node) *jinja.Dict {
+	d := n.Dict()
+	if n.HasRelation() {
+		d.Set("relation_name", r.Relation(n).Render())
+	}
+	return d
+}
+
 // model gives `model`. Unlike a node in the graph, it has no keys whose value is None.
 func (s *session) model() jinja.Value {
 	if s.node == nil {
-		return jinja.ValueOf(map[string]any{"package_name": s.pkg, "resource_type": "macro"})
+		return manifest.NewDict("package_name", s.pkg, "resource_type", "macro")
 	}
-	model := withoutNone(s.node.Dict())
+	model := withoutNone(s.r.nodeDict(s.node))
 	if config := dictAt(model, "config"); config != nil {
 		model.Set("config", withoutNone(config))
 	}

@@ -63,10 +63,10 @@ func (s *session) macroIn(pkg, name string) (jinja.Value, bool) {
 	}
 	if macro := s.r.macros[pkg][name]; macro != nil {
 		s.trace.usedMacro(macro)
-		return macro.Definition, true
+		return s.watched(pkg, name, macro.Definition), true
 	}
 	if build := goMacros[name]; build != nil && pkg == builtInPackage {
-		return build(s), true
+		return s.watched(pkg, name, build(s)), true
 	}
 	return nil, false
 }
@@ -154,6 +154,8 @@ func qualified(pkg, name string) string {
 }
 
 func (s *session) isIncremental(c *jinja.Call) (jinja.Value, error) {
-	s.trace.AskedIncremental = s.trace.AskedIncremental || !isEphemeral(s.node)
+	if s.node == nil || !s.node.IsEphemeral() {
+		s.trace.AskedIncremental = true
+	}
 	return s.run.Incremental, c.Bind()
 }

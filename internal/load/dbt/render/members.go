@@ -85,7 +85,7 @@ func init() {
 		"database_schemas":     atRunEnd((*session).runDatabaseSchemas),
 
 		"adapter_macro":     refusal("adapter_macro was removed from dbt", "Call adapter.dispatch."),
-		"load_agate_table":  refusal("load_agate_table is only for a seed's materialization", "Query the seed's table."),
+		"load_agate_table":  refusal("load_agate_table is only for materializations", "Query the seed's table."),
 		"submit_python_job": refusal("moult runs no Python", "Build this node with dbt."),
 	}
 }

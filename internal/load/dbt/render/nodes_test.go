@@ -12,7 +12,7 @@ import (
 )
 
 func TestParse(t *testing.T) {
-	p := newProject("", "{% macro parent() %}{{ ref('kit', 'b', v=2) }}{% endmacro %}")
+	p := newProject("", "{% macro parent() %}{{ ref('kit', 'b', v=2) }}{% do type_int() %}{% endmacro %}")
 	n := p.node("model.shop.m", `{{ config(materialized='table', pre_hook='a') }}{{ config({'x': [1]}) }}
 {{ ref('a') }} {{ kit.parent() }} {{ source('s', 't') }}
 {% call set_sql_header(config) %}set x = {{ execute }};{% endcall %}
@@ -29,7 +29,8 @@ func TestParse(t *testing.T) {
 	}
 	equal(t, strings.Join(configs, " "),
 		"1{'materialized': 'table', 'pre-hook': 'a'} 1{'x': [1]} 3{'sql_header': 'set x = False;'}")
-	equal(t, fmt.Sprint(parsed.Macros), "[macro.kit.parent macro.dbt.set_sql_header]")
+	equal(t, fmt.Sprint(parsed.Macros),
+		"[macro.kit.parent macro.dbt.set_sql_header macro.dbt.statement macro.dbt.is_incremental macro.dbt.run_query]")
 	equal(t, parsed.Messages[0].Code, diag.MacroMessage)
 	equal(t, parsed.Messages[0].Message, "hello")
 }
@@ -55,7 +56,9 @@ func TestGenericTestArguments(t *testing.T) {
 		f: "{{ '5' | as_number }}"}`)}
 	equal(t, p.compile(t, n, render.Run{}).SQL.String(),
 		`"w"."main".orders {{ 1 }} {'b': '5', 'c': ['2', {'k': 5}], 'd': 'x', 'e': 'northroot', 'f': 5}`)
-	equal(t, fmt.Sprint(must(p.Parse(t.Context(), n, nil)).Refs), "[{orders  <nil> models/shown.sql:1:1}]")
+	parsed := must(p.Parse(t.Context(), n, nil))
+	equal(t, fmt.Sprint(parsed.Refs), "[{orders  <nil> models/shown.sql:1:1}]")
+	equal(t, fmt.Sprint(parsed.Macros), "[macro.kit.test_shown macro.dbt.get_where_subquery]")
 }
 
 func TestSnapshotBlock(t *testing.T) {
@@ -96,7 +99,7 @@ func TestSources(t *testing.T) {
 	for _, c := range [][3]string{
 		{"{}", "{}", `"w"."main"."t"`},
 		{"{}", "{quoting: {schema: false, database: null}}", `"w".main."t"`},
-		{"{meta: {ext: csv}}", `{source_meta: {external_location: "it's/{schema}/{name}.{ext}"}}`, "'it''s/main/t.csv'"},
+		{"{meta: {ext: csv}}", `{source_meta: {external_location: "a'/{schema}.{ext}"}}`, "'a''/main.csv'"},
 		{`{external_location: "a/{name}", meta: {external_location: b}}`, "{}", "'a/t'"},
 		{`{external_location: "'a.csv'"}`, "{}", "'a.csv'"},
 		{`{external_location: "f('%(name)s', {'a': 1})", formatter: oldstyle}`, "{}", "f('t', {'a': 1})"},

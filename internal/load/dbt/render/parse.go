@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
@@ -17,7 +18,7 @@ type Parsed struct {
 	// Metrics and Functions are the calls of metric and function.
 	Metrics, Functions []manifest.Ref
 	Configs            []ConfigCall
-	// Macros holds the unique ids of the macros that were used, by other macros too.
+	// Macros is depends_on.macros: the unique ids of the macros that the template itself called, without repeats.
 	Macros []string
 	// Messages holds what log with info=true, print and exceptions.warn said.
 	Messages diag.List
@@ -33,16 +34,45 @@ type ConfigCall struct {
 // may be nil, it calls the test's macro. Give the error to Diagnose.
 func (r *Renderer) Parse(ctx context.Context, n *manifest.Node, t *jinja.Template) (Parsed, error) {
 	s := r.newSession(ctx, n)
+	s.watching = true
 	var err error
 	if t == nil || t == n.Template {
 		s.parsed.SQL, err = s.renderNode()
 	} else {
 		s.parsed.SQL, err = s.renderTemplate(t)
 	}
-	for _, macro := range s.trace.Macros {
-		s.parsed.Macros = append(s.parsed.Macros, macro.UniqueID())
-	}
 	return s.parsed, err
+}
+
+// watchedMacro is a macro whose call goes into Parsed.Macros.
+type watchedMacro struct {
+	s     *session
+	id    string
+	macro jinja.Value
+}
+
+func (s *session) watched(pkg, name string, macro jinja.Value) jinja.Value {
+	if !s.watching {
+		return macro
+	}
+	return &watchedMacro{s, "macro." + pkg + "." + name, macro}
+}
+
+func (w *watchedMacro) record() {
+	if w.s.watching && !slices.Contains(w.s.parsed.Macros, w.id) {
+		w.s.parsed.Macros = append(w.s.parsed.Macros, w.id)
+	}
+}
+
+// Call implements jinja.Callable.
+func (w *watchedMacro) Call(c *jinja.Call) (jinja.Value, error) {
+	w.record()
+	defer func(watching bool) { w.s.watching = watching }(w.s.watching)
+	w.s.watching = false
+	if fn, ok := w.macro.(jinja.Func); ok {
+		return fn(c)
+	}
+	return c.Invoke(w.macro, c.Args, c.Kwargs...)
 }
 
 func (s *session) renderNode() (jinja.Str, error) {

@@ -67,11 +67,11 @@ func (s *session) ref(c *jinja.Call) (jinja.Value, error) {
 	switch {
 	case parent == nil:
 		return nil, notFound("model, seed or snapshot", refCall(ref))
-	case s.refs == parentsOnly && !slices.Contains(s.node.DependsOn, parent.UniqueID):
+	case s.refs == parentsOnly && s.node != nil && !slices.Contains(s.node.DependsOn, parent.UniqueID):
 		return nil, failf("parsing did not reach %s, so %s does not depend on it", refCall(ref), s.node.Name).
 			coded(diag.UnknownReference).
 			hinting("Add this line at the top, outside any condition: -- depends_on: {{ " + refCall(ref) + " }}")
-	case !isEphemeral(parent):
+	case !parent.IsEphemeral():
 		return s.replaced(parent, s.r.Relation(parent)), nil
 	case s.refs == anyStoredNode:
 		return nil, failf("an operation cannot ref the ephemeral model %s", parent.Name).
@@ -176,24 +176,15 @@ func (s *session) this() jinja.Value {
 		return absent
 	case s.node.Type == manifest.Operation:
 		return nil
-	case s.execute:
-		return s.r.Relation(s.node)
 	}
-	return s.ownRelation()
+	return s.r.Relation(s.node)
 }
 
-// ownRelation is what this, ref and source all give while parsing, when the node may have no relation yet.
+// ownRelation is what ref and source give while parsing.
 func (s *session) ownRelation() *adapter.Relation {
-	database, _ := jinja.ValueOf(s.database()).(jinja.Str)
 	name := ""
 	if s.node != nil {
-		if name = s.node.Alias; name == "" {
-			name = s.node.Name
-		}
+		name = s.node.Alias
 	}
-	return s.r.adapter.Relation(database.String(), printed(jinja.ValueOf(s.schema())), name, s.r.quoting)
-}
-
-func isEphemeral(n *manifest.Node) bool {
-	return n != nil && n.Type == manifest.Model && textAt(n.Config, "materialized") == "ephemeral"
+	return s.r.adapter.Relation(manifest.Text(s.database()), manifest.Text(s.schema()), name, s.r.quoting)
 }

@@ -34,7 +34,9 @@ type session struct {
 	// secrets holds each secret's value by its placeholder.
 	secrets map[string]string
 
-	parsed     Parsed
+	parsed Parsed
+	// watching is set while parsing, outside any macro.
+	watching   bool
 	ephemerals []*manifest.Node
 }
 

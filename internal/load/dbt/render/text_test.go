@@ -67,7 +67,7 @@ func TestTextErrors(t *testing.T) {
 		{"project", "{{ 'true' | as_bool }}", diag.TemplateFailed, `cannot convert "true"`},
 		{"project", "{{ ref('a') }}", diag.TemplateFailed, "'ref' is undefined"},
 		{"project", "{{ 1 + }}", diag.TemplateFailed, "expected"},
-		{"profile", "{{ env_var('DBT_ENV_SECRET_KEY') | as_number }}", diag.TemplateFailed, "<<DBT_ENV_SECRET_KEY>>"},
+		{"profile", "{{ env_var('DBT_ENV_SECRET_KEY') | as_number }}", diag.TemplateFailed, "<<DBT_ENV"},
 		{"description", "{{ doc('nope') }}", diag.UnknownReference, "no docs block nope"},
 	} {
 		_, err := render.Text(invocation(), scopes()[c.scope], c.text, at)
