@@ -72,7 +72,8 @@ func TestVars(t *testing.T) {
 func TestFunctions(t *testing.T) {
 	t.Setenv("DBT_ENV_CUSTOM_ENV_K", "v")
 	newProject("", "").expect(t, "shop", "{}", [][2]string{
-		{"tojson({'b': 1, 'a': none}) ~ tojson({'b': 1, 'a': 2}, sort_keys=true)", `{"b": 1, "a": null}{"a": 2, "b": 1}`},
+		{"tojson({'b': 1, 'a': none})", `{"b": 1, "a": null}`},
+		{"tojson({'b': 1, 'a': 2}, sort_keys=true)", `{"a": 2, "b": 1}`},
 		{"[fromjson('{', 1), fromjson('[1]'), fromyaml('a: [', 2), fromyaml('a: yes')]", "[1, [1], 2, {'a': True}]"},
 		{"toyaml({'b': [1], 'a': 2})", "b:\n- 1\na: 2\n"},
 		{"[zip([1], 2), zip([1, 2, 3], 'ab') | list, zip_strict() | list]", "[None, [(1, 'a'), (2, 'b')], []]"},
@@ -147,7 +148,7 @@ func TestWhatARunReplaces(t *testing.T) {
 	var said []string
 	n := p.node("model.shop.m", `{{ is_incremental() }} {{ dbt.type_int() }} {{ kit.only(1) }} {{ var('a') }}
 		{{- ' ' ~ env_var('REGION') }} {{ ref('orders') }} {{ this }}
-		{{- log('a') }}{{ log('b', info=true) }}{{ print('c') }}`,
+		{{- log('a') }}{{ log('b', info=true) }}{{ print('c') }}{% do run_query('q').print_csv() %}`,
 		"{}", "model.shop.orders")
 	compiled := p.compile(t, n, render.Run{
 		Overrides: render.Overrides{
@@ -159,7 +160,7 @@ func TestWhatARunReplaces(t *testing.T) {
 		Log:      func(level render.Level, message string) { said = append(said, string(level), message) },
 	})
 	equal(t, compiled.SQL.String(), "True big 7 other south fixture_orders mine")
-	equal(t, strings.Join(said, " "), "debug a info b print c")
+	equal(t, strings.Join(said, " "), "debug a info b print c print a,b\n1,x\n2,x")
 }
 
 func TestOnRunEnd(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/load/pylib"
 	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // response is dbt's AdapterResponse.
@@ -62,9 +63,28 @@ func (s *session) query(sql jinja.Value, fetch bool, limit int) (*response, *pyl
 	if limit >= 0 {
 		rows.Values = rows.Values[:min(limit, len(rows.Values))]
 	}
-	table := pylib.NewTable(rows)
+	table := s.newTable(rows)
 	s.trace.fetched(rowsOf(table))
 	return answer, table, nil
+}
+
+var zonedTimestamps = map[string]schema.Type{
+	"TIMESTAMP": {Kind: schema.TimestampTZ}, "BIGNUMERIC": {Kind: schema.Decimal},
+}
+
+func (s *session) newTable(rows model.Rows) (table *pylib.Table) {
+	switch s.r.adapter.Type() {
+	case "bigquery", "databricks":
+		table = pylib.NewTableWith(rows, func(name string) schema.Type {
+			return schema.ParseTypeWith(name, zonedTimestamps)
+		})
+	default:
+		table = pylib.NewTable(rows)
+	}
+	if log := s.run.Log; log != nil {
+		table.Print = func(text string) { log(Print, strings.TrimSuffix(text, "\n")) }
+	}
+	return table
 }
 
 func rowsOf(table jinja.Value) []jinja.Value {

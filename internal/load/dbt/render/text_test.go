@@ -72,7 +72,8 @@ func TestTextErrors(t *testing.T) {
 	} {
 		_, err := render.Text(invocation(), scopes()[c.scope], c.text, at)
 		list, _ := diag.Of(err)
-		if len(list) != 1 || list[0].Code != c.code || list[0].Pos != at || !strings.Contains(list[0].Message, c.message) {
+		if len(list) != 1 || list[0].Code != c.code || list[0].Pos != at ||
+			!strings.Contains(list[0].Message, c.message) {
 			t.Errorf("%s: got %v", c.text, err)
 		}
 	}
