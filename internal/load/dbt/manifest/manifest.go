@@ -88,7 +88,7 @@ type Node struct {
 	// Pos is where it is defined, from the project's root. PatchPath is dbt's name for its properties file.
 	Pos       diag.Pos
 	PatchPath string
-	// Checksum is the SHA-256 that dbt gives the file, in hex.
+	// Checksum is the SHA-256 that dbt gives the file, in hex. For a seed beyond 1 MiB it is the file's path.
 	Checksum string
 	// FileHash and FileSize are the SHA-256 and the length of a seed's bytes as they are.
 	FileHash string

@@ -18,7 +18,10 @@ func (p *parser) check(drafts []*draft) {
 	p.checkRelations()
 	p.checkGroups()
 	p.checkCycles()
-	p.warnUnusedConfigs(drafts)
+	// After an error, nodes may be missing that the settings are for.
+	if !p.diags.HasErrors() {
+		p.warnUnusedConfigs(drafts)
+	}
 }
 
 // checkRef refuses a ref that could mean two models, or that the model's access does not allow.
@@ -107,7 +110,8 @@ func (p *parser) checkCycles() {
 				break
 			}
 		}
-		p.report(diag.Cycle.Errorf("these read each other in a loop: %s", strings.Join(append(names, first.Name), " -> ")).
+		chain := strings.Join(append(names, first.Name), " -> ")
+		p.report(diag.Cycle.Errorf("these read each other in a loop: %s", chain).
 			At(at).WithHint("Remove one of the refs. A model reads its own table as {{ this }}."))
 	}
 }

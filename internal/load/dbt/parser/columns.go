@@ -60,8 +60,8 @@ func (p *parser) readConstraints(owner *pyyaml.Node) []*jinja.Dict {
 	var constraints []*jinja.Dict
 	for _, yaml := range p.list(owner, "constraints") {
 		if kind := field(yaml, "type"); !slices.Contains(constraintTypes, kind) {
-			p.report(diag.BadValue.Errorf("%q is no type of constraint", kind).At(yaml.Pos).
-				WithHint("%s", suggest.Hint(kind, constraintTypes, "Set type to "+suggest.Choices(constraintTypes)+".")))
+			hint := suggest.Hint(kind, constraintTypes, "Set type to "+suggest.Choices(constraintTypes)+".")
+			p.report(diag.BadValue.Errorf("%q is no type of constraint", kind).At(yaml.Pos).WithHint("%s", hint))
 			continue
 		}
 		constraints = append(constraints, updated(newDict("type", nil, "name", nil, "expression", nil,

@@ -56,7 +56,8 @@ func isHook(key string) bool { return key == "pre-hook" || key == "post-hook" }
 // keyAliases holds the other names that an adapter has for keys of configs and sources.
 var keyAliases = map[string]map[string]string{
 	"bigquery": {
-		"project": "database", "dataset": "schema", "target_project": "target_database", "target_dataset": "target_schema",
+		"project": "database", "dataset": "schema",
+		"target_project": "target_database", "target_dataset": "target_schema",
 	},
 	"databricks": {"catalog": "database", "target_catalog": "target_database"},
 	"postgres":   {"dbname": "database"},

@@ -47,7 +47,7 @@ func (p *parser) checkConfig(n *manifest.Node) {
 		policy := textOf(lookup(n.Config, "on_schema_change"))
 		if jinja.Truth(lookup(lookup(n.Config, "contract"), "enforced")) && policy != "append_new_columns" &&
 			policy != "fail" && textOf(lookup(n.Config, "materialized")) == "incremental" {
-			p.report(diag.BadKeyCombination.Errorf("%s is incremental and has a contract, so on_schema_change cannot be %s",
+			p.report(diag.BadKeyCombination.Errorf("%s has a contract, so on_schema_change cannot be %s",
 				n.Name, policy).At(placeOf(n, "on_schema_change")).WithHint("Set it to append_new_columns or fail."))
 		}
 	case manifest.Seed:

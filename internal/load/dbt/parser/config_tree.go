@@ -106,7 +106,8 @@ func (p *parser) warnUnusedConfigs(drafts []*draft) {
 	}
 	if len(paths) > 0 {
 		p.report(diag.UnusedProperties.Warnf("the settings under %s apply to nothing", abridged(sortedSet(paths))).
-			At(first).WithHint("A path goes by package, folder and name. A setting that holds keys needs a + before it."))
+			At(first).
+			WithHint("A path goes by package, folder and name. A setting that holds keys needs a + before it."))
 	}
 }
 

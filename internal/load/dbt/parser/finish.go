@@ -2,7 +2,6 @@ package parser
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
@@ -10,15 +9,24 @@ import (
 
 // finish gives a node that has a file its final config, its names, its properties and the edges of its hooks.
 func (p *parser) finish(d *draft) {
+	before := d.Config
+	if len(d.properties) > 0 || d.Version != nil {
+		// dbt configures the node again, as if it belonged to the package of its entry, and keeps its tags so far.
+		d.project, d.ownTags = d.patch.entry.project, d.Tags
+		p.configure(d)
+	}
 	if d.patch != nil {
-		if len(d.properties) > 0 || d.Version != nil {
-			// dbt learns of a node's entry last, so the entry's tags come last.
-			d.ownTags = d.Tags
-			p.configure(d)
-		}
 		p.applyPatch(d)
 	}
 	p.settle(d)
+	if d.project.Name != d.Package {
+		// The settings of its own package stay where nothing replaced them, though they no longer name the relation.
+		for key, value := range before.All() {
+			if lookup(d.Config, printed(key)) == nil {
+				put(d.Config, key, value)
+			}
+		}
+	}
 	p.renderHooks(d)
 }
 
@@ -52,17 +60,34 @@ func (p *parser) generateNames(n *manifest.Node) {
 		kind string
 		name *string
 	}{{"database", &n.Database}, {"schema", &n.Schema}, {"alias", &n.Alias}} {
-		name, err := p.renderer.Name(p.ctx, part.kind, lookup(n.Config, part.kind), n)
+		name, err := p.generateName(part.kind, n)
 		if err != nil {
 			p.reportTemplate(err, placeOf(n, part.kind))
 			continue
 		}
-		*part.name = strings.TrimSpace(name)
+		*part.name = name
 	}
 	if n.Type == manifest.Snapshot {
 		n.Database = cmp.Or(textOf(lookup(n.Config, "target_database")), n.Database)
 		n.Schema = cmp.Or(textOf(lookup(n.Config, "target_schema")), n.Schema)
 	}
+}
+
+// generateName remembers what the built-in macros give for a database and a schema, since they ignore the node.
+func (p *parser) generateName(kind string, n *manifest.Node) (string, error) {
+	custom, macro := lookup(n.Config, kind), "generate_"+kind+"_name"
+	if kind == "alias" || p.overrides(macro) {
+		return p.renderer.Name(p.ctx, kind, custom, n)
+	}
+	key := [3]any{kind, custom == nil, textOf(custom)}
+	if name, ok := p.generatedNames.Load(key); ok {
+		return name.(string), nil
+	}
+	name, err := p.renderer.Name(p.ctx, kind, custom, n)
+	if err == nil {
+		p.generatedNames.Store(key, name)
+	}
+	return name, err
 }
 
 // applyPatch copies what an entry says beyond config, and asks for its tests.

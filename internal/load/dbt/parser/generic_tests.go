@@ -51,10 +51,6 @@ func (p *parser) requestTests(target testTarget, relation *pyyaml.Node, columns 
 }
 
 func (p *parser) draftGenericTests() []*draft {
-	overridden := map[string]bool{}
-	for _, macro := range p.manifest.Macros {
-		overridden[macro.Name] = true
-	}
 	return gather(p.testRequests, func(req testRequest) []*draft {
 		definition, ok := p.readTest(req)
 		if !ok {
@@ -63,7 +59,7 @@ func (p *parser) draftGenericTests() []*draft {
 		d := p.draftGenericTest(req, definition)
 		test := d.Generic
 		switch macro := "test_" + test.Name; {
-		case (test.Name == "unique" || test.Name == "not_null") && test.Namespace == "" && !overridden[macro]:
+		case (test.Name == "unique" || test.Name == "not_null") && test.Namespace == "" && !p.overrides(macro):
 			// dbt does not render the two most common tests while it parses either.
 			d.UsesMacros = []string{"macro.dbt." + macro}
 			d.addTarget(req.target)

@@ -30,9 +30,9 @@ func (p *parser) appendHooks(old jinja.Value, s setting, hooks *[]manifest.Hook)
 				WithHint("Put the statement in quotes."))
 			continue
 		}
-		hook := manifest.Hook{SQL: textOf(sql), Transaction: jinja.Truth(orElse(lookup(item, "transaction"), true)), Pos: s.pos}
-		*hooks = append(*hooks, hook)
-		list.Append(newDict("sql", sql, "transaction", hook.Transaction, "index", nil))
+		transaction := jinja.Truth(orElse(lookup(item, "transaction"), true))
+		*hooks = append(*hooks, manifest.Hook{SQL: textOf(sql), Transaction: transaction, Pos: s.pos})
+		list.Append(newDict("sql", sql, "transaction", transaction, "index", nil))
 	}
 	return list
 }
@@ -70,7 +70,7 @@ func (p *parser) renderFragment(d *draft, template *jinja.Template, fallback dia
 		return parsed, false
 	}
 	place := func(pos *diag.Pos) {
-		if p.manifest.Files[pos.Path] == nil {
+		if p.manifest.Files[pos.Path] == nil || *pos == d.Pos {
 			*pos = fallback
 		}
 	}

@@ -135,7 +135,7 @@ func checksum(text string) string {
 // maxChecksumSize is the size beyond which dbt takes no checksum of a seed.
 const maxChecksumSize = 1 << 20
 
-// hashSeed reads a seed's file without keeping it. A large seed's Checksum is the hash of its bytes.
+// hashSeed reads a seed's file without keeping it. A large seed's Checksum is its path, as in dbt.
 func (p *parser) hashSeed(n *manifest.Node) {
 	reader, size, err := p.tree.open(n.Pos.Path, seed.MaxSize)
 	if err != nil {
@@ -153,7 +153,7 @@ func (p *parser) hashSeed(n *manifest.Node) {
 		p.report(unreadable(n.Pos.Path, err))
 	}
 	n.FileHash = hex.EncodeToString(hash.Sum(nil))
-	n.Checksum = n.FileHash
+	n.Checksum = n.OriginalFilePath
 	if size <= maxChecksumSize {
 		n.Checksum = checksum(text.String())
 	}

@@ -125,8 +125,10 @@ func (l linker) resolve(d *draft) {
 	}
 	for _, ref := range d.Refs {
 		found := l.manifest.ResolveRef(d.Node, ref)
-		if l.addEdge(d, found) {
+		if found != nil && !slices.Contains(d.DependsOn, found.UniqueID) {
 			l.checkRef(d, ref, found)
+		}
+		if l.addEdge(d, found) {
 			continue
 		}
 		name := ref.Name
@@ -176,6 +178,7 @@ func (l linker) missing(d *draft, name string, at diag.Pos, disabled *manifest.N
 			l.report(diag.UnusedProperties.Warnf("the test %s does not run, because there is no %s named %s",
 				d.Name, kinds[0], name).At(at).WithHint("%s", l.nearest(name, fallback, kinds...)))
 		}
+	case disabled == nil && kinds[0] == manifest.Source && l.entriesLost.Load():
 	case disabled != nil:
 		l.report(diag.DisabledReference.Errorf("%s reads the %s %s, which is disabled", d.Name, disabled.Type, name).
 			At(at).WithHint("Enable it at %s, or disable %s too.", placeOf(disabled, "enabled"), d.Name))

@@ -3,6 +3,7 @@ package parser
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/moult/moult/internal/base/diag"
@@ -32,10 +33,15 @@ func (p *parser) collectMacros(inputs []*input) bool {
 			continue
 		}
 		seen[macro.UniqueID()] = macro
+		_, dispatched, _ := strings.Cut(macro.Name, "__")
+		p.macroNames[macro.Name], p.macroNames[dispatched] = true, true
 		p.manifest.Macros = append(p.manifest.Macros, macro)
 	}
 	return !broken.Load()
 }
+
+// overrides reports whether any package has a macro that may run in place of a built-in one.
+func (p *parser) overrides(builtin string) bool { return p.macroNames[builtin] }
 
 func (p *parser) macroPos(macro *manifest.Macro) diag.Pos {
 	span := macro.Definition.Span()

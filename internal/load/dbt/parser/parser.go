@@ -10,6 +10,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/parallel"
@@ -41,6 +42,12 @@ type parser struct {
 	docs         map[qualifiedName]*manifest.Doc
 	fixtures     map[qualifiedName]*textfile.File
 	testRequests []testRequest
+
+	// macroNames holds the names of the packages' macros, also without an adapter's prefix.
+	macroNames     map[string]bool
+	generatedNames sync.Map
+	// entriesLost is set if a properties file could not be read, so that any source may seem to be missing.
+	entriesLost atomic.Bool
 
 	// mu guards diags, and manifest.Files while files are read.
 	mu    sync.Mutex
@@ -106,6 +113,7 @@ func newParser(ctx context.Context, req Request) *parser {
 			ByID: map[string]*manifest.Node{}, Latest: map[string]*manifest.Node{}, Files: map[string]*textfile.File{},
 		},
 		docs: map[qualifiedName]*manifest.Doc{}, fixtures: map[qualifiedName]*textfile.File{},
+		macroNames: map[string]bool{},
 	}
 }
 

@@ -58,7 +58,9 @@ func testedKey(tests []*manifest.Node) []string {
 			onceUnique = append(onceUnique, columns...)
 		}
 	}
-	both := slices.DeleteFunc(slices.Concat(unique, onceUnique), func(c string) bool { return !slices.Contains(notNull, c) })
+	both := slices.DeleteFunc(slices.Concat(unique, onceUnique), func(column string) bool {
+		return !slices.Contains(notNull, column)
+	})
 	for _, key := range [][]string{both, unique} {
 		if len(key) > 0 {
 			return sortedSet(key)

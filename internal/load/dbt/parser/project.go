@@ -31,7 +31,8 @@ var identifier = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
 
 // neededBeforeTarget and renderedOnReading say which keys of dbt_project.yml to render.
 func neededBeforeTarget(key string) bool {
-	return strings.HasSuffix(key, "-path") || slices.Contains([]string{"name", "profile", "clean-targets", "flags"}, key)
+	return strings.HasSuffix(key, "-path") ||
+		slices.Contains([]string{"name", "profile", "clean-targets", "flags"}, key)
 }
 
 func renderedOnReading(key string) bool {
@@ -51,11 +52,15 @@ func (p *parser) readProject(dir string, shouldRender func(key string) bool) *pr
 			WithHint("Add a line such as `name: my_project`."))
 		return nil
 	}
+	var scope render.Scope
+	if dir != "." {
+		scope.Extra = jinja.Vars{"var": jinja.Func(defaultOfVar)}
+	}
 	doc := new(*raw)
 	doc.Items = slices.Clone(raw.Items)
 	for i, key := range doc.Keys {
 		if shouldRender(printed(key.Scalar)) {
-			doc.Items[i] = p.rendered(raw.Items[i], render.Scope{}, deferredInProject)
+			doc.Items[i] = p.rendered(raw.Items[i], scope, deferredInProject)
 		}
 	}
 	proj := &project{file: file, yaml: doc, configs: map[string]*configTree{}, Package: &manifest.Package{
@@ -75,6 +80,14 @@ func (p *parser) readProject(dir string, shouldRender func(key string) bool) *pr
 		proj.configs[section] = newConfigTree(p.mapping(doc.Get(key), key), raw.Get(key))
 	}
 	return proj
+}
+
+// defaultOfVar is var in an installed package's dbt_project.yml, where dbt shows no variable, not even of --vars.
+func defaultOfVar(c *jinja.Call) (jinja.Value, error) {
+	var name string
+	var fallback jinja.Value
+	err := c.Bind("var_name", &name, "default", &fallback)
+	return fallback, err
 }
 
 func deferredInProject(key string) bool {

@@ -47,20 +47,27 @@ func deferredInProperties(key string) bool {
 
 // deferredInSemanticLayer also keeps the filters, whose Jinja only MetricFlow renders.
 func deferredInSemanticLayer(key string) bool {
-	return deferredInProperties(key) || slices.Contains([]string{"filter", "where", "expr", "group_by", "order_by"}, key)
+	return deferredInProperties(key) ||
+		slices.Contains([]string{"filter", "where", "expr", "group_by", "order_by"}, key)
 }
 
 // readProperties gives the entries of all properties files, by section.
 func (p *parser) readProperties(inputs []*input) map[string][]*entry {
 	bySection := map[string][]*entry{}
-	for _, e := range gather(withRole(inputs, propertiesFile), p.readEntries) {
+	for _, e := range gather(inputs, p.readEntries) {
 		bySection[e.section] = append(bySection[e.section], e)
 	}
 	return bySection
 }
 
 func (p *parser) readEntries(in *input) []*entry {
-	doc, _ := p.parseYAML(in.file)
+	if in.role != propertiesFile {
+		return nil
+	}
+	doc, ok := p.parseYAML(in.file)
+	if !ok {
+		p.entriesLost.Store(true)
+	}
 	var entries []*entry
 	for _, section := range propertySections {
 		deferred := deferredInProperties

@@ -69,8 +69,7 @@ func (p *parser) draftSource(e *entry, source, table *pyyaml.Node) *draft {
 
 	d.properties = slices.Concat(p.sourceSettings(source), p.sourceSettings(table))
 	p.configure(d)
-	d.Tags = sortedSet(d.Tags)
-	d.Config.Set("tags", d.Tags)
+	keepEntryOnly(d)
 	d.Config.Set("freshness", p.freshness(p.layeredSettings(d)))
 
 	described := e.project
@@ -94,6 +93,22 @@ func (p *parser) draftSource(e *entry, source, table *pyyaml.Node) *draft {
 	d.Extra.Set("unrendered_database", e.raw.Get("database").Value())
 	d.Extra.Set("unrendered_schema", e.raw.Get("schema").Value())
 	return d
+}
+
+// keepEntryOnly sets a source's tags and its loaded_at settings, which dbt never takes from dbt_project.yml.
+func keepEntryOnly(d *draft) {
+	d.Tags = nil
+	d.Config.Set("loaded_at_field", nil)
+	d.Config.Set("loaded_at_query", nil)
+	for _, s := range d.properties {
+		switch s.key {
+		case "tags":
+			d.Tags = sortedSet(d.Tags, textsOf(s.value))
+		case "loaded_at_field", "loaded_at_query":
+			d.Config.Set(s.key, s.value)
+		}
+	}
+	d.Config.Set("tags", d.Tags)
 }
 
 // aliasedField reads a key that the adapter may also know by another name.

@@ -40,7 +40,9 @@ func (p *parser) readTest(req testRequest) (testDefinition, bool) {
 			WithHint("Indent the arguments further than the test's name, or leave out the colon if it has none."))
 		return testDefinition{}, false
 	}
-	test := &manifest.GenericTest{Name: name, Kwargs: &jinja.Dict{}, FileKeyName: target.section + "." + target.entry.name}
+	test := &manifest.GenericTest{
+		Name: name, Kwargs: &jinja.Dict{}, FileKeyName: target.section + "." + target.entry.name,
+	}
 	if namespace, bare, qualified := strings.Cut(name, "."); qualified {
 		test.Namespace, test.Name = namespace, bare
 	}

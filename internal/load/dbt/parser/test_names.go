@@ -76,7 +76,7 @@ func printedLeaves(v jinja.Value) jinja.Value {
 	case *jinja.Dict:
 		result := &jinja.Dict{}
 		for key, value := range sortedByKey(v).All() {
-			_ = result.Put(key, printedLeaves(value)) // it was a key before
+			put(result, key, printedLeaves(value))
 		}
 		return result
 	case *jinja.List:
@@ -96,7 +96,7 @@ func sortedByKey(d *jinja.Dict) *jinja.Dict {
 	}
 	result := &jinja.Dict{}
 	for _, text := range slices.Sorted(maps.Keys(pairs)) {
-		_ = result.Put(pairs[text][0], pairs[text][1]) // it was a key before
+		put(result, pairs[text][0], pairs[text][1])
 	}
 	return result
 }

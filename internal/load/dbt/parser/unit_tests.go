@@ -37,7 +37,7 @@ func (p *parser) draftUnitTests(entries []*entry, drafts []*draft) []*draft {
 		name := field(e.yaml, "model")
 		candidates := models[qualifiedName{e.project.Name, name}]
 		if len(candidates) == 0 {
-			p.report(diag.UnknownReference.Errorf("the unit test %s is of the model %q, which its package does not have",
+			p.report(diag.UnknownReference.Errorf("the unit test %s is of %q, which is no model of its package",
 				e.name, name).At(e.pos).WithHint("%s", p.nearest(name, "Name a model under `model`.", manifest.Model)))
 			return nil
 		}
@@ -106,7 +106,7 @@ func (p *parser) readFixture(d *draft, yaml *pyyaml.Node) *jinja.Dict {
 		if file == nil {
 			p.report(diag.UnknownReference.Errorf("there is no fixture named %s", textOf(name)).
 				At(yaml.Get("fixture").Pos).WithHint("Add %s.csv or %[1]s.sql to tests/fixtures.", textOf(name)))
-			return nil
+			return emptyDict
 		}
 		rows, at = jinja.ValueOf(strings.TrimSpace(file.Text)), diag.Pos{Path: file.Path}
 		if format == "dict" {

@@ -21,17 +21,28 @@ func updated(dicts ...jinja.Value) *jinja.Dict {
 	for _, v := range dicts {
 		if d, ok := v.(*jinja.Dict); ok && d != nil {
 			for key, value := range d.All() {
-				_ = result.Put(key, value) // it was a key before
+				put(result, key, value)
 			}
 		}
 	}
 	return result
 }
 
+// put sets a key that comes from another dict. Set is much the faster, but takes only strings.
+func put(d *jinja.Dict, key, value jinja.Value) {
+	if text, ok := key.(jinja.Str); ok {
+		d.Set(text.String(), value)
+	} else {
+		_ = d.Put(key, value) // it was a key before
+	}
+}
+
 // printed is Python's str.
 func printed(v jinja.Value) string {
-	s, _ := jinja.ToStr(v) // only a value beyond the limits has no text
-	return s.String()
+	if v == nil {
+		return "None"
+	}
+	return textOf(v)
 }
 
 func isText(v jinja.Value) bool {

@@ -111,7 +111,7 @@ func deepMerged(base, top jinja.Value) jinja.Value {
 	case *jinja.Dict:
 		result := updated(base)
 		for key, value := range top.All() {
-			_ = result.Put(key, deepMerged(lookup(base, printed(key)), value)) // it was a key before
+			put(result, key, deepMerged(lookup(base, printed(key)), value))
 		}
 		return result
 	case *jinja.List:
