@@ -10,30 +10,28 @@ import (
 // Freshness is the result of checking a source.
 type Freshness struct {
 	Node *manifest.Node
-	// Status is Pass, Warn, Error or RuntimeError, and Message says what went wrong with the last.
-	Status, Message string
+	// Status is Pass, Warn, Error or RuntimeError.
+	Status string
 	// MaxLoadedAt is zero for an empty table. SnapshottedAt is the warehouse's time at the check.
 	MaxLoadedAt, SnapshottedAt time.Time
 	Started, Ended             time.Time
 }
 
-// WriteSources writes sources.json.
+// WriteSources writes sources.json. Like dbt, it leaves out a source that could not be checked.
 func WriteSources(dir string, inv *manifest.Invocation, info Info, results []Freshness, elapsed time.Duration) error {
-	entries := make([]jinja.Value, len(results))
-	for i, r := range results {
+	var entries []jinja.Value
+	for _, r := range results {
 		if r.Status == RuntimeError {
-			entries[i] = manifest.NewDict("unique_id", r.Node.UniqueID, "error", info.masker().Replace(r.Message),
-				"status", r.Status)
 			continue
 		}
 		// A time.Duration ends at 292 years, and an empty table counts as loaded in the year 1.
 		age := float64(r.SnapshottedAt.UnixMicro()-r.MaxLoadedAt.UnixMicro()) / 1e6
-		entries[i] = manifest.NewDict("unique_id", r.Node.UniqueID,
+		entries = append(entries, manifest.NewDict("unique_id", r.Node.UniqueID,
 			"max_loaded_at", r.MaxLoadedAt.UTC().Format(awareLayout),
 			"snapshotted_at", r.SnapshottedAt.UTC().Format(awareLayout), "max_loaded_at_time_ago_in_s", age,
 			"status", r.Status, "criteria", criteria(manifest.Lookup(r.Node.Extra, "freshness")),
 			"adapter_response", manifest.NewDict("_message", "OK"), "timing", timing(r.Started, r.Ended, timestampValue),
-			"thread_id", threadOf(r.Node), "execution_time", seconds(r.Started, r.Ended))
+			"thread_id", threadOf(r.Node), "execution_time", seconds(r.Started, r.Ended)))
 	}
 	return writeJSON(dir, SourcesFile, manifest.NewDict("metadata", metadata("sources/v3", inv, info),
 		"results", entries, "elapsed_time", elapsed.Seconds()))

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"github.com/moult/moult/internal/load/dbt/manifest"
-	"github.com/moult/moult/internal/load/jinja"
 )
 
 // StateNode is a node of manifest.json.
@@ -60,6 +59,3 @@ func decode(data []byte) (fields map[string]any) {
 	_ = json.Unmarshal(data, &fields) // the text was decoded before, or encoded here
 	return fields
 }
-
-// JSON encodes a template's value as the artifacts do.
-func JSON(v jinja.Value) []byte { return appendJSON(nil, v) }

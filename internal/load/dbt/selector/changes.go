@@ -152,7 +152,7 @@ func differences(n *manifest.Node, old, now map[string]any) (found aspect) {
 		note(relation, "identifier")
 	case n.Type == manifest.Seed:
 		note(body, "checksum")
-	case n.Generic == nil && plain(old["raw_code"]) != plain(now["raw_code"]):
+	case plain(old["raw_code"]) != plain(now["raw_code"]):
 		found |= body
 	}
 	if jinja.Truth(manifest.Lookup(n.Config, "persist_docs", "relation")) {

@@ -59,8 +59,8 @@ func searchName(n *manifest.Node) string {
 func selectorOf(n *manifest.Node) string {
 	switch n.Type {
 	case manifest.UnitTest:
-		if n.Version != nil {
-			return "unit_test:" + n.Package + "." + n.Name + "_v" + manifest.Text(n.Version)
+		if version := manifest.Text(n.Version); version != "" {
+			return "unit_test:" + n.Package + "." + n.Name + "_v" + version
 		}
 		fallthrough
 	case manifest.Source, manifest.Exposure, manifest.Metric, manifest.SavedQuery, manifest.SemanticModel:

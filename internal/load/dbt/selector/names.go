@@ -58,6 +58,9 @@ func (s *selection) byFQN(value string) predicate {
 		plain = len(parts)
 	}
 	whole, rest := glob(value), glob(strings.Join(parts[plain:], "."))
+	if len(parts) > 1 {
+		whole = func(name string) bool { return name == value }
+	}
 	versioned := strings.Join(parts[max(0, len(parts)-2):], "_")
 	starts := func(fqn []string) bool {
 		return len(fqn) >= len(parts) && slices.Equal(fqn[:plain], parts[:plain]) &&

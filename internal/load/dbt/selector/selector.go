@@ -61,7 +61,9 @@ func isBlank(n *manifest.Node) bool {
 		strings.TrimSpace(n.RawCode) == ""
 }
 
-func oneOf(n *manifest.Node, kinds ...manifest.ResourceType) bool { return slices.Contains(kinds, n.Type) }
+func oneOf(n *manifest.Node, kinds ...manifest.ResourceType) bool {
+	return slices.Contains(kinds, n.Type)
+}
 
 func isTest(n *manifest.Node) bool { return n.Type == manifest.Test || n.Type == manifest.UnitTest }
 

@@ -38,7 +38,13 @@ func (s *selection) byState(value string) (predicate, error) {
 	if whole {
 		aspect = anyAspect
 	}
-	return func(n *manifest.Node) bool { return (s.changes.of(n)&aspect != 0) != (value == "unmodified") }, nil
+	return func(n *manifest.Node) bool {
+		changed := s.changes.of(n)&aspect != 0
+		if whole && n.Type == manifest.Exposure && state.Nodes[n.UniqueID] == nil {
+			changed = false // dbt counts a new exposure as new, and not as modified
+		}
+		return changed != (value == "unmodified")
+	}, nil
 }
 
 func (s *selection) byWarehouse(wanted bool) (predicate, error) {
