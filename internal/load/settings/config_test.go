@@ -212,7 +212,6 @@ func TestFindRootRefuses(t *testing.T) {
 	for dir, want := range map[string]string{
 		t.TempDir():                          "moult init",
 		filepath.Join(t.TempDir(), "absent"): "does not exist",
-		folderWith(t, "dbt_project.yml", ""): "dbt project",
 	} {
 		if _, err := FindRoot(dir); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)

@@ -29,11 +29,30 @@ type layers struct {
 	top header.Entry
 }
 
-func readLayers(root, name string) (*layers, diag.List) {
+// readSettings reads a root's settings file. A root without one is read as if it had an empty one.
+func readSettings(root string) (*layers, diag.List) {
+	switch names := settingsFiles(root); len(names) {
+	case 0:
+		l := newLayers(FileNames[0])
+		return l, diag.From(l.Decode(nil, map[string]any{}), diag.BadSyntax)
+	case 1:
+		return readLayers(root, names[0])
+	default:
+		return nil, diag.List{diag.DuplicateName.Errorf("the project has both %s and %s", names[0], names[1]).
+			At(diag.Pos{Path: names[1]}).WithHint("Keep one of the two.")}
+	}
+}
+
+func newLayers(name string) *layers {
 	l := &layers{top: header.Entry{File: &textfile.File{Path: name}}}
 	l.viper = viper.NewWithOptions(viper.KeyDelimiter(keySeparator), viper.WithDecoderRegistry(l),
 		viper.EnvKeyReplacer(envSpelling))
 	l.viper.SetEnvPrefix("MOULT")
+	return l
+}
+
+func readLayers(root, name string) (*layers, diag.List) {
+	l := newLayers(name)
 	l.viper.SetConfigFile(filepath.Join(root, name))
 	if err := l.viper.ReadInConfig(); err != nil {
 		if list, ok := diag.Of(err); ok {

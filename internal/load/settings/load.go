@@ -18,7 +18,7 @@ import (
 
 var (
 	projectKeys = []string{"name", "default_target", "model_paths", "schema_folders", "vars", "defaults", "retention",
-		"targets", "temporal"}
+		"targets", "temporal", "dbt"}
 	retentionKeys = []string{"archives", "old_name_views"}
 	temporalKeys  = []string{"address", "namespace", "task_queue"}
 )
@@ -40,7 +40,7 @@ type loader struct {
 	config  *Config
 }
 
-// Load reads the settings of the project that holds request.Dir. If the list has
+// Load reads the settings of the native project that holds request.Dir. If the list has
 // errors, only the Config's Root may be used, and it is empty if no project was found.
 func Load(request Request) (*Config, diag.List) {
 	root, err := FindRoot(request.Dir)
@@ -48,16 +48,14 @@ func Load(request Request) (*Config, diag.List) {
 	if err != nil {
 		return config, diag.From(err, diag.NoProject)
 	}
-	names := settingsFiles(root)
-	if len(names) > 1 {
-		return config, diag.List{diag.DuplicateName.Errorf("the project has both %s and %s", names[0], names[1]).
-			At(diag.Pos{Path: names[1]}).WithHint("Keep one of the two.")}
+	if IsDbt(root) {
+		return config, diag.List{diag.Unsupported.Errorf("this needs a native project, and %s is a dbt project", root)}
 	}
-	layers, diags := readLayers(root, names[0])
+	layers, diags := readSettings(root)
 	if diags.HasErrors() {
 		return config, diags
 	}
-	config.Path = names[0]
+	config.Path = layers.top.File.Path
 	l := loader{layers: layers, request: request, config: config}
 	l.load()
 	return config, l.Diags
@@ -66,8 +64,7 @@ func Load(request Request) (*Config, diag.List) {
 func (l *loader) load() {
 	c := l.config
 	keys := l.Known(l.Items(l.top), projectKeys...)
-	l.Known(l.Items(keys["retention"]), retentionKeys...)
-	l.Known(l.Items(keys["temporal"]), temporalKeys...)
+	l.Bool(keys["dbt"], false)
 	c.File = l.top.File
 	c.Name = l.setting("name").text
 	if c.Named = c.Name != ""; !c.Named {
@@ -81,18 +78,25 @@ func (l *loader) load() {
 			l.wrong(folders, "true or false")
 		}
 	}
+	l.retentionAndTemporal(keys)
+	c.vars = map[string]header.Entry{}
+	l.addVars(keys["vars"])
+	l.targets(keys["targets"])
+	if c.Adapter.Dialect != nil {
+		c.Secrets = c.findSecrets(nil)
+	}
+}
+
+func (l *loader) retentionAndTemporal(keys map[string]header.Entry) {
+	c := l.config
+	l.Known(l.Items(keys["retention"]), retentionKeys...)
+	l.Known(l.Items(keys["temporal"]), temporalKeys...)
 	c.Retention = model.Retention{Archives: l.retention("archives", 14*day),
 		OldNameViews: l.retention("old_name_views", 30*day)}
 	c.Temporal = Temporal{
 		Address:   l.setting("temporal", "address").text,
 		Namespace: l.setting("temporal", "namespace").text,
 		TaskQueue: l.setting("temporal", "task_queue").text,
-	}
-	c.vars = map[string]header.Entry{}
-	l.addVars(keys["vars"])
-	l.targets(keys["targets"])
-	if c.Adapter.Dialect != nil {
-		c.Secrets = c.findSecrets()
 	}
 }
 

@@ -31,8 +31,13 @@ type secretFinder struct {
 	credentials []string
 }
 
-func (c *Config) findSecrets() *secret.Set {
+// findSecrets also takes the credentials of a dbt profile, each with its name.
+func (c *Config) findSecrets(credentials map[string]string) *secret.Set {
 	f := secretFinder{Config: c, set: secret.NewSet(c.Adapter.Dialect.Syntax())}
+	for value, name := range credentials {
+		f.credentials = append(f.credentials, value)
+		f.add(name, name, value)
+	}
 	for key, s := range c.connection {
 		f.addConnection(key, s)
 	}
@@ -41,7 +46,7 @@ func (c *Config) findSecrets() *secret.Set {
 	}
 	for _, entry := range os.Environ() {
 		variable, text, _ := strings.Cut(entry, "=")
-		if name, isOverride := strings.CutPrefix(variable, envName("vars_")); isOverride {
+		if name, isOverride := strings.CutPrefix(variable, envName("vars_")); isOverride && c.Path != DbtProjectFile {
 			f.addOverride(variable, name, text)
 		}
 	}

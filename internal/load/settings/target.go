@@ -22,7 +22,8 @@ const (
 	defaultConcurrency = 4
 )
 
-const maxConcurrency = 1024
+// MaxConcurrency is the most models that a target builds at a time.
+const MaxConcurrency = 1024
 
 var targetKeys = []string{"adapter", "database", "schema", "schema_prefix", "concurrency", "missing_migration_origin",
 	"vars"}
@@ -108,25 +109,19 @@ func (l *loader) target(name string) {
 		id := header.Name(name)
 		return adapter.Dialect.Syntax().Stored(id.Name, id.Quoted)
 	}
-	origin := l.choice(read("missing_migration_origin"), string(model.OriginAllow), string(model.OriginConfirm),
-		string(model.OriginDeny))
+	origin := l.missingOrigin(read("missing_migration_origin"))
 	if l.request.Concurrency != 0 {
 		l.viper.Set(strings.Join([]string{"targets", name, "concurrency"}, keySeparator),
 			strconv.Itoa(l.request.Concurrency))
 	}
-	l.config.Adapter, l.config.Syntax = adapter, adapter.Dialect.Syntax()
-	can := adapter.Dialect.Capabilities()
-	l.config.Warehouse = model.Warehouse{
-		Name: adapter.Name, MaxNameBytes: can.MaxNameBytes,
-		Transactions: can.Transactions, TransactionalDDL: can.TransactionalDDL,
-	}
+	l.useAdapter(adapter)
 	l.config.Target = model.Target{
 		Name:                   name,
 		Database:               stored(read("database").text),
 		Schema:                 cmp.Or(stored(read("schema").text), adapter.DefaultSchema),
 		SchemaPrefix:           stored(read("schema_prefix").text),
 		Concurrency:            l.concurrency(read("concurrency")),
-		MissingMigrationOrigin: model.MissingOrigin(origin),
+		MissingMigrationOrigin: origin,
 	}
 	if l.config.Target.Schema == "" {
 		l.Diags.Add(diag.BadValue.Errorf("target %s needs a schema, as %s has no default one", name, adapter.Name).
@@ -148,6 +143,20 @@ func (l *loader) target(name string) {
 	}
 }
 
+func (l *loader) missingOrigin(s setting) model.MissingOrigin {
+	return model.MissingOrigin(
+		l.choice(s, string(model.OriginAllow), string(model.OriginConfirm), string(model.OriginDeny)))
+}
+
+func (l *loader) useAdapter(adapter adapters.Adapter) {
+	l.config.Adapter, l.config.Syntax = adapter, adapter.Dialect.Syntax()
+	can := adapter.Dialect.Capabilities()
+	l.config.Warehouse = model.Warehouse{
+		Name: adapter.Name, MaxNameBytes: can.MaxNameBytes,
+		Transactions: can.Transactions, TransactionalDDL: can.TransactionalDDL,
+	}
+}
+
 func (l *loader) targetPos(name string) diag.Pos {
 	if targets := l.top.Value.Get("targets"); targets != nil && targets.Value.Get(name) != nil {
 		return l.top.With(targets.Value.Get(name)).Pos()
@@ -160,8 +169,8 @@ func (l *loader) concurrency(s setting) int {
 		return defaultConcurrency
 	}
 	count, err := strconv.Atoi(s.text)
-	if err != nil || count < 1 || count > maxConcurrency {
-		l.wrong(s, "a whole number from 1 to "+strconv.Itoa(maxConcurrency))
+	if err != nil || count < 1 || count > MaxConcurrency {
+		l.wrong(s, "a whole number from 1 to "+strconv.Itoa(MaxConcurrency))
 	}
 	return count
 }
@@ -171,11 +180,14 @@ func (l *loader) concurrency(s setting) int {
 // Its error is a diag.List.
 func (c *Config) Connection() (adapters.Settings, error) {
 	settings := adapters.Settings{Root: c.Root, Values: map[string]string{}, Database: c.database, Schema: c.Target.Schema}
-	var diags diag.List
+	diags := slices.Clone(c.refused)
 	for _, key := range slices.Sorted(maps.Keys(c.connection)) {
 		value, err := c.connection[key].expanded()
 		diags.Add(diag.From(err, diag.UnsetVariable)...)
 		settings.Values[key] = value
+	}
+	if len(c.profileSQL) > 0 {
+		settings.Values["init_sql"] = strings.Join(c.profileSQL, ";\n") + ";\n" + settings.Values["init_sql"]
 	}
 	return settings, diags.Err()
 }
