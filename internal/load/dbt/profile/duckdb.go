@@ -13,7 +13,11 @@ import (
 	"github.com/moult/moult/internal/load/jinja"
 )
 
-const inMemory = ":memory:"
+const (
+	inMemory = ":memory:"
+	// keepNullType stores a column of bare NULLs as dbt does, where a native project makes it an INTEGER.
+	keepNullType = "SET GLOBAL legacy_disable_null_type = false"
+)
 
 var duckDB = warehouse{
 	aliases: map[string]string{"dbname": "database"},
@@ -75,7 +79,9 @@ func readDuckDB(o *output) {
 		// DuckDB starts with an empty database of this name.
 		script = append(script, "ATTACH ':memory:' AS _moult_start", "USE _moult_start", "DETACH memory")
 	}
-	o.open(attached[own])
+	if o.open(attached[own]); o.adapter == "duckdb" {
+		script = append(script, keepNullType)
+	}
 	script = slices.Concat(script, o.settingStatements("config_options"), o.extensionStatements(),
 		o.settingStatements("settings"), o.secretStatements())
 	for i, a := range attached {

@@ -95,13 +95,14 @@ func TestConnections(t *testing.T) {
 	const credential = "hunter2-hunter2"
 	for output, want := range map[string]string{
 		"type: duckdb, path: my.data.duckdb, retries: {connect_attempts: 2}, extensions: [httpfs]": "duckdb my.main " +
-			"map[path:./my.data.duckdb]",
+			"map[init_sql:" + keepNullType + ";  path:./my.data.duckdb]",
 		"type: duckdb, path: 'md:sales?motherduck_token=PW'": "motherduck sales.main map[token:PW]",
 		"type: duckdb, database: l, attach: [{path: 'ducklake:sqlite:c.db', alias: l, options: {data_path: d}}]": "" +
 			"ducklake l.main map[catalog:sqlite:./c.db data_path:./d]",
 		"type: duckdb, path: a.db, extensions: [{name: h3, repo: community}], secrets: [{type: s3, secret: PW}], " +
 			"attach: [{path: 'postgres://u:PW@h/d', type: postgres, alias: p, read_only: true}]": "duckdb a.main " +
-			"map[init_sql:INSTALL 'h3' FROM community; LOAD 'h3'; CREATE OR REPLACE SECRET \"_dbt_secret_1\" " +
+			"map[init_sql:INSTALL 'h3' FROM community; " + keepNullType + "; LOAD 'h3'; " +
+			"CREATE OR REPLACE SECRET \"_dbt_secret_1\" " +
 			"(type s3, secret 'PW'); ATTACH IF NOT EXISTS 'postgres://u:PW@h/d' AS \"p\" (TYPE postgres, READ_ONLY);  " +
 			"path:./a.db]",
 		"type: postgres, host: h, user: u, pass: PW, dbname: D, schema: S, role: r, keepalives_idle: 9": "postgres D.S " +
@@ -263,7 +264,7 @@ targets:
   elsewhere: {lock_timeout: 1s}`)
 	t.Setenv("MOULT_TEMPORAL_NAMESPACE", "ours")
 	config, _ := mustLoad(t, request)
-	if script := must(config.Connection()).Values["init_sql"]; script != "LOAD 'spatial';\nSELECT 1" ||
+	if script := must(config.Connection()).Values["init_sql"]; script != keepNullType+";\nLOAD 'spatial';\nSELECT 1" ||
 		config.Retention.Archives != 2*time.Hour || config.Target.MissingMigrationOrigin != "deny" ||
 		config.Temporal.Namespace != "ours" {
 		t.Errorf("got %q, %+v", script, config)
