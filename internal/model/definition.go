@@ -44,6 +44,8 @@ type definition struct {
 	Family      string `json:"family,omitempty"`
 	Latest      bool   `json:"latest,omitempty"`
 	HistoryFrom string `json:"history_from,omitempty"`
+
+	Templates []string `json:"templates,omitempty"`
 }
 
 type queryDefinition struct {
@@ -67,8 +69,9 @@ type auditDefinition struct {
 	Warn   bool            `json:"warn,omitempty"`
 }
 
-// Define sets the model's Definition. A loader calls it once the model is complete.
-func (m *Model) Define(syntax parse.Dialect) {
+// Define sets the model's Definition. A loader calls it once the model is complete, with the text of whatever
+// else decides what is built, such as hooks and the templates of an unrendered query.
+func (m *Model) Define(syntax parse.Dialect, templates ...string) {
 	d := definition{
 		ID: m.ID(), Materialized: m.Materialized, Query: m.Query.definition(syntax), Seed: m.Seed.withoutPath(),
 		Contract: m.Contract, Storage: m.Storage, FormerNames: m.FormerNames,
@@ -76,7 +79,7 @@ func (m *Model) Define(syntax parse.Dialect) {
 		CursorGrain: m.CursorGrain, Lookback: m.Lookback.withoutText(), BatchSize: m.BatchSize.withoutText(),
 		Snapshot: m.Snapshot, OnSchemaChange: m.OnSchemaChange, Replay: m.Replay.withoutText(),
 		NoRefill: m.NoRefill, NoArchive: m.NoArchive, RenameWithDelta: m.RenameWithDelta, HistoryFrom: m.HistoryFrom,
-		Columns: m.columnDefinitions(syntax),
+		Columns: m.columnDefinitions(syntax), Templates: templates,
 	}
 	if m.Delta != nil {
 		d.Delta = m.Delta.definition(syntax)

@@ -76,6 +76,10 @@ func (q Query) HoldsID(part Part) bool { return part.NamesInput() && q.Inputs[pa
 func (q Query) LogicalSQL(syntax parse.Dialect) string {
 	var sql strings.Builder
 	for _, part := range q.Parts {
+		if part.Hole == ThisHole {
+			sql.WriteString(syntax.Quote("this:"))
+			continue
+		}
 		if !q.HoldsID(part) {
 			sql.WriteString(part.Text)
 			continue

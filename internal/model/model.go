@@ -22,6 +22,17 @@ const (
 	Seed        Materialization = "seed"
 )
 
+// The kinds of node that a build runs and does not store. They are not among a project's Models.
+const (
+	Test Materialization = "test"
+	// StartHook and EndHook run before and after all models.
+	StartHook Materialization = "on-run-start"
+	EndHook   Materialization = "on-run-end"
+)
+
+// IsStored reports whether the node is a table or a view.
+func (m Materialization) IsStored() bool { return m != Test && m != StartHook && m != EndHook }
+
 // KeepsHistory reports whether the table holds rows that a rebuild may not give back.
 func (m Materialization) KeepsHistory() bool { return m == Incremental || m == Snapshot }
 
@@ -64,6 +75,17 @@ type Model struct {
 	// exists, and is nil where the full query does that too; see DeltaQuery.
 	Query Query  `json:"query,omitzero"`
 	Delta *Query `json:"delta,omitempty"`
+	// Stable, if set, is Query without the text that differs from run to run; see StableQuery.
+	Stable *Query `json:"-"`
+	// Unrendered means that the queries depend on the warehouse or the clock, and are provisional until the
+	// planner has had them rendered.
+	Unrendered bool `json:"unrendered,omitempty"`
+	// ResultColumns names the columns that are named after rows, as in a pivot, and so are never renamed ones.
+	ResultColumns []string `json:"-"`
+	// DependsOn names parents that the queries need not read.
+	DependsOn []string `json:"-"`
+	// Messages is what to tell whoever builds the model. An error among them fails this model alone.
+	Messages diag.List `json:"-"`
 	// Rendered is the text that Query was cut from. A stored plan lacks it.
 	Rendered Rendered  `json:"-"`
 	Seed     *SeedFile `json:"seed,omitempty"`
@@ -96,7 +118,29 @@ type Model struct {
 	// BatchSize is set for microbatch models only.
 	BatchSize Extent `json:"batch_size,omitzero"`
 
+	// KeySQL holds the unique_key where it is made of expressions. UniqueKey then names the columns that those read.
+	KeySQL []string `json:"key_sql,omitempty"`
+	// Predicates are further conditions for a stored row to match. UpdateColumns, if set, are the only columns
+	// that a merge updates, and KeptColumns those that it does not.
+	Predicates    []string `json:"predicates,omitempty"`
+	UpdateColumns []string `json:"update_columns,omitempty"`
+	KeptColumns   []string `json:"kept_columns,omitempty"`
+	// FullRefresh, if set, overrules --full-refresh.
+	FullRefresh *bool `json:"full_refresh,omitempty"`
+
 	Snapshot SnapshotSettings `json:"snapshot,omitzero"`
+
+	Conventions Conventions `json:"conventions,omitzero"`
+	// Shape, if set, is the columns that the query must give. A table has them in this order and in these types.
+	Shape []Column `json:"shape,omitempty"`
+	Hooks []Hook   `json:"hooks,omitempty"`
+	// Header is statements that run just before the query, in its session.
+	Header string `json:"header,omitempty"`
+	// Grants holds the roles that have each privilege.
+	Grants   map[string][]string `json:"grants,omitempty"`
+	Comments *Comments           `json:"comments,omitempty"`
+	// MaterializedView makes a view store its rows.
+	MaterializedView bool `json:"materialized_view,omitempty"`
 
 	OnSchemaChange SchemaPolicy `json:"on_schema_change,omitempty"`
 	// SetsSchemaPolicy is false where OnSchemaChange is only moult's default.
@@ -121,6 +165,30 @@ type Model struct {
 	Origin any `json:"-"`
 }
 
+// Conventions are the points on which a model may follow dbt's meaning, and not moult's own.
+type Conventions struct {
+	// AlwaysBuilt has an unchanged view or seed built again, as another tool may have replaced it.
+	AlwaysBuilt bool `json:"always_built,omitempty"`
+	// FailsAlone has a mistake in the model's files fail only its branch of a build.
+	FailsAlone bool `json:"fails_alone,omitempty"`
+	// LooseKeys lets a unique_key repeat, and a NULL in it match nothing unless NullKeysMatch is set.
+	LooseKeys     bool `json:"loose_keys,omitempty"`
+	NullKeysMatch bool `json:"null_keys_match,omitempty"`
+	// LooseColumns lets Columns describe what the query lacks, and leaves repeated names to the warehouse.
+	LooseColumns bool `json:"loose_columns,omitempty"`
+	// SharesTables means that a relation without a record is this model's, as built by another tool.
+	SharesTables bool `json:"shares_tables,omitempty"`
+	// StaysPut means that the relation's name comes from the command or the environment, so that the model's
+	// table under another name is not to be moved here.
+	StaysPut bool `json:"stays_put,omitempty"`
+}
+
+// Comments are the descriptions that are stored in the warehouse.
+type Comments struct {
+	Relation *string           `json:"relation,omitempty"`
+	Columns  map[string]string `json:"columns,omitempty"`
+}
+
 // Place is where a key was set, or else the top of the model's file.
 func (m *Model) Place(key string) diag.Pos {
 	if pos, ok := m.Places[key]; ok {
@@ -135,6 +203,22 @@ func (m *Model) Family() string {
 		return m.Name
 	}
 	return m.Version.Family
+}
+
+// StableQuery is the full query as it is recorded and compared.
+func (m *Model) StableQuery() Query {
+	if m.Stable != nil {
+		return *m.Stable
+	}
+	return m.Query
+}
+
+// Refreshes reports whether the model is built from scratch, given whether the build has --full-refresh.
+func (m *Model) Refreshes(asked bool) bool {
+	if m.FullRefresh != nil {
+		return *m.FullRefresh
+	}
+	return asked
 }
 
 // DeltaQuery is the query that adds rows to the model's existing table.
@@ -220,33 +304,6 @@ func (e Extent) IsZero() bool { return e.Duration == 0 && e.Count == 0 }
 type Replay struct {
 	Full    bool   `json:"full,omitempty"`
 	Bounded Extent `json:"bounded,omitzero"`
-}
-
-// SnapshotSettings are a snapshot's own keys.
-type SnapshotSettings struct {
-	UpdatedAt    string   `json:"updated_at,omitempty"`
-	CheckColumns []string `json:"check_columns,omitempty"`
-	CheckAll     bool     `json:"check_all,omitempty"`
-	HardDeletes  bool     `json:"hard_deletes,omitempty"`
-	ValidFrom    string   `json:"valid_from,omitempty"`
-	ValidTo      string   `json:"valid_to,omitempty"`
-	// ValidToCurrent is the end of a current version, as SQL spells a time or infinity. If empty, that is NULL.
-	ValidToCurrent string `json:"valid_to_current,omitempty"`
-}
-
-// Checks reports whether the strategy is check, and not timestamp.
-func (s SnapshotSettings) Checks() bool { return s.CheckAll || len(s.CheckColumns) > 0 }
-
-// IsCurrent is the condition that a version is current, given SQL for its valid_to. An
-// earlier valid_to_current also marks a current version, until a build has replaced that value.
-func (s SnapshotSettings) IsCurrent(validTo string, earlier ...string) string {
-	condition := validTo + " IS NULL"
-	for _, end := range slices.Compact(append(earlier, s.ValidToCurrent)) {
-		if end != "" {
-			condition += " OR " + validTo + " = '" + end + "'"
-		}
-	}
-	return "(" + condition + ")"
 }
 
 // Version is a model's place among its versions.

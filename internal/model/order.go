@@ -24,7 +24,7 @@ func (p *Project) Finish() (found diag.List) {
 	index := indexByName(enabled)
 	required, preferred := make(dag.Graph, len(enabled)), make(dag.Graph, len(enabled))
 	for i, m := range enabled {
-		required[i], preferred[i] = dag.Places(index, append(m.Reads(), m.HistoryFrom)), dag.Places(index, m.auditReads())
+		required[i], preferred[i] = dag.Places(index, m.requires()), dag.Places(index, m.auditReads())
 	}
 	order, cycles := required.Order()
 	for _, cycle := range cycles {
@@ -61,6 +61,17 @@ func indexByName(models []*Model) map[string]int {
 		index[m.Name] = i
 	}
 	return index
+}
+
+// requires names the models that must be built before this one.
+func (m *Model) requires() []string {
+	names := append(m.Reads(), m.HistoryFrom)
+	for _, name := range m.DependsOn {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // auditReads names the other models that the model's audits read.

@@ -38,6 +38,10 @@ type Project struct {
 	Models   []*Model
 	Disabled []*Model
 	Sources  []*Source
+	// Digest is a hash of all that the project was compiled from, wherever its folder is.
+	Digest string
+	// Templates is nil for a project that has none.
+	Templates Templates
 
 	// index gives the place in Models of each Name.
 	index            map[string]int

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
@@ -59,6 +60,8 @@ const (
 	NameHole
 	// QualifierHole is the PathAlias of an input, before one of its columns.
 	QualifierHole
+	// ThisHole is the model's own table in a FROM clause.
+	ThisHole
 )
 
 // Part is a run of text, or a hole.
@@ -77,6 +80,8 @@ type Part struct {
 	Line      int  `json:"line,omitempty"`
 	Col       int  `json:"col,omitempty"`
 	Generated bool `json:"generated,omitempty"`
+	// From is where a macro or another model has the text, if one has. Line and Col are then those of the call.
+	From *diag.Pos `json:"from,omitempty"`
 }
 
 // NamesInput reports whether the part is a hole for the input at the index Input.
@@ -106,6 +111,8 @@ type Rendering struct {
 	Input func(Input) string
 	// CursorStart and CursorEnd are SQL for the window's bounds.
 	CursorStart, CursorEnd string
+	// This is a subquery, with its brackets, to read in place of the model's own table, or "".
+	This string
 }
 
 // SQL is the query with its references resolved.
@@ -144,9 +151,21 @@ func (q Query) UsesCursorBounds() bool {
 	return false
 }
 
-// Locate turns a byte offset in Render(r) into a place in the file at path.
-func (q Query) Locate(path string, r Rendering, offset int) diag.Pos {
-	pos := diag.Pos{Path: path, Line: 1, Col: 1}
+// Within is the query as a subquery, between two texts.
+func (q Query) Within(before, after string) Query {
+	edge := func(text string, beside Part) []Part {
+		return []Part{{Text: text, Line: beside.Line, Col: beside.Col, Generated: true}}
+	}
+	if len(q.Parts) > 0 {
+		q.Parts = slices.Concat(edge(before+"(\n", q.Parts[0]), q.Parts, edge("\n)"+after, q.Parts[0]))
+	}
+	return q
+}
+
+// Locate turns a byte offset in Render(r) into a place in the file at path. If the text there is a macro's or
+// another model's, from is its place in that file.
+func (q Query) Locate(path string, r Rendering, offset int) (pos, from diag.Pos) {
+	pos = diag.Pos{Path: path, Line: 1, Col: 1}
 	for _, part := range q.Parts {
 		text := q.fill(part, r)
 		pos.Line, pos.Col = part.Line, part.Col
@@ -154,12 +173,16 @@ func (q Query) Locate(path string, r Rendering, offset int) diag.Pos {
 			offset -= len(text)
 			continue
 		}
+		moving := &pos
+		if part.From != nil {
+			from, moving = *part.From, &from
+		}
 		if part.Hole == NoHole && !part.Generated {
-			pos = advance(pos, text[:offset])
+			*moving = advance(*moving, text[:offset])
 		}
 		break
 	}
-	return pos
+	return pos, from
 }
 
 func (q Query) fill(part Part, r Rendering) string {
@@ -168,6 +191,10 @@ func (q Query) fill(part Part, r Rendering) string {
 		return r.CursorStart
 	case part.Hole == CursorEndHole && r.CursorEnd != "":
 		return r.CursorEnd
+	case part.Hole == ThisHole && r.This != "" && part.Alias != "":
+		return r.This + " AS " + part.Alias
+	case part.Hole == ThisHole && r.This != "":
+		return r.This
 	case part.Hole == InputHole && r.Input != nil:
 		if query := r.Input(q.Inputs[part.Input]); query != "" {
 			if part.Alias != "" {

@@ -44,6 +44,10 @@ type SourceMap struct {
 type Segment struct {
 	parse.Span
 	FileOffset int
+	// Generated marks text that the file's expression at FileOffset gave. If a macro or another model has that
+	// text, From is its place there, and Copied says that the text is the same.
+	Generated, Copied bool
+	From              *diag.Pos
 }
 
 // IdentityMap is the map of SQL in which every offset is also the file's.
@@ -61,6 +65,9 @@ func (m SourceMap) fileOffset(segment, offset int) int {
 		return 0
 	}
 	s := m.Segments[segment]
+	if s.Generated {
+		return s.FileOffset
+	}
 	return s.FileOffset + min(offset, s.End) - s.Start
 }
 
@@ -78,7 +85,7 @@ func (m SourceMap) stretchAt(offset, limit int) (end int, copied bool) {
 	i := m.segmentAt(offset)
 	switch {
 	case i >= 0 && offset < m.Segments[i].End:
-		return min(m.Segments[i].End, limit), true
+		return min(m.Segments[i].End, limit), !m.Segments[i].Generated
 	case i+1 < len(m.Segments):
 		return min(m.Segments[i+1].Start, limit), false
 	}
@@ -128,7 +135,15 @@ type cutter struct {
 func (c *cutter) addText(limit int, text func(parse.Span) string) {
 	for c.done < limit {
 		end, copied := c.Map.stretchAt(c.done, limit)
-		c.add(Part{Text: text(parse.Span{Start: c.done, End: end}), Generated: !copied}, end)
+		part := Part{Text: text(parse.Span{Start: c.done, End: end}), Generated: !copied}
+		if i := c.Map.segmentAt(c.done); i >= 0 && c.Map.Segments[i].From != nil {
+			segment := c.Map.Segments[i]
+			from := *segment.From
+			if part.From, part.Generated = &from, !segment.Copied; segment.Copied {
+				from = advance(from, c.SQL[segment.Start:c.done])
+			}
+		}
+		c.add(part, end)
 	}
 }
 

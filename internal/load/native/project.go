@@ -20,8 +20,6 @@ type Project struct {
 	Config *settings.Config
 	// Files holds the model, YAML and schema files that were read, by path.
 	Files []*textfile.File
-	// Digest is a hash of the files that were compiled, wherever the folder is.
-	Digest string
 
 	syntax parse.Dialect
 	// elsewhere holds where other targets store the models, by schema and name, once a query needs it.
