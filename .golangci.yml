@@ -33,6 +33,7 @@ linters:
           list-mode: strict
           allow:
             - bytes
+            - cmp
             - crypto/sha256
             - encoding/hex
             - encoding/json

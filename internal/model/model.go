@@ -159,34 +159,13 @@ type Model struct {
 	// HistoryRelation is where they are stored. That model may be disabled or gone.
 	HistoryRelation schema.Relation `json:"history_relation,omitzero"`
 
+	// Prior is what another tool last built the model from, if that is known.
+	Prior *PriorBuild `json:"-"`
+
 	// Disabled marks a model that is not built, and whose table stays.
 	Disabled bool `json:"-"`
 	// Origin is what the loader knows of the model's files. Neither the engine nor a stored plan has a use for it.
 	Origin any `json:"-"`
-}
-
-// Conventions are the points on which a model may follow dbt's meaning, and not moult's own.
-type Conventions struct {
-	// AlwaysBuilt has an unchanged view or seed built again, as another tool may have replaced it.
-	AlwaysBuilt bool `json:"always_built,omitempty"`
-	// FailsAlone has a mistake in the model's files fail only its branch of a build.
-	FailsAlone bool `json:"fails_alone,omitempty"`
-	// LooseKeys lets a unique_key repeat, and a NULL in it match nothing unless NullKeysMatch is set.
-	LooseKeys     bool `json:"loose_keys,omitempty"`
-	NullKeysMatch bool `json:"null_keys_match,omitempty"`
-	// LooseColumns lets Columns describe what the query lacks, and leaves repeated names to the warehouse.
-	LooseColumns bool `json:"loose_columns,omitempty"`
-	// SharesTables means that a relation without a record is this model's, as built by another tool.
-	SharesTables bool `json:"shares_tables,omitempty"`
-	// StaysPut means that the relation's name comes from the command or the environment, so that the model's
-	// table under another name is not to be moved here.
-	StaysPut bool `json:"stays_put,omitempty"`
-}
-
-// Comments are the descriptions that are stored in the warehouse.
-type Comments struct {
-	Relation *string           `json:"relation,omitempty"`
-	Columns  map[string]string `json:"columns,omitempty"`
 }
 
 // Place is where a key was set, or else the top of the model's file.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -22,6 +23,21 @@ func (p *Project) RelationKey(r schema.Relation) schema.Relation {
 
 // ModelAt gives the model that is stored at a relation, or whose alias view is. It may be disabled, or nil.
 func (p *Project) ModelAt(r schema.Relation) *Model { return p.modelAt[p.RelationKey(r)] }
+
+// HasSourceAt reports whether a source is stored at a relation.
+func (p *Project) HasSourceAt(r schema.Relation) bool { return p.sourceAt[p.RelationKey(r)] != nil }
+
+// RelationOf is the relation that a name in a query spells, unless it has too many parts.
+func RelationOf(name []parse.Ident, syntax parse.Dialect) (schema.Relation, bool) {
+	var parts [3]string
+	if len(name) == 0 || len(name) > len(parts) {
+		return schema.Relation{}, false
+	}
+	for i, id := range name {
+		parts[len(parts)-len(name)+i] = syntax.Stored(id.Name, id.Quoted)
+	}
+	return schema.Relation{Database: parts[0], Schema: parts[1], Name: parts[2]}, true
+}
 
 // ModelsByRelation lists all that ModelAt finds, by RelationKey and in no order.
 func (p *Project) ModelsByRelation() iter.Seq2[schema.Relation, *Model] { return maps.All(p.modelAt) }
@@ -44,7 +60,7 @@ func (p *Project) claim(m *Model, relation schema.Relation) (found diag.List) {
 	case strings.HasPrefix(fold(relation.Name), ReservedPrefix):
 		found.Add(diag.NameTaken.Errorf("names that start with %s are moult's own", ReservedPrefix).
 			At(m.Place("")).WithHint("Rename the file."))
-	case source != nil:
+	case source != nil && !m.Conventions.SharesTables:
 		refuse("%s would be stored at %s, over the source %s (%s)", m.Name, relation, source.Name, source.Pos)
 	case other != nil && !other.Disabled:
 		refuse("%s would be stored at %s, where %s (%s) is", m.Name, relation, other.Name, other.Path)

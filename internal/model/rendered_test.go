@@ -32,7 +32,7 @@ func TestPositionsLeadBackToATemplate(t *testing.T) {
 		if got := r.Pos(span(text)).String(); got != want {
 			t.Errorf("%s in the rendered SQL is at %s, not %s", text, got, want)
 		}
-		if got := q.Locate("m.sql", rendering, strings.Index(sent, text)).String(); got != want {
+		if got, _ := q.Locate("m.sql", rendering, strings.Index(sent, text)); got.String() != want {
 			t.Errorf("%s in the SQL that is sent is at %s, not %s", text, got, want)
 		}
 	}

@@ -33,6 +33,8 @@ type Run struct {
 	// ID and Time are the same for every render of one build.
 	ID   string
 	Time time.Time
+	// Rehearsal means that the Catalog writes nothing, and that the result will not be run.
+	Rehearsal bool
 	// Outcomes is set for the hooks that end a build.
 	Outcomes []Outcome
 }

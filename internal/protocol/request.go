@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -39,6 +40,12 @@ type Options struct {
 	AllowSnapshotFullRefresh    bool `json:"allow_snapshot_full_refresh,omitempty"`
 	AllowHistoryLoss            bool `json:"allow_history_loss,omitempty"`
 	Adopt                       bool `json:"adopt,omitempty"`
+
+	// Refill names columns, as MODEL.COLUMN, to fill in the stored rows.
+	Refill []string `json:"refill,omitempty"`
+	// Command is empty for build. Invocation is what else a worker needs to load a dbt project as the starter did.
+	Command    string `json:"command,omitempty"`
+	Invocation string `json:"invocation,omitempty"`
 }
 
 // The keys of a build's memo, which lists show without reading its history.
@@ -69,9 +76,12 @@ func (r Request) Label() Label {
 // Command is the request as one would type it, cut to one short line.
 func (r Request) Command() string {
 	o := r.Options
-	words := append([]string{"build"}, o.Select...)
+	words := append([]string{cmp.Or(o.Command, "build")}, o.Select...)
 	for _, selector := range o.Exclude {
 		words = append(words, "--exclude", selector)
+	}
+	for _, column := range o.Refill {
+		words = append(words, "--refill", column)
 	}
 	for _, flag := range []struct {
 		text string

@@ -76,11 +76,14 @@ func PlanEnd(o plan.Outline, style Style) string {
 	}
 	var counts []string
 	for _, action := range []decide.Action{
-		decide.Create, decide.Rebuild, decide.Delta, decide.Replay, decide.Refill, decide.Skip, decide.Fail,
+		decide.Create, decide.Rebuild, decide.Delta, decide.Replay, decide.Refill, decide.Late, decide.Skip, decide.Fail,
 	} {
 		if n := o.Actions[action]; n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, action))
 		}
+	}
+	if o.Tests > 0 {
+		counts = append(counts, diag.Count(o.Tests, "test"))
 	}
 	if len(counts) == 0 {
 		return "No model is selected."

@@ -20,6 +20,7 @@ func (d *decider) planChanges(built state.Built, verdict compare.Verdict, rows h
 	var lost []string
 	for i := range step.Changes {
 		change := &step.Changes[i]
+		d.castIfIgnored(change)
 		if into := d.joinTarget(change.Column); into != "" {
 			change.Kind, change.Into, change.Stops, change.Destructive = evolve.Join, into, false, true
 		}
@@ -49,10 +50,22 @@ func (d *decider) planChanges(built state.Built, verdict compare.Verdict, rows h
 	if verdict.Unparsed && !d.decision.Diagnostics.HasErrors() &&
 		!slices.Equal(schema.Names(built.Outputs), schema.Names(step.Next.Outputs)) && step.Renaming == nil {
 		d.report(diag.NotDetected.Warnf("the columns of %s changed, and its query could not be parsed, so no rename is detected", def.Name).
-			WithHint("If a column was renamed, declare it: columns (new_name (migrate_from old_name))."))
+			WithHint("If a column was renamed, declare it: %s.", d.declaration("new_name", "old_name")))
 	}
 	if step.History.IsZero() {
 		d.checkSupport(built, rows)
+	}
+}
+
+// castIfIgnored has a model with loose columns that ignores changes write each value in the stored type, as dbt does.
+// A value that does not fit fails the write. Only text is given more room.
+func (d *decider) castIfIgnored(change *evolve.Change) {
+	if !d.def.Conventions.LooseColumns || d.def.OnSchemaChange != model.IgnoreChanges || !change.Stops {
+		return
+	}
+	change.Stops = false
+	if change.Kind != evolve.Widen || d.Dialect.ParseType(change.From).Kind != schema.Text {
+		change.Kind = evolve.Keep
 	}
 }
 
@@ -120,8 +133,12 @@ func (d *decider) reportChange(change evolve.Change) {
 		d.report(diag.ColumnLeft.Warnf("%s is gone from the query; it keeps its stored values and is NULL in new rows", name).
 			At(at))
 	case change.To == "":
-		d.report(diag.ColumnLeft.Noticef("%s is gone from the query; it is kept with its stored values and is NULL in new rows", name).At(at).
-			WithHint("on_schema_change sync_all_columns would archive the table and drop it."))
+		hint := "on_schema_change sync_all_columns would archive the table and drop it."
+		if def.Conventions.SharesTables && !def.SetsSchemaPolicy {
+			hint = "To build this model again, dbt will need on_schema_change append_new_columns.\n" + hint
+		}
+		d.report(diag.ColumnLeft.Noticef("%s is gone from the query; it is kept with its stored values and is NULL in new rows",
+			name).At(at).WithHint("%s", hint))
 	}
 }
 

@@ -47,6 +47,10 @@ func Model(facts *Facts) Decision {
 	default:
 		d.planHistory()
 	}
+	if refills := d.Options.RefillsOf(d.def.Name); len(refills) > 0 && decision.Step.FromScratch {
+		d.report(diag.BadRefill.Errorf("%s is built from its whole query, so it has no stored rows to refill", d.def.Name).
+			WithHint("Leave out --refill."))
+	}
 	return decision
 }
 
@@ -58,7 +62,13 @@ func (d *decider) report(found diag.Diagnostic) {
 	d.decision.Diagnostics.Add(found.For(d.def.Name))
 }
 
-func (d *decider) declaredColumn(name string) model.Column { return d.step.Declared(d.Naming, name) }
+func (d *decider) declaredColumn(name string) model.Column {
+	column := d.step.Declared(d.Naming, name)
+	if column.MigrateFrom == nil && d.Naming.Has(d.def.ResultColumns, name) {
+		column.DeclaredNew = true
+	}
+	return column
+}
 
 func (d *decider) cursorOf(column schema.Column) evolve.Cursor {
 	return evolve.Cursor{Type: d.Dialect.ParseType(column.Type)}

@@ -56,6 +56,8 @@ type Stored struct {
 	// Table is nil if the model is not stored, and Record if moult did not build it.
 	Table  *adapters.Table
 	Record *state.Record
+	// Assumed means that Record is not stored, and tells of another tool's build.
+	Assumed bool
 	// Meanings is what its columns held when it was last built.
 	Meanings state.Meanings
 }

@@ -16,12 +16,22 @@ func (d *decider) placeOfColumn(name string) diag.Pos {
 	return d.def.Place("")
 }
 
-// declaration is the header's line for a column's origin, or for having none.
-func (d *decider) declaration(column, origin string) string {
-	if origin == "" {
-		return fmt.Sprintf("columns (%s (migrate_from []))", d.headerName(column))
+// declaration is the setting for a column's origin, or for having none.
+func (d *decider) declaration(column, origin string) string { return d.declarations(origin, column) }
+
+func (d *decider) declarations(origin string, columns ...string) string {
+	list, entry, from := "columns (%s)", "%s (migrate_from %s)", "[]"
+	if d.def.Conventions.DeclaresInMeta {
+		list, entry = "columns: [%s]", "{name: %s, config: {meta: {moult: {migrate_from: %s}}}}"
 	}
-	return fmt.Sprintf("columns (%s (migrate_from %s))", d.headerName(column), d.headerName(origin))
+	if origin != "" {
+		from = d.headerName(origin)
+	}
+	entries := make([]string, len(columns))
+	for i, column := range columns {
+		entries[i] = fmt.Sprintf(entry, d.headerName(column), from)
+	}
+	return fmt.Sprintf(list, strings.Join(entries, ", "))
 }
 
 // headerName spells a stored name as a header has to.

@@ -51,6 +51,10 @@ func (d *decider) planHistory() {
 	now, _ := d.Stored.Settled(d.Naming)
 	rows := historyTable{d.Stored.Table, now.Columns}
 	span, why := d.replay(built, verdict)
+	if len(d.Options.RefillsOf(def.Name)) > 0 && !evolve.Forward(span) {
+		d.report(diag.BadRefill.Errorf("%s is to be replayed, as %s, so it cannot be refilled alone", def.Name, why).
+			WithHint("Build it without --refill first."))
+	}
 	if span.Full && !d.Options.Backfill() {
 		d.planFullReplay(built, rows, why)
 		return
@@ -73,7 +77,11 @@ func (d *decider) planHistory() {
 			reasons[0] = why + "; with no cursor, the delta is the whole query"
 		}
 	}
+	if step.OnlyRefill {
+		reasons = reasons[len(reasons)-1:]
+	}
 	step.Reason = strings.Join(reasons, "; ")
+	d.suggestRefill()
 	d.planWindow()
 }
 
@@ -137,6 +145,8 @@ func (d *decider) deltaReason(built state.Built, verdict compare.Verdict) string
 	def := d.def
 	reason := "all rows of the query"
 	switch {
+	case def.Delta != nil || (def.Unrendered && def.Materialized == model.Incremental):
+		reason = "the rows of its incremental query"
 	case def.Materialized == model.Snapshot:
 		reason = "new versions of changed keys"
 	case def.Cursor != "" && d.Options.Backfill():
@@ -158,55 +168,6 @@ func (d *decider) deltaReason(built state.Built, verdict compare.Verdict) string
 	return reason
 }
 
-// planRefill picks the columns to fill for stored rows, and says so.
-func (d *decider) planRefill(built state.Built, verdict compare.Verdict) string {
-	def, step := d.def, d.step
-	gained := built.SQL != "" && !verdict.Changed && !def.NoRefill
-	columns := slices.DeleteFunc(slices.Clone(built.Refill), func(name string) bool {
-		return !d.Naming.Has(schema.Names(step.Next.Outputs), name)
-	})
-	for _, change := range step.Changes {
-		wanted := change.Kind == evolve.Replace || (change.Kind == evolve.Add && gained)
-		if wanted && !change.Stops && !slices.Contains(columns, change.Column) {
-			columns = append(columns, change.Column)
-		}
-	}
-	returned := d.returnedColumns(built)
-	for _, name := range returned {
-		if !slices.Contains(columns, name) {
-			columns = append(columns, name)
-		}
-	}
-	names := strings.Join(columns, ", ")
-	switch {
-	case len(columns) == 0:
-		return ""
-	case def.Materialized == model.Snapshot:
-		return "a snapshot is not refilled, so old versions have no " + names
-	case len(def.UniqueKey) == 0:
-		return "there is no unique_key to refill by, so old rows have no " + names
-	}
-	step.Action, step.Refills, step.Returned, step.OnlyGaps = Refill, columns, returned, verdict.Changed
-	return "refills " + names + " where the source still has the row"
-}
-
-// returnedColumns names the stored columns that an earlier query wrote or kept, the last one lacked, and this one has again.
-func (d *decider) returnedColumns(built state.Built) (names []string) {
-	produced := built.Produced(d.Naming)
-	if d.def.NoRefill || d.def.Strategy == model.Append || len(produced) == 0 {
-		return nil
-	}
-	for _, output := range d.step.Next.Outputs {
-		column, stored := built.Columns.Named(d.Naming, output.Name)
-		_, wasWritten := produced.ByID(column.ID())
-		_, known := built.Meanings.Of(column.ID())
-		if stored && known && !wasWritten && !d.declaredColumn(output.Name).DeclaredNew {
-			names = append(names, column.Name)
-		}
-	}
-	return names
-}
-
 // wantedColumns is the query's columns, and a snapshot's validity columns as they
 // are stored or else as they will be created.
 func (d *decider) wantedColumns(stored state.Columns) []schema.Column {
@@ -217,8 +178,11 @@ func (d *decider) wantedColumns(stored state.Columns) []schema.Column {
 			instant = schema.Type{Kind: t.Kind, Scale: max(t.Scale, 6)}
 		}
 	}
-	for _, name := range d.step.ValidityNames() {
+	for _, name := range d.step.AddedNames() {
 		column := schema.Column{Name: name, Type: d.Dialect.SpellType(instant)}
+		if stamp, ok := d.Naming.Find(d.step.Stamps, name); ok {
+			column = stamp
+		}
 		// A stored DATE could not tell two builds of one day apart, so it is widened.
 		if old, ok := stored.Named(d.Naming, name); ok && d.Dialect.ParseType(old.Type).Kind != schema.Date {
 			column = old.Column

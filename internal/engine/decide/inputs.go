@@ -74,5 +74,36 @@ func BuiltQuery(built state.Built) compare.Query {
 }
 
 func (d *decider) compareQuery(old state.Built, declared []schema.Rename) compare.Verdict {
-	return d.Inputs.CompareQuery(d.Naming, old, d.step.Next.SQL, d.step.Next.Outputs, declared)
+	next := d.step.Next
+	verdict := d.Inputs.CompareQuery(d.Naming, old, next.SQL, next.Outputs, declared)
+	if verdict.Changed && d.Stored.Assumed && d.def.Delta != nil {
+		if asDelta := d.compareDelta(old, declared); !asDelta.Changed {
+			verdict = asDelta
+		}
+	}
+	// The same templates give other SQL only because rows or the catalog have changed.
+	verdict.Changed = verdict.Changed && (!d.def.Unrendered || old.Definition != d.def.Definition)
+	namedByRows := func(r schema.Rename) bool { return d.Naming.Has(d.def.ResultColumns, r.To) }
+	verdict.Renames = slices.DeleteFunc(verdict.Renames, namedByRows)
+	verdict.Similar = slices.DeleteFunc(verdict.Similar, namedByRows)
+	return verdict
+}
+
+// compareDelta compares the delta with a query that may have been one. Both may read the model's own table, which
+// is taken to have the renames that the columns' order suggests, if the proof then finds the same.
+func (d *decider) compareDelta(old state.Built, declared []schema.Rename) compare.Verdict {
+	outputs := d.step.Next.Outputs
+	var guessed []schema.Rename
+	for i, was := range old.Outputs {
+		if len(outputs) == len(old.Outputs) && !d.Naming.Same(was.Name, outputs[i].Name) {
+			guessed = append(guessed, schema.Rename{From: was.Name, To: outputs[i].Name})
+		}
+	}
+	own := state.Input{Name: d.def.Name, Relation: d.def.Relation, Columns: old.Columns}
+	old.Inputs = append(slices.Clip(old.Inputs), own)
+	own.Columns = own.Columns.Renamed(d.Naming, guessed)
+	inputs := append(slices.Clip(d.Inputs), Input{Input: own, IsModel: true})
+	verdict := inputs.CompareQuery(d.Naming, old, d.def.Delta.SQL(), outputs, declared)
+	verdict.Changed = verdict.Changed || len(verdict.Renames)+len(declared) != len(guessed)
+	return verdict
 }

@@ -37,6 +37,9 @@ func (d *decider) checkMatching(built state.Built) {
 		return
 	}
 	need("unique_key", def.UniqueKey...)
+	if stamps := def.Snapshot.Stamps; stamps != nil {
+		need("snapshot_meta_column_names", stamps.ID)
+	}
 	need("replace_key", def.ReplaceKey...)
 	if def.Materialized == model.Snapshot {
 		need("valid_from_column", def.Snapshot.ValidFrom)
@@ -96,10 +99,12 @@ func (d *decider) planNewKeys(built state.Built) {
 			d.risk(Hazard{Kind: NullKey, Column: name, Hint: fill + "\n" + d.refreshHint()})
 		}
 	}
-	if def.Materialized == model.Snapshot && built.Materialized != model.Snapshot {
+	if def.Materialized == model.Snapshot && built.Materialized != model.Snapshot && def.Snapshot.Stamps == nil {
 		d.risk(Hazard{Kind: FutureEnds, Column: def.Snapshot.ValidTo, Hint: d.refreshHint()})
 	}
-	if same || sameKey || len(d.step.MatchKey()) == 0 || len(def.UniqueKey) == 0 {
+	// A loose key names a group under delete_insert, and may have repeated in a table that is adopted.
+	mayRepeat := def.Conventions.LooseKeys && (def.Strategy == model.DeleteInsert || len(built.Key) == 0 && built.Strategy == "")
+	if same || sameKey || len(d.step.MatchKey()) == 0 || len(def.UniqueKey) == 0 || mayRepeat {
 		return
 	}
 	way := "Add columns to unique_key until it names one stored row."

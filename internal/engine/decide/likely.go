@@ -97,7 +97,7 @@ func (d *decider) replacedColumns(built state.Built, verdict compare.Verdict) (f
 		before = built.Columns // of a table that moult did not build
 	}
 	for _, column := range before {
-		if d.Naming.Has(slices.Concat(outputs, d.step.ValidityNames()), column.Name) || d.joins(column.Name) {
+		if d.Naming.Has(slices.Concat(outputs, d.step.AddedNames()), column.Name) || d.joins(column.Name) {
 			continue
 		}
 		was, _ := built.Meanings.Of(column.ID())
@@ -119,6 +119,8 @@ func (d *decider) replacedColumns(built state.Built, verdict compare.Verdict) (f
 				s.why = "the similar " + name + " arrives"
 			case verdict.Unparsed:
 				s.why = name + " arrives, in a query that moult cannot parse"
+			case built.SQL == "" && d.def.Conventions.SharesTables:
+				s.why = name + " arrives, and the query that built the table is not known"
 			default:
 				continue
 			}
@@ -141,7 +143,7 @@ func (d *decider) reportReplaced(s suspicion, built state.Built, values int64) {
 			d.step.Changes[i].Similar, d.step.Changes[i].Stops = s.From, true
 		}
 	}
-	renamed := fmt.Sprintf("If it is a rename, declare it in the header: %s", d.declaration(s.To, s.From))
+	renamed := fmt.Sprintf("If it is a rename, declare it in %s: %s", d.def.SettingsPlace(), d.declaration(s.To, s.From))
 	if _, stored := built.Columns.Named(d.Naming, s.To); stored {
 		renamed = fmt.Sprintf("If it is a rename, first give the stored %s another name, as it holds older values: %s",
 			s.To, d.renameStatement(s.To, s.To+"_old"))
@@ -156,15 +158,15 @@ func (d *decider) reportReplaced(s suspicion, built state.Built, values int64) {
 // reportMoved gives one error for a swap or a chain, with the renames that lead there one by one.
 func (d *decider) reportMoved(moved, all []suspicion, values map[string]int64) {
 	var renames []schema.Rename
-	var moves, declarations, steps []string
+	var moves, newNames, steps []string
 	for _, s := range all {
 		if !slices.ContainsFunc(renames, func(r schema.Rename) bool { return r.From == s.From || r.To == s.To }) {
 			renames = append(renames, s.Rename)
 			moves = append(moves, fmt.Sprintf("%s (%s) is now selected as %s (%d)",
 				s.From, diag.Count(values[s.From], "stored value"), s.To, values[s.To]))
 		}
-		if declaration := d.headerName(s.To) + " (migrate_from [])"; !slices.Contains(declarations, declaration) {
-			declarations = append(declarations, declaration)
+		if !slices.Contains(newNames, s.To) {
+			newNames = append(newNames, s.To)
 		}
 	}
 	for _, rename := range d.throughFreeNames(renames) {
@@ -173,8 +175,8 @@ func (d *decider) reportMoved(moved, all []suspicion, values map[string]int64) {
 	d.report(diag.LikelyRename.Errorf("columns of %s take each other's names: %s", d.def.Name, strings.Join(moves, ", and ")).
 		At(d.placeOfColumn(moved[0].To)).
 		WithHint("To have the stored values follow, undo the edit and rename one column in each build:\n%s\n"+
-			"If the stored values are to stay under their present names, declare that: columns (%s)",
-			strings.Join(steps, "\n"), strings.Join(declarations, ", ")))
+			"If the stored values are to stay under their present names, declare that: %s",
+			strings.Join(steps, "\n"), d.declarations("", newNames...)))
 }
 
 // throughFreeNames orders renames so that each finds its new name free, with a spare name where none is.

@@ -16,6 +16,12 @@ type Options struct {
 	AllowSnapshotFullRefresh    bool `json:"allow_snapshot_full_refresh,omitempty"`
 	AllowHistoryLoss            bool `json:"allow_history_loss,omitempty"`
 	Adopt                       bool `json:"adopt,omitempty"`
+
+	// Refill names columns, as MODEL.COLUMN, to fill in the stored rows.
+	Refill []string `json:"refill,omitempty"`
+	// Command is empty for build. Invocation is what else a worker needs to load a dbt project as the starter did.
+	Command    string `json:"command,omitempty"`
+	Invocation string `json:"invocation,omitempty"`
 }
 
 // Backfill reports whether --start or --end is given.
@@ -30,4 +36,14 @@ func (o Options) Flags() string {
 		}
 	}
 	return strings.Join(flags, " ")
+}
+
+// RefillsOf gives the columns of a model that --refill names.
+func (o Options) RefillsOf(model string) (columns []string) {
+	for _, subject := range o.Refill {
+		if len(subject) > len(model) && strings.EqualFold(subject[:len(model)+1], model+".") {
+			columns = append(columns, subject[len(model)+1:])
+		}
+	}
+	return columns
 }

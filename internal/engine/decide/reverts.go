@@ -20,7 +20,7 @@ func (w *renamer) renameBack(proved []schema.Rename) {
 	}
 	for _, column := range w.built.Columns {
 		if !w.Naming.Has(w.stored, column.Name) ||
-			w.Naming.Has(slices.Concat(outputs, w.step.ValidityNames()), column.Name) || taken(column.Name) {
+			w.Naming.Has(slices.Concat(outputs, w.step.AddedNames()), column.Name) || taken(column.Name) {
 			continue
 		}
 		returning := slices.DeleteFunc(slices.Clone(outputs), func(name string) bool {
@@ -55,8 +55,8 @@ func (w *renamer) revert(rename schema.Rename, readsAsBefore bool) {
 		w.report(diag.LikelyRename.Errorf("%s.%s, which has %s, leaves the query while its former name %s returns and "+
 			"reads other columns",
 			w.def.Name, rename.From, diag.Count(values, "stored value"), rename.To).At(w.placeOfColumn(rename.To)).
-			WithHint("If it is the same column, declare it in the header: %s\nIf %s is a new column, declare that: %s",
-				w.declaration(rename.To, rename.From), rename.To, asNew))
+			WithHint("If it is the same column, declare it in %s: %s\nIf %s is a new column, declare that: %s",
+				w.def.SettingsPlace(), w.declaration(rename.To, rename.From), rename.To, asNew))
 		return
 	}
 	refusal := w.renameRefusal(rename)

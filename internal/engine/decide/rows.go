@@ -24,7 +24,9 @@ func (d *decider) recordColumns(earlier state.Meanings) {
 // readCursorAndGroups notes what the query itself says about its rows.
 func (d *decider) readCursorAndGroups() {
 	def, step := d.def, d.step
-	if len(def.UniqueKey) == 0 && def.Strategy != model.Append {
+	if def.Conventions.LooseKeys {
+		step.GroupKey = step.MatchKey() // one row in place of one is an update
+	} else if len(def.UniqueKey) == 0 && def.Strategy != model.Append {
 		step.GroupKey = d.Query.GroupKey
 		step.Next.GroupKey = step.Next.Columns.IDs(d.Naming, step.GroupKey...)
 	}

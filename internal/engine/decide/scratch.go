@@ -22,7 +22,7 @@ func (d *decider) planStateless() {
 	}
 	d.mark(evolve.Replay(def.Replay, verdict.Changed, upstream))
 
-	edited := old.Definition != def.Definition || verdict.Changed
+	edited := (old.Definition != def.Definition && !d.Stored.Assumed) || verdict.Changed
 	step.Action = Rebuild
 	switch {
 	case d.Stored.Table == nil:
@@ -53,6 +53,8 @@ func (d *decider) planStateless() {
 		step.Reason = "the columns of something that it reads changed"
 	case def.Materialized == model.Table:
 		step.Reason = "a table is rebuilt by every build"
+	case def.Conventions.AlwaysBuilt:
+		step.Reason = "a " + string(def.Materialized) + " is rebuilt by every build"
 	case d.Options.FullRefresh:
 		step.Reason = "--full-refresh"
 	case step.Layout != nil:
@@ -96,6 +98,13 @@ func (d *decider) replaceColumns(before state.Columns, columns []schema.Column) 
 
 // displace deals with a relation that moult did not build, and that is in the way.
 func (d *decider) displace() {
+	if d.def.Conventions.SharesTables {
+		// The table is this model's, but may have been an incremental one.
+		if !d.Stored.Table.View {
+			d.loseTable("a table whose last build is not known")
+		}
+		return
+	}
 	if d.Stored.Table.View {
 		d.report(diag.Displaced.Warnf("%s replaces the view %s, which moult did not build", d.def.Name, d.Stored.Relation))
 		return

@@ -27,6 +27,10 @@ const (
 	Skip    Action = "skip"
 	// Fail is the action of a model that is Rejected.
 	Fail Action = "fail"
+	// Late is that of a model which is planned when its turn comes.
+	Late Action = "late"
+	// Run is that of a test or a hook.
+	Run Action = "run"
 )
 
 // Step is the plan for one model. Its parts run in the order of the fields.
@@ -66,6 +70,8 @@ type Step struct {
 	// depend on the data, as a PIVOT's do, and may turn out otherwise.
 	QueryColumns   []schema.Column `json:"bound,omitempty"`
 	DynamicColumns bool            `json:"loose,omitempty"`
+	// Stamps holds the columns that a snapshot with version ids adds, in the types that their SQL gives.
+	Stamps []schema.Column `json:"stamps,omitempty"`
 	// Layout says how to read a seed, and Content is its file if that is small.
 	Layout  *model.SeedLayout `json:"layout,omitempty"`
 	Content []byte            `json:"content,omitempty"`
@@ -79,6 +85,8 @@ type Step struct {
 	// stored values give way only to other values, and with OnlyGaps not at all.
 	Returned []string `json:"returned,omitempty"`
 	OnlyGaps bool     `json:"only_gaps,omitempty"`
+	// OnlyRefill means that no delta is written.
+	OnlyRefill bool `json:"only_refill,omitempty"`
 
 	// Leaving is set where a model with history becomes another kind, and all its rows must stay.
 	Leaving *Leaving `json:"leaving,omitempty"`
@@ -279,6 +287,9 @@ func (s *Step) ValidityNames() []string {
 	}
 	return []string{s.Snapshot.ValidFrom, s.Snapshot.ValidTo}
 }
+
+// AddedNames names all the columns that a snapshot adds, and none for another model.
+func (s *Step) AddedNames() []string { return s.Snapshot.Added() }
 
 // Declared is what the model's header says of a column, which may be nothing.
 func (s *Step) Declared(naming schema.Naming, name string) model.Column {

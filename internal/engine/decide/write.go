@@ -23,6 +23,10 @@ const (
 	MicrobatchWrite WriteKind = "microbatch"
 	// SnapshotWrite closes and opens versions of rows.
 	SnapshotWrite WriteKind = "snapshot"
+	// StampedSnapshotWrite does that by the rules of a snapshot whose versions have ids.
+	StampedSnapshotWrite WriteKind = "stamped_snapshot"
+	// RefillWrite only fills columns of the stored rows.
+	RefillWrite WriteKind = "refill"
 )
 
 // Write says which kind of write the step is, in a build with these options.
@@ -34,10 +38,14 @@ func (s *Step) Write(options Options) WriteKind {
 		return ViewWrite
 	case s.Materialized == model.Seed:
 		return SeedWrite
+	case s.OnlyRefill:
+		return RefillWrite
 	case !s.BatchSize.IsZero():
 		return MicrobatchWrite
 	case s.FromScratch:
 		return RebuildWrite
+	case s.Snapshot.Stamps != nil:
+		return StampedSnapshotWrite
 	case s.Materialized == model.Snapshot:
 		return SnapshotWrite
 	case s.ReplacesWindow(options):

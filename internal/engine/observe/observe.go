@@ -38,6 +38,40 @@ type Warehouse struct {
 // Read reads each schema in which the project has, had or will have a model.
 // The caller closes the result.
 func Read(ctx context.Context, wh adapters.Warehouse, p *model.Project) (*Warehouse, error) {
+	return read(ctx, wh, p, func(w *Warehouse, store state.Store) error { return w.readSchemas(ctx, store, p) })
+}
+
+// ReadSome is Read for only some relations. Their tables may lack their indexes.
+func ReadSome(ctx context.Context, wh adapters.Warehouse, p *model.Project, some []schema.Relation) (*Warehouse, error) {
+	return read(ctx, wh, p, func(w *Warehouse, store state.Store) error {
+		for _, relation := range some {
+			if err := w.readRelation(ctx, store, relation); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (w *Warehouse) readRelation(ctx context.Context, store state.Store, relation schema.Relation) error {
+	table, err := w.Dialect.Inspect(ctx, store.Conn, relation)
+	if table == nil {
+		return err
+	}
+	table.Relation = relation
+	w.tables[w.Naming.Key(relation)] = table
+	if has, err := store.HasRecords(ctx, relation); !has {
+		return err
+	}
+	record, err := store.Record(ctx, relation)
+	if record != nil {
+		w.records[w.Naming.Key(relation)] = record
+	}
+	return err
+}
+
+func read(ctx context.Context, wh adapters.Warehouse, p *model.Project, fill func(*Warehouse, state.Store) error,
+) (*Warehouse, error) {
 	w := &Warehouse{
 		Dialect: wh.Dialect, Naming: schema.Naming{Syntax: wh.Dialect.Syntax()}, Home: p.Settings.Home(),
 		tables: map[schema.Relation]*adapters.Table{}, records: map[schema.Relation]*state.Record{},
@@ -47,7 +81,17 @@ func Read(ctx context.Context, wh adapters.Warehouse, p *model.Project) (*Wareho
 	for range cap(w.sessions) {
 		w.sessions <- nil
 	}
-	if err := w.With(ctx, func(c adapters.Conn) error { return w.readSchemas(ctx, c, p) }); err != nil {
+	queries := func(yield func(string) bool) {
+		for _, m := range slices.Concat(p.Models, p.Disabled) {
+			if !yield(m.Query.SQL()) {
+				return
+			}
+		}
+	}
+	err := w.With(ctx, func(c adapters.Conn) error {
+		return fill(w, state.Store{Conn: c, Dialect: w.Dialect, Secrets: p.Settings.Secrets.Knowing(queries)})
+	})
+	if err != nil {
 		w.Close()
 		return nil, err
 	}
@@ -57,15 +101,7 @@ func Read(ctx context.Context, wh adapters.Warehouse, p *model.Project) (*Wareho
 	return w, nil
 }
 
-func (w *Warehouse) readSchemas(ctx context.Context, c adapters.Conn, p *model.Project) error {
-	queries := func(yield func(string) bool) {
-		for _, m := range slices.Concat(p.Models, p.Disabled) {
-			if !yield(m.Query.SQL()) {
-				return
-			}
-		}
-	}
-	store := state.Store{Conn: c, Dialect: w.Dialect, Secrets: p.Settings.Secrets.Knowing(queries)}
+func (w *Warehouse) readSchemas(ctx context.Context, store state.Store, p *model.Project) error {
 	if err := w.readSchema(ctx, store, w.Home); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
@@ -19,8 +20,8 @@ type reading struct {
 	inputs []state.Input
 	// parents holds the node of each input that is a model.
 	parents []*node
-	// notYetBuilt, failed and dynamicColumns are set if they are for any parent.
-	notYetBuilt, failed, dynamicColumns bool
+	// These are set if they are for any parent.
+	notYetBuilt, failed, dynamicColumns, late bool
 }
 
 // pivots finds the queries whose columns may depend on their inputs' rows.
@@ -55,7 +56,7 @@ func (n *node) read(ctx context.Context) (reading, error) {
 		r.inputs[i].Columns, r.inputs[i].Replays = parent.output.columns, parent.output.replays
 		r.notYetBuilt, r.failed, r.dynamicColumns = r.notYetBuilt || parent.output.notYetBuilt, r.failed ||
 			parent.output.failed, r.dynamicColumns || parent.output.dynamicColumns
-		if parent.step != nil {
+		if r.late = r.late || parent.output.late; parent.step != nil {
 			continue
 		}
 		if parent.stored.table == nil {
@@ -83,6 +84,12 @@ func UnmovedParentSQL(d adapters.Dialect, inputs []state.Input, in model.Input) 
 // types in place of each parent that is not stored as it will be. It returns nil
 // if the warehouse rejects the query.
 func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Column, *diag.Diagnostic, error) {
+	return n.bindQuery(ctx, n.def.Query, "", r, readsRows)
+}
+
+// bindQuery is bind for any of the model's queries, with a subquery for its own table if this is set.
+func (n *node) bindQuery(ctx context.Context, q model.Query, this string, r reading, readsRows bool,
+) ([]schema.Column, *diag.Diagnostic, error) {
 	replace := func(in model.Input) string {
 		if parent := n.nodes[in.Name]; in.Kind == model.ModelInput && len(parent.output.columns) > 0 {
 			// A row is also far cheaper to bind than a view of views.
@@ -95,16 +102,15 @@ func (n *node) bind(ctx context.Context, r reading, readsRows bool) ([]schema.Co
 	var complaint *diag.Diagnostic
 	for _, cursor := range n.cursorGuesses() {
 		rendering := evolve.Window{Cursor: cursor}.Rendering(n.Dialect, replace)
-		query := n.def.Query.Render(rendering)
-		columns, err := n.Describe(ctx, query)
+		rendering.This = this
+		columns, err := n.Describe(ctx, q.Render(rendering))
 		failure := adapters.Rejection(ctx, err)
 		if failure == nil {
 			return columns, nil, err
 		}
 		if complaint == nil {
-			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).
-				At(ErrorPosition(n.def, n.def.Query, rendering, failure))
-			d.Hint = n.renameHint(r, failure.Message)
+			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).WithHint("%s", n.renameHint(r, failure.Message))
+			d = PlaceError(d, n.def, q, rendering, failure)
 			complaint = &d
 		}
 	}
@@ -129,20 +135,25 @@ func (n *node) renameHint(r reading, complaint string) string {
 	return ""
 }
 
-// ErrorPosition is the place in a model's file that a warehouse's error points at, or else the
+// PlaceError puts a diagnostic at the place in a model's file that a warehouse's error points at, or else at the
 // start of its query. sent is the model's query that was rendered, or zero if none was.
-func ErrorPosition(m *model.Model, sent model.Query, r model.Rendering, failure *adapters.Error) diag.Pos {
+func PlaceError(d diag.Diagnostic, m *model.Model, sent model.Query, r model.Rendering, failure *adapters.Error,
+) diag.Diagnostic {
 	if len(sent.Parts) == 0 {
 		sent = m.Query
 	}
 	if len(sent.Parts) == 0 {
-		return m.Place("")
+		return d.At(m.Place(""))
 	}
 	offset, ok := failure.OffsetIn(sent.Render(r))
 	if !ok {
 		offset = 0
 	}
-	return sent.Locate(m.Path, r, offset)
+	pos, from := sent.Locate(m.Path, r, offset)
+	if ok && from.Path != "" {
+		d.Hint = strings.TrimSpace(fmt.Sprintf("The SQL that this line gives comes from %s.\n%s", from, d.Hint))
+	}
+	return d.At(pos)
 }
 
 // cursorGuesses lists the types to try for the window's bounds, whose real type is

@@ -6,6 +6,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/shell"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -48,8 +49,8 @@ func (p *planner) checkExchanges(ctx context.Context, selected []*model.Model) e
 			way = "To continue the history of " + r.Model + ", set the other table aside and build again: " +
 				p.setAside(n.stored.relation)
 		}
-		n.report(d.WithHint("%s\nIf each table is to stay where it is, write `migrate_from []` in the header of %s.",
-			way, def.Path))
+		n.report(d.WithHint("%s\nIf each table is to stay where it is, write %s.",
+			way, def.Setting("migrate_from", "[]")))
 	}
 	return nil
 }
@@ -85,5 +86,5 @@ func (p *planner) setAside(r schema.Relation) string {
 	}
 	table := p.Table(r)
 	statement := p.Dialect.RenameCommand(adapters.Table{Relation: r, View: table != nil && table.View}, "", aside.Name)
-	return "moult query --target " + shellWord(p.owner.Target) + " " + shellWord(statement)
+	return "moult query --target " + shell.Word(p.owner.Target) + " " + shell.Word(statement)
 }

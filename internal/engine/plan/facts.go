@@ -25,7 +25,7 @@ func (n *node) decide(ctx context.Context, r reading) error {
 		}
 		decision = decide.Model(facts)
 	}
-	*n.step = decision.Step
+	*n.step, n.storedAs = decision.Step, decision.StoredRows
 	n.found.Add(decision.Diagnostics...)
 	if n.validating {
 		return nil
@@ -41,6 +41,7 @@ func (n *node) gatherFacts(ctx context.Context, r reading) (*decide.Facts, error
 		SeedRulesDiffer: n.step.Layout != nil && old.Definition == def.Definition && !n.seedAsLoaded(),
 		Answers:         map[decide.Question]decide.Answer{},
 	}
+	facts.Options.FullRefresh, facts.Stored.Assumed = def.Refreshes(n.options.FullRefresh), n.assumed[n.stored.record]
 	if def.Materialized.KeepsHistory() || old.Materialized.KeepsHistory() {
 		facts.Stored.Meanings, facts.Query = n.storedMeanings(n.stored.record), n.queryFacts()
 	}

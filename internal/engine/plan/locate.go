@@ -174,6 +174,9 @@ func (n *node) origins() []origin {
 	for _, r := range def.MigrateFrom {
 		add(r, state.Manual, state.OldName)
 	}
+	if def.Conventions.StaysPut {
+		return all
+	}
 	for _, r := range n.namesakesElsewhere() {
 		add(r, state.Manual, state.OldName)
 	}

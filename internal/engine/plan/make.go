@@ -27,6 +27,16 @@ type planner struct {
 	time    time.Time
 	// validating binds every query afresh, and reads no rows.
 	validating bool
+	// runID is what templates know the build by, and planningLate is set when a model's turn has come.
+	runID        string
+	planningLate bool
+	// order is all that a project with templates runs, and startEffects what its first hooks may change.
+	order        []model.Selected
+	startEffects effects
+	// assumed holds the records that tell of another tool's builds.
+	assumed map[*state.Record]bool
+	// notes holds what there is to say about the selection.
+	notes diag.List
 
 	nodes map[string]*node
 	// disabled holds the nodes of the models that are not built, and whose tables stay.
@@ -49,6 +59,12 @@ type node struct {
 	step *decide.Step
 	// skipped is set if it is selected and left as it is, because of a rejected query.
 	skipped bool
+	// before is what hooks may have changed by the time that the model's query runs.
+	before effects
+	// deltaColumns, if set, are taken for the query's columns, and wrap is what the query has been wrapped in.
+	deltaColumns []schema.Column
+	wrap         [2]string
+	storedAs     decide.StoredRows
 
 	settled sync.Once
 	err     error
@@ -66,6 +82,10 @@ type plannedOutput struct {
 	// failed means that an error has been reported, which children need not repeat.
 	failed         bool
 	dynamicColumns bool
+	// late means that nothing is known of it until it is built.
+	late bool
+	// effects is what hooks may have changed by the time that it is built.
+	effects effects
 }
 
 // Make plans a build. The error is for a warehouse that cannot be read or a
@@ -84,8 +104,9 @@ func Validate(ctx context.Context, wh adapters.Warehouse, proj *model.Project, o
 	}
 	aboutFiles := []diag.Code{
 		diag.QueryRejected, diag.InputMissing, diag.ColumnNotProduced, diag.BadOutput, diag.BadCursor, diag.BadSetting,
-		diag.ContractBreach,
+		diag.ContractBreach, diag.PlannedLate,
 	}
+	p.Models = slices.DeleteFunc(p.Models, func(m *decide.Step) bool { return !m.Materialized.IsStored() })
 	return len(p.Models), slices.DeleteFunc(p.Diagnostics, func(d diag.Diagnostic) bool {
 		return d.Code >= diag.QueryRejected && !slices.Contains(aboutFiles, d.Code)
 	}), nil
@@ -102,13 +123,16 @@ func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, option
 		return nil, err
 	}
 	defer seen.Close()
-	selected, err := proj.Select(options.Select, options.Exclude, modifiedSince(seen))
-	if err != nil {
+	selected, order, notes := selectNodes(proj, options, modifiedSince(seen))
+	if err := notes.Err(); err != nil {
 		return nil, err
 	}
 	p := locateAll(seen, proj, options, selected)
-	p.validating = validating
+	p.validating, p.order, p.notes = validating, order, notes
 	p.freeAliases(selected)
+	if err := p.prepareTemplates(ctx, selected); err != nil {
+		return nil, err
+	}
 
 	var group errgroup.Group
 	group.SetLimit(max(proj.Settings.Target.Concurrency, 1))
@@ -130,10 +154,14 @@ func readResolved(ctx context.Context, wh adapters.Warehouse, proj *model.Projec
 	if err != nil {
 		return nil, err
 	}
-	for _, record := range seen.Records() {
-		record.Resolve(proj, wh.Dialect)
-	}
+	resolveRecords(seen, proj)
 	return seen, nil
+}
+
+func resolveRecords(seen *observe.Warehouse, proj *model.Project) {
+	for _, record := range seen.Records() {
+		record.Resolve(proj, seen.Dialect)
+	}
 }
 
 // conclude makes the checks that need every model's own plan.
@@ -199,6 +227,8 @@ func (n *node) settle(ctx context.Context) error {
 		}
 		if n.step == nil {
 			n.err = n.readAsStored(ctx)
+		} else if n.project.Templates != nil {
+			n.err = n.renderAndPlan(ctx)
 		} else {
 			n.err = n.plan(ctx)
 		}
@@ -210,7 +240,8 @@ func (p *planner) assemble(selected []*model.Model) *Plan {
 	p.planCorrections(selected)
 	plan := &Plan{
 		Format: state.Format, Root: p.project.Settings.Root, Seeds: p.project.Settings.Seeds, Owner: p.owner, Home: p.Home,
-		Options: p.options, Time: p.time,
+		Options: p.options, Time: p.time, RunID: p.runID, Digest: p.project.Digest, Diagnostics: p.notes,
+		Project: func() (*model.Project, error) { return p.project, nil },
 	}
 	writesIn := func(r schema.Relation) {
 		if in := r.Sibling(""); !slices.Contains(plan.Schemas, in) {
@@ -221,11 +252,14 @@ func (p *planner) assemble(selected []*model.Model) *Plan {
 		}
 	}
 	writesIn(p.Home)
-	places := map[string][]int{}
-	for _, def := range selected {
+	for _, entry := range p.order {
+		def := entry.Model
+		if !def.Materialized.IsStored() {
+			plan.Models = append(plan.Models, &decide.Step{Model: def, Action: decide.Run, After: entry.After})
+			continue
+		}
 		n := p.nodes[def.Name]
-		n.step.After = p.waitsFor(def, places)
-		places[def.Name] = []int{len(plan.Models)}
+		n.step.After = entry.After
 		plan.Models = append(plan.Models, n.step)
 		plan.Diagnostics.Add(n.found...)
 		writesIn(def.Relation)
@@ -238,23 +272,6 @@ func (p *planner) assemble(selected []*model.Model) *Plan {
 		}
 	}
 	return plan
-}
-
-// waitsFor gives the places of a model's selected parents. A view that is not
-// selected shows its parents' rows as they change, so it stands for them.
-func (p *planner) waitsFor(def *model.Model, places map[string][]int) []int {
-	var after []int
-	for _, name := range def.Parents {
-		if _, known := places[name]; !known {
-			places[name] = nil
-			if parent := p.project.Model(name); parent.Materialized == model.View {
-				places[name] = p.waitsFor(parent, places)
-			}
-		}
-		after = append(after, places[name]...)
-	}
-	slices.Sort(after)
-	return slices.Compact(after)
 }
 
 // report notes diagnostics about this model.

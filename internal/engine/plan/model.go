@@ -23,7 +23,7 @@ func (n *node) plan(ctx context.Context) error {
 		Materialized: def.Materialized, Definition: def.Definition, Path: def.Path, Formerly: n.formerly(),
 		Inputs: r.inputs, Contract: def.Contract, Replays: old.Replays, RenamedIn: old.RenamedIn,
 		Restored: old.Restored, RestoredFrom: old.RestoredFrom,
-	}.WithQuery(def.Query, n.project.Settings)
+	}.WithQuery(def.StableQuery(), n.project.Settings)
 	step.Next.Family, step.Next.Version = family(def)
 	if ok, err := n.findOutputs(ctx, r); !ok {
 		return err
@@ -65,17 +65,20 @@ func (n *node) formerly() []schema.Relation {
 // findOutputs fills in the query's columns, and reports whether they are usable.
 func (n *node) findOutputs(ctx context.Context, r reading) (bool, error) {
 	def, step := n.def, n.step
-	if n.unchanged(r) {
+	if n.deltaColumns == nil && n.unchanged(r) {
 		step.QueryColumns, step.Next.Outputs = n.stored.built().Outputs, n.stored.built().Outputs
 		return true, nil
 	}
 	if def.Materialized == model.Seed {
-		if !n.inspectSeed() {
+		if !n.inspectSeed(ctx) {
 			return false, nil
 		}
 	} else {
 		pivot := pivots.MatchString(step.Next.SQL)
 		bound, complaint, err := n.bind(ctx, r, pivot)
+		if err == nil && complaint == nil {
+			bound, complaint, err = n.fitQuery(ctx, r, bound)
+		}
 		if err != nil {
 			return false, err
 		}
@@ -92,7 +95,10 @@ func (n *node) findOutputs(ctx context.Context, r reading) (bool, error) {
 			return false, nil
 		}
 	}
-	return n.checkOutputs(ctx, r)
+	if ok, err := n.checkOutputs(ctx, r); !ok {
+		return false, err
+	}
+	return n.bindStamps(ctx)
 }
 
 // unchanged reports whether the columns of the last build still hold, so that the
@@ -104,10 +110,10 @@ func (n *node) unchanged(r reading) bool {
 	}
 	asBuilt := slices.Equal(table.Columns, old.Columns.Plain())
 	if def.Materialized == model.Seed {
-		return asBuilt && !n.options.FullRefresh && n.seedAsLoaded()
+		return asBuilt && !n.options.FullRefresh && !def.Conventions.AlwaysBuilt && n.seedAsLoaded()
 	}
 	known := !def.Query.Opaque && !r.dynamicColumns && r.facts().Same(old.Inputs) &&
 		!slices.ContainsFunc(r.inputs, func(in state.Input) bool { return len(in.Columns) == 0 })
 	return known && asBuilt && !def.DeclaresTypes() && !def.Materialized.KeepsHistory() &&
-		old.SQL == n.step.Next.SQL && !pivots.MatchString(old.SQL)
+		def.Stable == nil && old.SQL == n.step.Next.SQL && !pivots.MatchString(old.SQL)
 }

@@ -26,7 +26,7 @@ func modifiedSince(seen *observe.Warehouse) func(*model.Model) (bool, error) {
 	return func(m *model.Model) (bool, error) {
 		record := seen.Record(m.Relation)
 		built := record.Is(state.Model) && seen.Exists(m.Relation) && record.Built.Definition == m.Definition &&
-			sameQuery(record.Built, m.Query.SQL(), seen.Naming.Syntax)
+			(m.Unrendered || m.Shape != nil || sameQuery(record.Built, m.Query.SQL(), seen.Naming.Syntax))
 		return !built || claimsAlias(seen, m), nil
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/shell"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -76,8 +77,8 @@ func (n *node) checkNewModel(ctx context.Context) error {
 		n.report(diag.MaybeRenamedModel.Errorf("%s is new and would start with no history, "+
 			"but may continue an earlier model:\n%s",
 			n.def.Name, strings.Join(stakes, "\n")).
-			WithHint("%s\nIf it is a new model, write `migrate_from []` in its header; those rows stay where they are.",
-				strings.Join(ways, "\n")))
+			WithHint("%s\nIf it is a new model, write %s; those rows stay where they are.",
+				strings.Join(ways, "\n"), n.def.Setting("migrate_from", "[]")))
 	}
 	return nil
 }
@@ -113,17 +114,17 @@ func (n *node) likeness(r *state.Record) string {
 }
 
 func (n *node) wayToContinue(r *state.Record) string {
-	key := "migrate_from " + n.formerName(storedAt(r))
+	key := n.def.Setting("migrate_from", n.formerName(storedAt(r)))
 	if n.isOtherVersion(r) {
-		key = fmt.Sprintf("history_from %s_v%d", n.def.Version.Family, max(r.Built.Version, 1))
+		key = n.def.Setting("history_from", fmt.Sprintf("%s_v%d", n.def.Version.Family, max(r.Built.Version, 1)))
 	}
 	var steps []string
 	if r.Is(state.Archive) {
 		steps = append(steps, fmt.Sprintf("run `moult restore %s --target %s --from %s`",
-			shellWord(r.Model), shellWord(n.owner.Target), shellWord(r.Relation.Name)))
+			shell.Word(r.Model), shell.Word(n.owner.Target), shell.Word(r.Relation.Name)))
 	}
 	if r.Is(state.Model) || !n.among(append([]schema.Relation{n.def.Relation}, n.def.MigrateFrom...), r.Of) {
-		steps = append(steps, fmt.Sprintf("write `%s` in the header of %s", key, n.def.Path))
+		steps = append(steps, "write "+key)
 	}
 	return fmt.Sprintf("To continue the history of %s, %s.", r.Model, strings.Join(steps, ", then "))
 }
@@ -146,11 +147,4 @@ func (n *node) formerName(r schema.Relation) string {
 		return spell(r.Schema) + "." + spell(r.Name)
 	}
 	return spell(strings.TrimPrefix(r.Schema, n.project.Settings.Target.SchemaPrefix)) + "." + spell(r.Name)
-}
-
-func shellWord(text string) string {
-	if plainWord.MatchString(strings.ReplaceAll(text, ".", "_")) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -20,9 +20,12 @@ type Outline struct {
 	ColumnMigrations []decide.ColumnMigration `json:"column_migrations"`
 	Models           []ModelOutline           `json:"models"`
 	// Actions counts every selected model, and Omitted the entries that a limit left out.
-	Actions     map[decide.Action]int `json:"actions"`
-	Omitted     int                   `json:"omitted,omitempty"`
-	Diagnostics diag.List             `json:"diagnostics,omitempty"`
+	Actions map[decide.Action]int `json:"actions"`
+	// Tests counts the selected tests, and RunID is what templates know the build by.
+	Tests       int       `json:"tests,omitempty"`
+	RunID       string    `json:"invocation_id,omitempty"`
+	Omitted     int       `json:"omitted,omitempty"`
+	Diagnostics diag.List `json:"diagnostics,omitempty"`
 }
 
 // ModelOutline is what a reader is told of one model.
@@ -43,11 +46,17 @@ type ModelOutline struct {
 // schema or history changes, and at most that many entries of each kind.
 func (p *Plan) Outline(limit int) Outline {
 	o := Outline{
-		Project: p.Owner.Project, Target: p.Owner.Target, Actions: map[decide.Action]int{},
+		Project: p.Owner.Project, Target: p.Owner.Target, RunID: p.RunID, Actions: map[decide.Action]int{},
 		Diagnostics:     slices.Clone(p.Diagnostics),
 		ModelMigrations: []decide.ModelMigration{}, ColumnMigrations: []decide.ColumnMigration{}, Models: []ModelOutline{},
 	}
 	for _, m := range p.Models {
+		if m.Materialized == model.Test {
+			o.Tests++
+		}
+		if !m.Materialized.IsStored() {
+			continue
+		}
 		o.Actions[m.Action]++
 		o.ModelMigrations = append(o.ModelMigrations, m.ModelMigrations...)
 		o.ColumnMigrations = append(o.ColumnMigrations, m.ColumnMigrations...)

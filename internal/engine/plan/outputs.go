@@ -51,7 +51,7 @@ func (n *node) checkNames() {
 			n.report(diag.BadOutput.Errorf("the name of %s.%s is longer than the warehouse's %d bytes",
 				def.Name, column.Name, limit).
 				WithHint("Give it a shorter name with AS."))
-		case n.Naming.Has(n.step.ValidityNames(), column.Name):
+		case n.Naming.Has(n.step.AddedNames(), column.Name):
 			n.report(diag.BadOutput.Errorf("the snapshot %s selects %s, the name of a column that moult adds",
 				def.Name, column.Name).
 				WithHint("Rename it in the query, or set valid_from_column and valid_to_column."))
@@ -62,7 +62,7 @@ func (n *node) checkNames() {
 
 func (n *node) checkHeaderColumns() {
 	def, produced := n.def, schema.Names(n.step.QueryColumns)
-	stored := slices.Concat(produced, n.step.ValidityNames())
+	stored := slices.Concat(produced, n.step.AddedNames())
 	need := func(among []string, what string, at diag.Pos, names ...string) {
 		for _, name := range names {
 			if name != "" && !n.Naming.Has(among, name) {
@@ -86,7 +86,7 @@ func (n *node) checkHeaderColumns() {
 	}
 	for _, column := range def.Columns {
 		switch {
-		case n.Naming.Has(stored, column.Name):
+		case n.Naming.Has(stored, column.Name), def.Conventions.LooseColumns && column.MigrateFrom == nil:
 		case def.Contract:
 			n.breach(column.Pos, "%s has a contract for the column %s, and its query no longer has it", def.Name, column.Name)
 		case len(column.MigrateFrom) > 0 &&

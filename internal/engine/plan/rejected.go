@@ -3,9 +3,11 @@ package plan
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/base/shell"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -20,8 +22,22 @@ func (p *Plan) Rejections() (found diag.List) {
 	return found
 }
 
-func isRejection(d diag.Diagnostic) bool {
-	return d.Severity == diag.Error && (d.Code == diag.QueryRejected || d.Code == diag.InputMissing)
+// stoppingCodes are the errors that guard history, which stop a whole build even for a model that fails alone.
+var stoppingCodes = []diag.Code{
+	diag.ForeignRelation, diag.MigrationOriginMissing, diag.MigrationConflict, diag.MigrationOriginProduced,
+	diag.MigrationUnsupported, diag.KeyChanged, diag.SnapshotRefresh, diag.RestoredGuard, diag.LikelyRename,
+	diag.MaybeRenamedModel, diag.ExchangedNames, diag.RepeatedKey, diag.HistoryLoss, diag.EasierToRead, diag.BadRefill,
+	diag.BadWindow,
+}
+
+// isRejection reports whether an error fails only its model's branch.
+func (p *planner) isRejection(d diag.Diagnostic) bool {
+	n := p.nodes[d.Model]
+	if d.Severity != diag.Error || n == nil {
+		return false
+	}
+	return d.Code == diag.QueryRejected || d.Code == diag.InputMissing ||
+		(n.def.Conventions.FailsAlone && !slices.Contains(stoppingCodes, d.Code))
 }
 
 // isolateRejections lets each model that the warehouse rejects fail alone, with its
@@ -29,8 +45,11 @@ func isRejection(d diag.Diagnostic) bool {
 func (p *planner) isolateRejections(ctx context.Context, plan *Plan) error {
 	stops := false
 	for i, d := range plan.Diagnostics {
-		if !isRejection(d) {
+		if !p.isRejection(d) {
 			stops = stops || d.Severity == diag.Error
+			continue
+		}
+		if d.Code != diag.QueryRejected && d.Code != diag.InputMissing {
 			continue
 		}
 		parent, column, err := p.nodes[d.Model].readsChangingColumn(ctx)
@@ -45,28 +64,38 @@ func (p *planner) isolateRejections(ctx context.Context, plan *Plan) error {
 	if stops || !plan.Diagnostics.HasErrors() {
 		return nil
 	}
-	plan.Diagnostics = slices.DeleteFunc(plan.Diagnostics, isRejection)
+	plan.Diagnostics = slices.DeleteFunc(plan.Diagnostics, p.isRejection)
 
 	// failed names, for each model that is not built, the rejected model that is the cause.
 	failed := make([]string, len(plan.Models))
 	for i, m := range plan.Models {
-		n := p.nodes[m.Name]
 		for _, parent := range m.After {
 			if failed[parent] != "" {
 				failed[i] = failed[parent]
 			}
 		}
-		rejected := slices.DeleteFunc(slices.Clone(n.found), func(d diag.Diagnostic) bool { return !isRejection(d) })
+		if !m.Materialized.IsStored() {
+			continue
+		}
+		n := p.nodes[m.Name]
+		rejected := slices.DeleteFunc(slices.Clone(n.found), func(d diag.Diagnostic) bool { return !p.isRejection(d) })
 		switch {
 		case len(rejected) > 0:
 			failed[i] = m.Name
-			n.leaveAsStored(decide.Fail, "the warehouse cannot run its query")
+			n.leaveAsStored(decide.Fail, failureReason(rejected[0]))
 			m.Rejected = rejected
 		case failed[i] != "":
 			n.leaveAsStored(decide.Skip, failed[i]+" fails")
 		}
 	}
 	return nil
+}
+
+func failureReason(d diag.Diagnostic) string {
+	if entry, _ := diag.Explain(d.Code); d.Code != diag.QueryRejected && d.Code != diag.InputMissing {
+		return strings.ToLower(entry.Title[:1]) + entry.Title[1:]
+	}
+	return "the warehouse cannot run its query"
 }
 
 // leaveAsStored takes back what was planned for a model. Only a move off the name of its
@@ -85,7 +114,7 @@ func stoppingAll(d diag.Diagnostic, parent *model.Model, column string) diag.Dia
 		d.Hint += "\n"
 	}
 	return d.WithHint("%sNothing is built, because %s reads %s.%s, which this build would rename or drop.\n"+
-		"Correct the query, or build without it: --exclude %s", d.Hint, d.Model, parent.Name, column, shellWord(d.Model+"+"))
+		"Correct the query, or build without it: --exclude %s", d.Hint, d.Model, parent.Name, column, shell.Word(d.Model+"+"))
 }
 
 // readsChangingColumn finds a parent's column that this build renames or drops, and that the

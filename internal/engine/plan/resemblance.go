@@ -41,7 +41,7 @@ func (n *node) hasQueryOf(built state.Built) bool {
 	if len(built.Inputs) != len(n.def.Query.Inputs) {
 		return false
 	}
-	sql := n.def.Query.SQL()
+	sql := n.def.StableQuery().SQL()
 	if sql == built.SQL {
 		return true
 	}

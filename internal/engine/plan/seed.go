@@ -2,6 +2,8 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -27,7 +29,7 @@ func OpenSeed(m *decide.Step, root string) (io.ReadCloser, error) {
 }
 
 // inspectSeed works out a seed's columns, and reports whether it can be read.
-func (n *node) inspectSeed() bool {
+func (n *node) inspectSeed(ctx context.Context) bool {
 	step, root := n.step, n.project.Settings.Root
 	if step.Seed.Size <= carriedSeedBytes {
 		content, err := os.ReadFile(filepath.Join(root, filepath.FromSlash(step.Seed.Path)))
@@ -43,9 +45,22 @@ func (n *node) inspectSeed() bool {
 	}
 	step.Layout, step.Next.SeedRules = &layout, model.SeedRules
 	for _, column := range layout.Columns {
-		step.QueryColumns = append(step.QueryColumns, schema.Column{Name: column.Name, Type: n.Dialect.SpellType(column.Type)})
+		step.QueryColumns = append(step.QueryColumns, schema.Column{
+			Name: column.Name, Type: cmp.Or(n.spelled(ctx, column.Spelled), n.Dialect.SpellType(column.Type)),
+		})
 	}
 	return !found.HasErrors()
+}
+
+// spelled is a type as the warehouse's catalog will have it. A type that it does not know stays, and fails the write.
+func (n *node) spelled(ctx context.Context, typ string) string {
+	if typ == "" {
+		return ""
+	}
+	if columns, _ := n.Columns(ctx, "("+n.Dialect.EmptyRow([]schema.Column{{Name: "c", Type: typ}})+")"); len(columns) > 0 {
+		return columns[0].Type
+	}
+	return typ
 }
 
 // seedAsLoaded reports whether a seed's unchanged file still gives the table that was loaded

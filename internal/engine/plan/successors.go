@@ -82,7 +82,7 @@ func storedAt(r *state.Record) schema.Relation {
 // isNew reports whether the model has no table, and no older version to start from.
 func (n *node) isNew() bool {
 	def, own := n.def, n.stored.record
-	if n.stored.table != nil || def.HistoryFrom != "" {
+	if n.stored.table != nil || def.HistoryFrom != "" || def.Conventions.StaysPut {
 		return false
 	}
 	// Whoever drops a model's table wants it built again. Of marks a move that has only begun.

@@ -69,6 +69,9 @@ func (p *planner) traceStored(record *state.Record) *traced {
 // recordOf finds the model that an input was, wherever it has moved since.
 func (p *planner) recordOf(in state.Input) *state.Record {
 	at := in.Relation
+	if holder := p.holders[p.Naming.Key(at)]; holder != nil && p.assumed[holder.stored.record] {
+		return holder.stored.record
+	}
 	for range len(p.Records()) {
 		record := p.Record(at)
 		switch {

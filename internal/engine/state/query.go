@@ -21,6 +21,8 @@ func (b Built) WithQuery(q model.Query, settings *model.Settings) Built {
 			b.Parts = append(b.Parts, model.Part{Hole: part.Hole, Input: part.Input, PathAlias: true})
 		case q.HoldsID(part):
 			b.Parts = append(b.Parts, model.Part{Hole: part.Hole, Input: part.Input, Alias: part.Alias})
+		case len(b.Parts) > 0 && b.Parts[len(b.Parts)-1].Hole == model.NoHole && part.From != nil:
+			b.Parts[len(b.Parts)-1].Text += part.Text // a macro's text comes in many small parts
 		default:
 			b.Parts = append(b.Parts, model.Part{Text: part.Text})
 		}

@@ -113,10 +113,10 @@ func (s Store) LoadPlan(ctx context.Context, home schema.Relation, plan any) (fo
 	return true, slices.Compact(slices.Sorted(maps.Values(variables))), json.Unmarshal(s.Secrets.Unseal(content), plan)
 }
 
-// DeletePlan removes this build's plan, and those that were abandoned long ago.
+// DeletePlan removes this build's plan with its parts, and those that were abandoned long ago.
 func (s Store) DeletePlan(ctx context.Context, home schema.Relation) error {
 	longAgo := time.Now().UTC().Add(-abandonedAfter).Truncate(time.Second)
-	_, err := s.Conn.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE run_id = %s OR recorded_at < %s",
-		s.name(plans, home), s.text(s.Run), s.Dialect.Literal(longAgo, instant)))
+	_, err := s.Conn.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE run_id = %s OR run_id LIKE %s OR recorded_at < %s",
+		s.name(plans, home), s.text(s.Run), s.text(s.Run+"/%"), s.Dialect.Literal(longAgo, instant)))
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
@@ -25,6 +26,12 @@ func (s Store) Records(ctx context.Context, in schema.Relation, exists func(sche
 		"SELECT r.seq, r.run_id, r.format, r.record, r.relation FROM %[1]s AS r "+
 			"JOIN (SELECT relation, max(seq) AS seq FROM %[1]s GROUP BY relation) AS n "+
 			"ON r.relation = n.relation AND r.seq = n.seq", s.name(relations, in)))
+}
+
+// HasRecords reports whether a relation's schema has the table of records.
+func (s Store) HasRecords(ctx context.Context, relation schema.Relation) (bool, error) {
+	table, err := s.Dialect.Inspect(ctx, s.Conn, relations.in(s.Dialect, relation))
+	return table != nil, err
 }
 
 // Record returns a relation's newest record, or nil.
@@ -160,6 +167,14 @@ func (s Store) Progress(ctx context.Context, model string, in schema.Relation) (
 		progress.Rows += adapters.Int(row[1])
 	}
 	return progress, err
+}
+
+// LastWrite is when any build last wrote a model, or zero.
+func (s Store) LastWrite(ctx context.Context, model string, in schema.Relation) (time.Time, error) {
+	rows, err := s.Conn.Query(ctx, fmt.Sprintf("SELECT max(recorded_at) FROM %s WHERE model = %s",
+		s.name(receipts, in), s.text(model)))
+	at, _ := rows.First().(time.Time)
+	return at, err
 }
 
 // Receipt notes a write, in that write's transaction.

@@ -98,15 +98,11 @@ func (r *resolver) resolve() model.Query {
 // plainName handles a table that is named without a call.
 func (r *resolver) plainName(use *parse.TableUse) {
 	p := r.project
-	if use.Call || len(use.Name) == 0 || len(use.Name) > 3 || r.sql[use.Start] == '\'' || r.inSource {
+	relation, named := model.RelationOf(use.Name, p.syntax)
+	if use.Call || !named || r.sql[use.Start] == '\'' || r.inSource {
 		r.query.Opaque = true
 		return
 	}
-	var parts [3]string
-	for i, id := range use.Name {
-		parts[3-len(use.Name)+i] = p.spell(id)
-	}
-	relation := schema.Relation{Database: parts[0], Schema: parts[1], Name: parts[2]}
 	s := inputUse{
 		Reference: Reference{Span: use.Span, Name: use.Span, Alias: relation.Name}, use: use,
 		input: model.Input{Kind: model.ExternalInput, Name: relation.String(), Relation: relation, SQL: r.plain(use.Span)},

@@ -78,7 +78,7 @@ WHERE day >= __cursor_start() AND wrong
 		t.Fatalf("got %s", sql)
 	}
 	for text, want := range map[string]string{"FROM": "m:2:12", "'feed'": "m:2:30", "wrong": "m:3:35"} {
-		if got := query.Locate("m", rendering, strings.Index(sql, text)).String(); got != want {
+		if got, _ := query.Locate("m", rendering, strings.Index(sql, text)); got.String() != want {
 			t.Errorf("%s is at %s, not %s", text, got, want)
 		}
 	}

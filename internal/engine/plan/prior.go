@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// assumePrior takes another tool's last build of the model for its last one, if moult has not written the table
+// since, and the query of that build gives the table's columns. Parents come first.
+func (n *node) assumePrior(ctx context.Context) error {
+	prior, table := n.def.Prior, n.stored.table
+	if prior == nil || table == nil || table.View != (prior.Materialized == model.View) || n.validating {
+		return nil
+	}
+	if newer, err := n.writtenSince(ctx, prior.At); newer || err != nil {
+		return err
+	}
+	built := n.stored.built()
+	built.Columns = built.Columns.Identify(n.Naming, table.Columns, n.nextSeq())
+	built.Materialized, built.Definition, built.Path = prior.Materialized, "", n.def.Path
+	built.Outputs, built.Inputs, built.Applied, built.Meanings, built.SQL, built.Parts = nil, nil, nil, nil, "", nil
+	if len(prior.Query.Parts) > 0 {
+		outputs, err := n.Describe(ctx, prior.Query.SQL())
+		if err := unlessRejected(ctx, err); err != nil {
+			return err
+		}
+		if n.givesTable(outputs) {
+			if built.Inputs, err = n.priorInputs(ctx); err != nil {
+				return err
+			}
+			built.Outputs = outputs
+			built = built.WithQuery(prior.Query, n.project.Settings)
+		}
+	}
+	record := state.Record{Relation: table.Relation, Role: state.Model, Owner: n.owner, Model: n.def.Name, Since: prior.At}
+	if n.stored.record != nil {
+		record = *n.stored.record
+	}
+	record.Built, n.stored.record = built, &record
+	if n.assumed == nil {
+		n.assumed = map[*state.Record]bool{}
+	}
+	n.assumed[&record] = true
+	return nil
+}
+
+func (n *node) writtenSince(ctx context.Context, at time.Time) (newer bool, err error) {
+	record := n.stored.record
+	if record == nil {
+		return false, nil
+	}
+	err = n.With(ctx, func(c adapters.Conn) error {
+		last, err := state.Store{Conn: c, Dialect: n.Dialect}.LastWrite(ctx, record.Model, record.Relation)
+		// Renames are recorded before the write and its receipt.
+		newer = last.IsZero() || last.After(at) || len(record.Built.Applied) > 0
+		return err
+	})
+	return newer, err
+}
+
+// givesTable reports whether a query's columns are the table's. The table may have kept others, if it has history.
+func (n *node) givesTable(outputs []schema.Column) bool {
+	stored := schema.Names(n.stored.table.Columns)
+	return len(outputs) > 0 && (len(outputs) == len(stored) || n.def.Prior.Materialized.KeepsHistory()) &&
+		!slices.ContainsFunc(outputs, func(c schema.Column) bool { return !n.Naming.Has(stored, c.Name) })
+}
+
+// priorInputs takes what the prior query read to be as it is stored now.
+func (n *node) priorInputs(ctx context.Context) (inputs []state.Input, err error) {
+	for _, in := range n.def.Prior.Query.Inputs {
+		read := state.Input{Name: in.Name, Relation: in.Relation}
+		if parent := n.nodes[in.Name]; in.Kind == model.ModelInput && parent != nil && parent.stored.table != nil {
+			read.Columns = parent.stored.built().Columns.Identify(n.Naming, parent.stored.table.Columns, parent.nextSeq())
+		} else {
+			columns, err := n.Columns(ctx, in.SQL)
+			if err := unlessRejected(ctx, err); err != nil {
+				return nil, err
+			}
+			read.Columns = state.Columns{}.Identify(n.Naming, columns, 0)
+		}
+		inputs = append(inputs, read)
+	}
+	return inputs, nil
+}

@@ -1,0 +1,271 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/engine/decide"
+	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// prepareTemplates finds out what all models of a project with templates are planned against.
+func (p *planner) prepareTemplates(ctx context.Context, selected []*model.Model) (err error) {
+	if p.project.Templates == nil {
+		return nil
+	}
+	p.runID = uuid.NewString()
+	for _, entry := range p.order {
+		if entry.Materialized == model.StartHook {
+			p.startEffects = p.startEffects.and(p.hookEffects(ctx, entry.Model, func(model.Hook) bool { return true }))
+		}
+	}
+	for _, def := range selected {
+		if err := p.nodes[def.Name].assumePrior(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// renderAndPlan is plan for a model whose queries come from templates.
+func (n *node) renderAndPlan(ctx context.Context) error {
+	n.output.failed = true
+	if ready, err := n.awaitParents(ctx); !ready {
+		return err
+	}
+	a := attempts{node: n, loaded: n.def, draft: *n.step, found: slices.Clip(n.found)}
+	err := a.planBest(ctx)
+	if err == nil && !n.output.late {
+		err = a.postponeRejection(ctx)
+	}
+	after := n.hookEffects(ctx, a.loaded, func(hook model.Hook) bool { return hook.Post })
+	n.output.effects = n.before.and(after)
+	return err
+}
+
+// awaitParents settles the model's parents, and reports whether the model can be planned now.
+func (n *node) awaitParents(ctx context.Context) (bool, error) {
+	n.before = n.startEffects
+	lateParent := ""
+	for _, name := range n.def.Parents {
+		parent := n.nodes[name]
+		if err := parent.settle(ctx); err != nil || parent.output.failed {
+			return false, err
+		}
+		if n.before = n.before.and(parent.output.effects); parent.output.late {
+			lateParent = name
+		}
+	}
+	switch {
+	case n.def.Messages.HasErrors():
+		n.reportAll(n.def.Messages)
+	case lateParent != "":
+		n.postpone("it reads " + lateParent + ", which is planned late")
+	default:
+		return true, nil
+	}
+	return false, nil
+}
+
+// postpone leaves the model to be planned when its turn comes. Only its moves are planned now.
+func (n *node) postpone(why string) {
+	n.step.Action, n.step.Reason = decide.Late, why
+	n.output = plannedOutput{late: true, notYetBuilt: true, dynamicColumns: true}
+	if n.validating {
+		n.report(diag.PlannedLate.Noticef("%s cannot be checked before a build: %s", n.def.Name, why))
+	}
+}
+
+func (n *node) reportAll(found diag.List) {
+	for _, d := range found {
+		n.report(d)
+	}
+}
+
+// attempts plans a model from one rendering after another, each time from the same start.
+type attempts struct {
+	*node
+	loaded *model.Model
+	draft  decide.Step
+	found  diag.List
+}
+
+// variant is a way to render a model's query.
+type variant uint8
+
+const (
+	// fullQuery is the query that the build will run.
+	fullQuery variant = iota
+	// fullForProof is the query of a first build, for a model that will take a delta. It writes nothing.
+	fullForProof
+	// deltaAsFull is the delta, for a model whose full query cannot be run any more.
+	deltaAsFull
+	deltaQuery
+)
+
+func (a *attempts) reset() {
+	n := a.node
+	*n.step, n.def, n.found, n.output, n.wrap = a.draft, a.loaded, a.found, plannedOutput{failed: true}, [2]string{}
+}
+
+// planBest plans a model that takes a delta against its full query if it can, as only that proves a rename.
+func (a *attempts) planBest(ctx context.Context) error {
+	n, table := a.node, a.stored.table
+	if a.loaded.Materialized != model.Incremental || table == nil || table.View || a.loaded.Refreshes(n.options.FullRefresh) {
+		return a.planVariant(ctx, fullQuery)
+	}
+	if err := a.planVariant(ctx, fullForProof); err != nil || n.output.late {
+		return err
+	}
+	switch {
+	case n.output.failed && (a.loaded.Delta != nil || a.loaded.Unrendered):
+		complaints := n.found
+		err := a.planVariant(ctx, deltaAsFull)
+		if !n.output.late && (n.output.failed || n.step.FromScratch) {
+			a.reset()
+			n.found = complaints
+		}
+		return err
+	case n.output.failed || n.found.HasErrors():
+		return nil
+	case n.step.FromScratch:
+		return a.planVariant(ctx, fullQuery)
+	}
+	return a.planDelta(ctx)
+}
+
+func (a *attempts) planVariant(ctx context.Context, v variant) error {
+	n := a.node
+	a.reset()
+	def := *a.loaded
+	if def.Unrendered {
+		rendered, ok, err := a.render(ctx, v)
+		if !ok {
+			return err
+		}
+		def.Query, def.Stable, def.Header, def.ResultColumns = rendered.Query, rendered.Stable, rendered.Header, rendered.ResultColumns
+		def.Delta = nil
+	} else if n.reportAll(def.Messages); v == deltaAsFull {
+		def.Query = def.DeltaQuery()
+	}
+	def.NoRefill = def.NoRefill || v == deltaAsFull
+	n.def, n.step.Model = &def, &def
+	if why, err := a.whyNotNow(ctx); why != "" || err != nil {
+		a.reset()
+		n.postpone(why)
+		return err
+	}
+	return n.plan(ctx)
+}
+
+// render reports false if the model has been postponed, or its error reported.
+func (a *attempts) render(ctx context.Context, v variant) (model.RenderedQuery, bool, error) {
+	n := a.node
+	catalog := &plannedCatalog{node: n, variant: v}
+	run := model.Run{Catalog: catalog, ID: n.runID, Time: n.time, Rehearsal: v == fullForProof}
+	rendered, err := n.project.Templates.Query(ctx, a.loaded, v >= deltaAsFull, run)
+	found, isDiagnostic := diag.Of(err)
+	switch {
+	case catalog.late != "":
+		a.reset()
+		n.postpone(catalog.late)
+		return rendered, false, nil
+	case err != nil && !isDiagnostic:
+		return rendered, false, err
+	}
+	if n.reportAll(found); v != fullForProof {
+		n.reportAll(rendered.Messages)
+	}
+	return rendered, err == nil, nil
+}
+
+// whyNotNow says why the columns of a rendered query cannot be known yet, or is "".
+func (a *attempts) whyNotNow(ctx context.Context) (string, error) {
+	n := a.node
+	if n.planningLate {
+		return "", nil
+	}
+	before := n.before.and(n.preHookEffects(ctx))
+	for _, in := range n.def.Query.Inputs {
+		if before.reshapes(n.Naming, in.Relation) {
+			return "a hook changes the columns of " + in.Name + " first", nil
+		}
+	}
+	if pivots.MatchString(n.def.Query.SQL()) && n.followsWrites(n.def.Name) {
+		return "its PIVOT makes columns of rows that this build has yet to write", nil
+	}
+	return "", ctx.Err()
+}
+
+// postponeRejection gives a query that the warehouse rejects another chance, if what runs before it may mend that.
+func (a *attempts) postponeRejection(ctx context.Context) error {
+	n := a.node
+	at := slices.IndexFunc(n.found, func(d diag.Diagnostic) bool {
+		return d.Severity == diag.Error && (d.Code == diag.QueryRejected || d.Code == diag.InputMissing)
+	})
+	if at < 0 || n.planningLate {
+		return nil
+	}
+	why := ""
+	switch {
+	case n.def.Header != "" || n.before.and(n.preHookEffects(ctx)).any:
+		why = "a hook runs first"
+	case slices.ContainsFunc(n.def.Query.Inputs, n.isAboutToBeBuilt):
+		why = "it names a table that this build has yet to make"
+	case n.def.Query.Opaque && n.followsWrites(n.def.Name):
+		why = "its SQL may read what this build has yet to write"
+	default:
+		return nil
+	}
+	if _, column, err := n.readsChangingColumn(ctx); column != "" || err != nil {
+		return err
+	}
+	complaint := n.found[at]
+	a.reset()
+	n.postpone(why + ", and the warehouse rejects its query until then")
+	complaint.Severity, complaint.Message = diag.Warning, "as things stand, this will fail: "+complaint.Message
+	n.report(complaint)
+	return nil
+}
+
+// isAboutToBeBuilt reports whether a source or a plain name is the table of a selected model.
+func (n *node) isAboutToBeBuilt(in model.Input) bool {
+	m := n.modelStoredAt(in.Relation)
+	return in.Kind != model.ModelInput && m != nil && m.step != nil && m != n
+}
+
+// modelStoredAt gives the node of the enabled model that a name in a query stands for, or nil.
+func (p *planner) modelStoredAt(r schema.Relation) *node {
+	if r.Schema == "" {
+		r = p.Home.Sibling(r.Name)
+	}
+	if m := p.project.ModelAt(r); m != nil {
+		return p.nodes[m.Name]
+	}
+	return nil
+}
+
+// hasAncestor reports whether some ancestor of a model passes a test.
+func (p *planner) hasAncestor(name string, test func(*node) bool) bool {
+	seen := map[string]bool{}
+	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
+		for _, parent := range p.project.Model(queue[0]).Parents {
+			if seen[parent] {
+				continue
+			}
+			if seen[parent], queue = true, append(queue, parent); test(p.nodes[parent]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// followsWrites reports whether this build writes any ancestor of a model.
+func (p *planner) followsWrites(name string) bool {
+	return p.hasAncestor(name, func(ancestor *node) bool { return ancestor.step != nil })
+}
