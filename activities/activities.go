@@ -10,16 +10,17 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/tasks"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/protocol"
 )
 
 // Source is where a worker gets its project and its warehouse from. It is asked
 // again for each build.
 type Source struct {
-	Config  func() (*settings.Config, error)
-	Project func() (*native.Project, error)
+	Config func() (*settings.Config, error)
+	// Project loads the project for a build's flags.
+	Project func(protocol.Options) (*model.Project, *settings.Config, error)
 	Open    func(context.Context, *settings.Config) (adapters.Warehouse, error)
 	// Withheld is set if this process also follows the builds. It takes the diagnostics
 	// that quote rows, which then need not pass through the warehouse.
@@ -83,7 +84,7 @@ func (a *Activities) CleanUp(ctx context.Context, buildID string) error {
 // has begun there since that build did.
 func (a *Activities) PlanState(ctx context.Context, buildID string) (stored, newest bool, err error) {
 	err = a.withSession(ctx, buildID, a.source.Config, func(s *session) error {
-		_, err := s.loadBuild(ctx)
+		_, err := s.loadBuild(ctx, a.source)
 		if stored = err == nil; !stored && !errors.Is(err, apply.ErrNoBuild) {
 			return err
 		}
@@ -97,7 +98,7 @@ type buildFunc func(*session, *apply.Build) error
 
 func (a *Activities) withBuild(ctx context.Context, buildID string, use buildFunc) error {
 	return a.withSession(ctx, buildID, a.source.Config, func(s *session) error {
-		b, err := s.loadBuild(ctx)
+		b, err := s.loadBuild(ctx, a.source)
 		if err != nil {
 			return err
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/tasks"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/sql/secret"
 )
@@ -22,7 +22,7 @@ type planResult = protocol.Planned[plan.Outline]
 // where every worker reads it.
 func (a *Activities) plan(ctx context.Context, request protocol.Request) (planned planResult, err error) {
 	err = runAttempt(ctx, "", func(*attempt) error {
-		p, err := a.source.Project()
+		p, cfg, err := a.source.Project(request.Options)
 		if err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func (a *Activities) plan(ctx context.Context, request protocol.Request) (planne
 			return err
 		}
 		connected := false
-		config := func() (*settings.Config, error) { return p.Config, nil }
+		config := func() (*settings.Config, error) { return cfg, nil }
 		err = a.withSession(ctx, request.Build, config, func(s *session) error {
 			connected = true
 			s.attached.Store(request.Attached)
@@ -55,26 +55,26 @@ func (a *Activities) plan(ctx context.Context, request protocol.Request) (planne
 	return planned, err
 }
 
-func checkRequest(request protocol.Request, p *native.Project) error {
-	if target := p.Config.Target.Name; target != request.Place.Target {
+func checkRequest(request protocol.Request, p *model.Project) error {
+	if target := p.Settings.Target.Name; target != request.Place.Target {
 		return diag.WrongWorker.Errorf("the worker on task queue %s serves the target %s, not %s",
 			request.Place.TaskQueue, target, request.Place.Target).
 			WithHint("Give each target its own temporal.task_queue, or leave that key unset.")
 	}
 	if request.Digest != "" && request.Digest != p.Digest {
 		return diag.FilesDiffer.Errorf("the worker's files differ from those in this folder, so nothing was built").
-			WithHint("Deploy these files to the worker's folder (%s), or check out the ones that it has.", p.Config.Root)
+			WithHint("Deploy these files to the worker's folder (%s), or check out the ones that it has.", p.Settings.Root)
 	}
 	return nil
 }
 
-func start(ctx context.Context, s *session, p *native.Project, request protocol.Request) (planResult, error) {
-	made, err := plan.Make(ctx, s.warehouse, p.Project, decide.Options(request.Options))
+func start(ctx context.Context, s *session, p *model.Project, request protocol.Request) (planResult, error) {
+	made, err := plan.Make(ctx, s.warehouse, p, decide.Options(request.Options))
 	if err != nil {
 		return planResult{}, err
 	}
 	if made.Diagnostics.HasErrors() {
-		return planResult{Outline: outline(made, p.Config.Secrets)}, nil
+		return planResult{Outline: outline(made, p.Settings.Secrets)}, nil
 	}
 	b, err := apply.Start(ctx, s.warehouse, made, request.Build)
 	if err != nil {
@@ -82,13 +82,13 @@ func start(ctx context.Context, s *session, p *native.Project, request protocol.
 	}
 	s.setBuild(b)
 	planned := planResult{
-		Outline:     outline(b.Plan, p.Config.Secrets),
+		Outline:     outline(b.Plan, p.Settings.Secrets),
 		Models:      len(b.Plan.Models),
 		Concurrency: request.Concurrency,
 		Page:        tasks.List(b.Plan, protocol.Position{}),
 	}
 	if planned.Concurrency == 0 {
-		planned.Concurrency = p.Config.Target.Concurrency
+		planned.Concurrency = p.Settings.Target.Concurrency
 	}
 	planned.Concurrency = min(max(planned.Concurrency, 1), maxConcurrency)
 	return planned, nil

@@ -35,7 +35,7 @@ var (
 func withoutRows(d diag.Diagnostic) diag.Diagnostic {
 	d.Rows = ""
 	switch at := readsRows.FindStringIndex(d.Message); {
-	case d.Code == diag.StatementFailed:
+	case d.Code == diag.StatementFailed || d.Code == diag.HookFailed:
 		subject, message, _ := strings.Cut(d.Message, ": ")
 		d.Message = subject + ": " + causeOnly(message)
 	case at != nil:

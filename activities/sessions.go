@@ -11,9 +11,9 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/apply"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -37,7 +37,7 @@ type session struct {
 	warehouse adapters.Warehouse
 	build     *apply.Build
 	// project is set on the worker that plans, where a refused plan leaves no build.
-	project *native.Project
+	project *model.Project
 }
 
 func (s *session) connect(ctx context.Context, config func() (*settings.Config, error),
@@ -56,13 +56,22 @@ func (s *session) connect(ctx context.Context, config func() (*settings.Config, 
 }
 
 // loadBuild reads the build's plan from the warehouse, once.
-func (s *session) loadBuild(ctx context.Context) (_ *apply.Build, err error) {
+func (s *session) loadBuild(ctx context.Context, source Source) (*apply.Build, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.build == nil {
-		s.build, err = apply.Open(ctx, s.warehouse, &s.config.Settings, s.buildID)
+	if s.build != nil {
+		return s.build, nil
 	}
-	return s.build, err
+	b, err := apply.Open(ctx, s.warehouse, &s.config.Settings, s.buildID)
+	if err != nil {
+		return nil, err
+	}
+	b.Plan.Project = func() (*model.Project, error) {
+		p, _, err := source.Project(protocol.Options(b.Plan.Options))
+		return p, err
+	}
+	s.build = b
+	return b, nil
 }
 
 func (s *session) setBuild(b *apply.Build) {
@@ -72,7 +81,7 @@ func (s *session) setBuild(b *apply.Build) {
 }
 
 // setProject records the project that the build is planned from.
-func (s *session) setProject(p *native.Project) {
+func (s *session) setProject(p *model.Project) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.project = p

@@ -43,6 +43,13 @@ type Project struct {
 	// Templates is nil for a project that has none.
 	Templates Templates
 
+	lookups
+	// compared counts the names that were compared with unknown ones.
+	compared atomic.Int64
+}
+
+// lookups finds a project's models and sources.
+type lookups struct {
 	// index gives the place in Models of each Name.
 	index            map[string]int
 	parents, readers dag.Graph
@@ -55,16 +62,22 @@ type Project struct {
 	modelAt   map[schema.Relation]*Model
 	sourceAt  map[schema.Relation]*Source
 	relations map[ID]schema.Relation
-	// compared counts the names that were compared with unknown ones.
-	compared atomic.Int64
 }
 
 // NewProject is an empty project. A loader adds its sources and versions, declares its
 // models, compiles them, and calls Finish.
 func NewProject(settings *Settings) *Project {
-	return &Project{
-		Settings: settings, named: map[string]*Model{}, families: map[string][]*Model{}, sources: map[string]*Source{},
+	return &Project{Settings: settings, lookups: lookups{
+		named: map[string]*Model{}, families: map[string][]*Model{}, sources: map[string]*Source{},
 		modelAt: map[schema.Relation]*Model{}, sourceAt: map[schema.Relation]*Source{}, relations: map[ID]schema.Relation{},
+	}}
+}
+
+// WithTemplates is the same project, with another renderer.
+func (p *Project) WithTemplates(templates Templates) *Project {
+	return &Project{
+		Settings: p.Settings, Models: p.Models, Disabled: p.Disabled, Sources: p.Sources, Digest: p.Digest,
+		Templates: templates, lookups: p.lookups,
 	}
 }
 

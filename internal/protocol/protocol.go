@@ -3,7 +3,11 @@
 // so a name or a JSON key never changes. No payload holds SQL, a secret or a row.
 package protocol
 
-import "github.com/moult/moult/internal/base/diag"
+import (
+	"cmp"
+
+	"github.com/moult/moult/internal/base/diag"
+)
 
 // The workflows.
 const (
@@ -27,6 +31,8 @@ const (
 	RecordRenames  = "RecordRenames"
 	ApplyDelta     = "ApplyDelta"
 	BuildModel     = "BuildModel"
+	RunTest        = "RunTest"
+	RunHook        = "RunHook"
 )
 
 // Progress is what a build carries from one workflow run to the next. It is the
@@ -71,8 +77,8 @@ type Step struct {
 	Attached bool `json:"attached,omitempty"`
 }
 
-// Batch is the input of BuildViews, which stops at the first view that does not build, and returns a Result
-// for each view before that one.
+// Batch is the input of BuildViews, which takes views and tests. It stops at the first that meets an error, and
+// returns a Result for each before that one.
 type Batch struct {
 	Build  string   `json:"build"`
 	Models []string `json:"models"`
@@ -85,6 +91,10 @@ type Batch struct {
 type Result struct {
 	Rows     int64     `json:"rows"`
 	Warnings diag.List `json:"warnings,omitempty"`
+	// Outcome is set for a test, whose failures Rows then counts, and for a hook.
+	Outcome Status `json:"outcome,omitempty"`
+	// Action is set for a model that was planned late.
+	Action string `json:"action,omitempty"`
 	// Unchanged marks a model that was only checked, such as a view with audits.
 	Unchanged bool `json:"unchanged,omitempty"`
 	// Displaced counts the stored rows that the write removed, and DisplacedTo is the table that keeps them, if any.
@@ -101,7 +111,7 @@ func (r Result) Status() Status {
 	if r.Unchanged {
 		return Unchanged
 	}
-	return Built
+	return cmp.Or(r.Outcome, Built)
 }
 
 // Rename is one renamed column, with the decision on it in the words of a plan.

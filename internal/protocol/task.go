@@ -19,10 +19,14 @@ const (
 	Unchanged Status = "unchanged"
 	Failed    Status = "failed"
 	Skipped   Status = "skipped"
+	// Passed and Warned are for tests, and Ran for hooks.
+	Passed Status = "passed"
+	Warned Status = "warned"
+	Ran    Status = "ran"
 )
 
 // Succeeded reports whether the tasks that wait for this one may run.
-func (s Status) Succeeded() bool { return s == Built || s == Unchanged }
+func (s Status) Succeeded() bool { return s != "" && s != Failed && s != Skipped }
 
 // Task is one entry of the numbered list of things that a build does.
 type Task struct {
@@ -36,7 +40,7 @@ type Task struct {
 	Activities []string `json:"activities,omitempty"`
 	// After holds the IDs of the tasks on the same page that must end first.
 	After []int `json:"after,omitempty"`
-	// Batchable marks a view that BuildViews may build together with others.
+	// Batchable marks a view or a test that BuildViews may take together with others.
 	Batchable bool `json:"light,omitempty"`
 	// Outcome is set, in place of Activities, when there is nothing to run.
 	Outcome Status `json:"outcome,omitempty"`

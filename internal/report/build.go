@@ -16,6 +16,8 @@ type ModelResult struct {
 	Action       string          `json:"action"`
 	Rows         int64           `json:"rows"`
 	DurationMS   int64           `json:"duration_ms"`
+	// Verdict is set for a test or a hook that has run to its end. A test's Rows are its failures.
+	Verdict bool `json:"-"`
 	// Displaced counts the stored rows that the write removed, and DisplacedTo is the table that keeps them, if any.
 	Displaced   int64  `json:"displaced,omitempty"`
 	DisplacedTo string `json:"displaced_to,omitempty"`
@@ -23,6 +25,7 @@ type ModelResult struct {
 
 var statusColors = map[protocol.Status]string{
 	protocol.Built: "32", protocol.Unchanged: "2", protocol.Failed: "1;31", protocol.Skipped: "33",
+	protocol.Passed: "32", protocol.Warned: "33", protocol.Ran: "32",
 }
 
 // ModelLine is a model's one line, with its name padded to nameWidth.
@@ -31,7 +34,9 @@ func ModelLine(m ModelResult, nameWidth int, style Style) string {
 	took := Duration(time.Duration(m.DurationMS) * time.Millisecond)
 	detail := m.Materialized
 	switch {
-	case m.Status == protocol.Failed:
+	case m.Verdict && m.Rows > 0:
+		detail += ", " + diag.Count(m.Rows, "failure") + ", " + took
+	case m.Status == protocol.Failed || m.Verdict:
 		detail += ", " + took
 	case m.Status == protocol.Built && m.Materialized == "view":
 		detail += fmt.Sprintf(", %s, %s", m.Action, took)

@@ -1,6 +1,7 @@
 package builds
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -83,7 +84,7 @@ func (s *BuildStatus) Running() []report.Running {
 func (s *BuildStatus) succeeded(task protocol.Task, result protocol.Result) {
 	s.metrics[task.ID] = report.ModelResult{
 		Rows: max(result.Rows, 0), DurationMS: result.DurationMS,
-		Displaced: result.Displaced, DisplacedTo: result.DisplacedTo,
+		Action: result.Action, Verdict: result.Outcome != "", Displaced: result.Displaced, DisplacedTo: result.DisplacedTo,
 	}
 	s.report(result.Warnings...)
 	s.queue.Settle(task.ID, result.Status())
@@ -112,7 +113,7 @@ func (s *BuildStatus) settled(task protocol.Task, status protocol.Status) {
 	result := s.metrics[task.ID]
 	delete(s.metrics, task.ID)
 	result.Name, result.Status = task.Model, status
-	result.Materialized, result.Action = task.Materialized, task.Action
+	result.Materialized, result.Action = task.Materialized, cmp.Or(result.Action, task.Action)
 	s.Tally.Add(status)
 	s.Results = append(s.Results, result)
 	s.observer.ModelEnded(result)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/sql/schema"
@@ -96,8 +97,8 @@ func (a aliasViews) queries(aliases []*state.Record, columns state.Columns) adap
 // selectedViews gives the new query of each view that the build has selected.
 func (a aliasViews) selectedViews(view schema.Relation) (string, bool) {
 	step := a.build.views[viewKey(a.Naming, view)]
-	if step == nil {
-		return "", false
+	if step == nil || step.Action == decide.Late {
+		return "", step != nil
 	}
 	other := a.build.newWriter(a.Session, a.probe, step)
 	return other.casts.converted(other.query.render(noWindow), other.casts.conversions(step.QueryColumns)), true

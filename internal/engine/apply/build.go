@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/moult/moult/adapters"
@@ -37,6 +38,8 @@ type Build struct {
 	views     map[schema.Relation]*decide.Step
 	// unusable is why this process may clean up after the plan, but not carry it out.
 	unusable error
+	// project loads the project, once, if a template is to be rendered.
+	project func() (*model.Project, error)
 }
 
 // NewID names a build. It sorts by time, which keeps a build's receipts together,
@@ -54,14 +57,25 @@ func newBuild(wh adapters.Warehouse, p *plan.Plan, id string) *Build {
 	b := &Build{
 		Plan: p, id: id, warehouse: wh, models: map[string]*decide.Step{}, views: map[schema.Relation]*decide.Step{},
 	}
+	b.project = sync.OnceValues(b.loadProject)
 	naming := schema.Naming{Syntax: wh.Dialect.Syntax()}
 	for _, m := range p.Models {
 		b.models[m.Name] = m
-		if m.Materialized == model.View {
+		// The provisional query of a view that was not planned is no query to give it.
+		if m.Materialized == model.View && (!m.Unrendered || m.NeedsActivity() && m.Action != decide.Fail) {
 			b.views[viewKey(naming, m.Relation)] = m
 		}
 	}
 	return b
+}
+
+func (b *Build) loadProject() (*model.Project, error) {
+	proj, err := b.Plan.Project()
+	if err == nil && proj.Digest != b.Plan.Digest {
+		return nil, diag.FilesDiffer.Errorf("this worker's files or variables are not those that the build was planned from").
+			WithHint("Give every worker of the target the same files and environment, and build again.")
+	}
+	return proj, err
 }
 
 // Start makes the schemas and state tables that a plan needs, and stores the plan.

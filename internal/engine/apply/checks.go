@@ -33,9 +33,13 @@ func (c checker) replacement(ctx context.Context, from string) error {
 
 // uniqueKey fails if the unique_key repeats in the rows of from; what names those rows.
 func (c checker) uniqueKey(ctx context.Context, from, what string) error {
-	if len(c.Step.UniqueKey) == 0 || !c.Step.Materialized.KeepsHistory() {
+	if len(c.Step.UniqueKey) == 0 || !c.Step.Materialized.KeepsHistory() || c.Step.Conventions.LooseKeys {
 		return nil
 	}
+	return c.repeatedKey(ctx, from, what)
+}
+
+func (c checker) repeatedKey(ctx context.Context, from, what string) error {
 	repeated, err := c.Comparer().RepeatedKey(ctx, from, c.Step.UniqueKey)
 	if repeated == "" {
 		return err
@@ -45,6 +49,9 @@ func (c checker) uniqueKey(ctx context.Context, from, what string) error {
 	if c.Step.Materialized == model.Snapshot {
 		return d.WithHint("A snapshot takes one row for each key: " +
 			"add columns to the key, or keep the newest row in the query.")
+	}
+	if c.Step.Conventions.LooseKeys {
+		return d.WithHint("Add columns to the key, or keep one row of each in the query.")
 	}
 	return d.WithHint("Add columns to the key, or keep one row of each in the query. " +
 		"To replace all rows of a key together, use replace_key.")

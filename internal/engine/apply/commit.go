@@ -17,6 +17,8 @@ type change struct {
 	delta string
 	rows  int64
 	span  span
+	// oneForOne means that each row which the merge deletes has one successor.
+	oneForOne bool
 	// statement, if set, runs among the writes, before the merge.
 	statement string
 }

@@ -3,13 +3,16 @@ package apply
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/session"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -26,10 +29,10 @@ func Statements(ctx context.Context, wh adapters.Warehouse, p *plan.Plan) (map[s
 	// All models move before any is written, as in a build.
 	for _, phase := range []func(context.Context, *Writer) error{dryMove, dryWrite} {
 		for _, step := range p.Models {
-			if failed[step.Name] {
+			if failed[step.Name] || !step.Materialized.IsStored() {
 				continue
 			}
-			out := &script{}
+			out := &transcript{}
 			err := phase(ctx, b.dryWriter(conn, catalog, out, step))
 			if Transient(err) || ctx.Err() != nil {
 				return nil, cmp.Or(err, ctx.Err())
@@ -43,14 +46,14 @@ func Statements(ctx context.Context, wh adapters.Warehouse, p *plan.Plan) (map[s
 	return byModel, nil
 }
 
-func (b *Build) dryWriter(conn adapters.Conn, catalog dryCatalog, out *script, step *decide.Step) *Writer {
+func (b *Build) dryWriter(conn adapters.Conn, catalog dryCatalog, out *transcript, step *decide.Step) *Writer {
 	wh := b.warehouse
 	wh.Dialect = dryDialect{Dialect: wh.Dialect, catalog: catalog, step: step}
 	statements := dryConn{Conn: conn, catalog: catalog, out: out}
 	conns := session.Connections{
 		Statements: statements,
 		Checks:     cannedConn{dryConn: statements},
-		State:      dryStateConn{dryConn{Conn: conn, out: &script{}}},
+		State:      dryStateConn{dryConn{Conn: conn, out: &transcript{}}},
 	}
 	return b.newWriter(session.New(wh, conns, b.id, 1), dryProbe{statements, wh.Dialect}, step)
 }
@@ -62,15 +65,14 @@ func dryWrite(ctx context.Context, w *Writer) error {
 	if !w.Step.RenamesFirst() && !w.Step.NeedsActivity() {
 		return nil
 	}
+	if w.Step.Action == decide.Late {
+		return errors.New("the model is planned late")
+	}
 	if err := w.Claim(ctx); err != nil {
 		return err
 	}
-	if w.Step.RenamesFirst() {
-		for _, work := range []renameWork{w.renames.rename, w.renames.settle} {
-			if err := w.renames.unlessRecorded(ctx, work); err != nil {
-				return err
-			}
-		}
+	if err := w.renames.all(ctx); err != nil {
+		return err
 	}
 	if len(w.Step.Rejected) > 0 {
 		return w.Step.Rejected
@@ -118,4 +120,21 @@ func (p dryProbe) displaced(rows session.Staged, to schema.Relation) int64 {
 		p.conn.out.add("-- If any stored rows are displaced, they are copied to " + to.String() + ".")
 	}
 	return 0
+}
+
+func (p dryProbe) catalog() model.Catalog {
+	return dryScripts{observe.Live{Conn: p.conn, Dialect: p.dialect}, p.conn.out}
+}
+
+// dryScripts writes a user's statements down. Not even a query runs, as it may call a function that writes.
+type dryScripts struct {
+	observe.Live
+	out *transcript
+}
+
+func (d dryScripts) Run(_ context.Context, sql string) (model.Rows, error) {
+	for _, statement := range adapters.SplitScript(sql, d.Dialect.Syntax()) {
+		d.out.add(statement)
+	}
+	return model.Rows{}, nil
 }

@@ -10,16 +10,16 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// script is the statements that a dry run has written down, with its comments.
-type script []string
+// transcript is the statements that a dry run has written down, with its comments.
+type transcript []string
 
-func (s *script) add(statement string) { *s = append(*s, statement) }
+func (s *transcript) add(statement string) { *s = append(*s, statement) }
 
 // dryConn writes statements down in place of running them. Queries do run, and find nothing in a stage.
 type dryConn struct {
 	adapters.Conn
 	catalog dryCatalog
-	out     *script
+	out     *transcript
 }
 
 func (c dryConn) Unwrap() adapters.Conn { return c.Conn }

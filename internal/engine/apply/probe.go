@@ -6,7 +6,9 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/evolve"
+	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/session"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -23,6 +25,8 @@ type probe interface {
 	batches(ctx context.Context, query string, s span, periods evolve.Periods) ([]int64, error)
 	// displaced counts the staged rows that are to be copied to a table of displaced rows.
 	displaced(rows session.Staged, to schema.Relation) int64
+	// catalog runs what a user's templates and hooks ask for.
+	catalog() model.Catalog
 }
 
 // liveProbe asks the warehouse.
@@ -50,5 +54,7 @@ func (p liveProbe) batches(ctx context.Context, query string, _ span, periods ev
 	slices.Sort(batches)
 	return slices.Compact(batches), err
 }
+
+func (p liveProbe) catalog() model.Catalog { return observe.Live{Conn: p.Conn, Dialect: p.Dialect} }
 
 func (liveProbe) displaced(rows session.Staged, _ schema.Relation) int64 { return rows.Rows }

@@ -15,6 +15,14 @@ type modelQuery struct {
 	// last is the query that was last filled in, and rendering how, for finding an error's place in the file.
 	last      model.Query
 	rendering model.Rendering
+	// this is the model's table as the write will leave its columns, unless it has them already.
+	this string
+}
+
+func (q *modelQuery) readOwnRowsFrom(t *target) {
+	if t.from != q.Dialect.Name(t.relation) {
+		q.this = t.from
+	}
 }
 
 var noWindow evolve.Window
@@ -28,7 +36,7 @@ func (q *modelQuery) render(window evolve.Window) string { return q.fill(q.Step.
 
 // renderSpan is render with the delta query, unless the write makes or replaces all the rows of its span.
 func (q *modelQuery) renderSpan(s span) string {
-	if q.Step.Action != decide.Delta || s.guarded {
+	if (q.Step.Action != decide.Delta && q.Step.Action != decide.Refill) || s.guarded {
 		return q.render(s.Window)
 	}
 	return q.fill(q.Step.DeltaQuery(), s.Window)
@@ -39,6 +47,7 @@ func (q *modelQuery) fill(query model.Query, window evolve.Window) string {
 	q.rendering = window.Rendering(q.Dialect, func(in model.Input) string {
 		return plan.UnmovedParentSQL(q.Dialect, q.Step.Next.Inputs, in)
 	})
+	q.rendering.This = q.this
 	return query.Render(q.rendering)
 }
 

@@ -56,6 +56,17 @@ func (rn renamer) unlessRecorded(ctx context.Context, work renameWork) error {
 	return rn.WithDDL(ctx, func() error { return work(ctx, table, pending) })
 }
 
+// all makes and records the renames that come before a claimed model's write, where no activities have.
+func (rn renamer) all(ctx context.Context) error {
+	if !rn.Step.RenamesFirst() {
+		return nil
+	}
+	if err := rn.unlessRecorded(ctx, rn.rename); err != nil {
+		return err
+	}
+	return rn.unlessRecorded(ctx, rn.settle)
+}
+
 // rename runs the pending renames. Without transactional DDL it stores its intent, and leaves the record to settle.
 func (rn renamer) rename(ctx context.Context, table *adapters.Table, pending []schema.Rename) error {
 	alter := func(views adapters.Views) error {

@@ -32,7 +32,7 @@ func (r reviewer) merge(ctx context.Context, t *target, c change) (e effects, er
 		return e, nil
 	}
 	fresh := rowdiff.Set{From: r.Dialect.Name(merge.Source), Columns: r.Pick(r.Next.Columns.Plain(), merge.Insert...)}
-	if merge.Match != "" && !merge.DeleteMatched {
+	if merge.Match != "" && (!merge.DeleteMatched || c.oneForOne) {
 		e, err = r.updates(ctx, t, c, fresh)
 	} else {
 		e, err = r.replacements(ctx, t, c, fresh)
@@ -59,7 +59,7 @@ func (r reviewer) updates(ctx context.Context, t *target, c change, fresh rowdif
 			return e, err
 		}
 	}
-	if len(merge.Update) > 0 {
+	if len(merge.Update) > 0 && !c.oneForOne && r.Step.Snapshot.Stamps == nil {
 		if err := r.checks.overwrites(ctx, updated.From); err != nil {
 			return e, err
 		}

@@ -1,14 +1,17 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/model"
 )
 
 // Attempt is one try, numbered from 1, at a piece of work on a model.
@@ -21,6 +24,9 @@ type Attempt struct {
 type Result struct {
 	Rows     int64
 	Warnings diag.List
+	// Verdict is set for a test, whose failures Rows then counts. Action is set for a model that was planned late.
+	Verdict model.Verdict
+	Action  decide.Action
 	// Unchanged is set if the model itself needed no write.
 	Unchanged bool
 	// Displaced counts the stored rows that the writes displaced, and DisplacedTo names the table that keeps them, if any.
@@ -63,27 +69,57 @@ func (b *Build) RecordRenames(ctx context.Context, attempt Attempt) error {
 	})
 }
 
-// BuildModel writes a model as planned. progress hears how many of a microbatch
+// BuildModel writes a model as planned, or runs a test or a hook. progress hears how many of a microbatch
 // model's batches are done, those of earlier attempts included.
 func (b *Build) BuildModel(ctx context.Context, attempt Attempt, progress func(done, total int)) (Result, error) {
 	var result Result
+	started := time.Now()
 	err := b.onModel(ctx, attempt, func(w *Writer) (err error) {
-		if len(w.Step.Rejected) > 0 {
-			return slices.Clone(w.Step.Rejected)
-		}
-		if err := w.Claim(ctx); err != nil {
+		defer func() { result.Warnings = w.Warnings }()
+		switch w.Step.Materialized {
+		case model.Test:
+			result.Verdict, result.Rows, err = testRunner{w}.run(ctx)
 			return err
+		case model.StartHook, model.EndHook:
+			result.Verdict = model.Succeeded
+			return hookRunner{w}.outside(ctx, false)
 		}
-		result.Rows, err = modelBuild{w, progress}.run(ctx)
-		if result.Warnings, result.Unchanged = w.Warnings, w.Step.Action == decide.Skip; err != nil {
-			return err
-		}
-		if result.Displaced, err = w.displaced.total(ctx); result.Displaced > 0 && !w.Step.NoArchive {
-			result.DisplacedTo = state.DisplacedName(w.Dialect, w.Step.Relation).Name
-		}
-		return err
+		return w.buildModel(ctx, &result, progress)
 	})
+	if b.models[attempt.Model] != nil {
+		err = cmp.Or(err, b.noteOutcome(ctx, attempt, started, result, err))
+	}
 	return result, err
+}
+
+func (w *Writer) buildModel(ctx context.Context, result *Result, progress func(done, total int)) (err error) {
+	if len(w.Step.Rejected) > 0 {
+		return slices.Clone(w.Step.Rejected)
+	}
+	late := w.Step.Action == decide.Late
+	if late {
+		step, err := latePlanner{w}.step(ctx)
+		if err != nil {
+			return err
+		}
+		w.Step, w.Next, result.Action = step, step.Next, step.Action
+	}
+	if err := w.Claim(ctx); err != nil {
+		return err
+	}
+	if late {
+		if err := w.renames.all(ctx); err != nil {
+			return err
+		}
+	}
+	if result.Rows, err = (modelBuild{w, progress}).run(ctx); err != nil {
+		return err
+	}
+	result.Unchanged = w.Step.Action == decide.Skip
+	if result.Displaced, err = w.displaced.total(ctx); result.Displaced > 0 && !w.Step.NoArchive {
+		result.DisplacedTo = state.DisplacedName(w.Dialect, w.Step.Relation).Name
+	}
+	return err
 }
 
 // onModel runs one attempt in a session of its own, and turns the warehouse's errors into diagnostics.

@@ -23,6 +23,9 @@ func (b modelBuild) run(ctx context.Context) (rows int64, err error) {
 		err = b.checks.audit(ctx, audit.Scope{Delta: table, Whole: table})
 	} else {
 		rows, err = b.writeUnlessDone(ctx, kind)
+		if err == nil {
+			err = hookRunner{b.Writer}.outside(ctx, true)
+		}
 	}
 	if err != nil || !b.Step.ClaimsAlias {
 		return rows, err
@@ -40,6 +43,9 @@ func (b modelBuild) writeUnlessDone(ctx context.Context, kind decide.WriteKind) 
 		return 0, err
 	}
 	if err := b.checkNameFree(ctx, done); err != nil {
+		return 0, err
+	}
+	if err := (hookRunner{b.Writer}).outside(ctx, false); err != nil {
 		return 0, err
 	}
 	if side := b.Step.StaleSide; !side.IsZero() {
@@ -78,14 +84,36 @@ func (b modelBuild) write(ctx context.Context, kind decide.WriteKind, done state
 		run = windowWrite{incremental{w}}.run
 	case decide.SnapshotWrite:
 		run = newSnapshotWrite(w).run
+	case decide.StampedSnapshotWrite:
+		run = newStampedWrite(w).run
+	case decide.RefillWrite:
+		run = refill{w}.alone
 	default:
 		return 0, fmt.Errorf("%s has a write of the unknown kind %q", b.Step.Name, kind)
 	}
 	err = b.WithDDL(ctx, func() (err error) {
-		rows, err = run(ctx)
+		rows, err = b.withHooks(ctx, run)
 		return err
 	})
 	return rows, err
+}
+
+// withHooks runs a write between the hooks of its transaction.
+func (b modelBuild) withHooks(ctx context.Context, write func(context.Context) (int64, error)) (rows int64, err error) {
+	hooks := hookRunner{b.Writer}
+	if err := hooks.inside(ctx, false); err != nil {
+		return 0, err
+	}
+	if err := hooks.header(ctx); err != nil {
+		return 0, err
+	}
+	if rows, err = write(ctx); err != nil {
+		return 0, err
+	}
+	if err := hooks.inside(ctx, true); err != nil {
+		return 0, err
+	}
+	return rows, hooks.publish(ctx)
 }
 
 // learnOutputs fits the step of a model with history to the dynamic columns that its inputs' rows now give it.

@@ -20,6 +20,7 @@ func (w deltaWrite) run(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	w.query.readOwnRowsFrom(t)
 	c, err := w.stageChange(ctx, t, s)
 	if err != nil {
 		return 0, err
@@ -31,6 +32,9 @@ func (w deltaWrite) stageChange(ctx context.Context, t *target, s span) (c chang
 	delta, err := w.stageSpan(ctx, s)
 	if err != nil || delta.Rows == 0 {
 		return change{delta: delta.Name}, err
+	}
+	if w.Step.Conventions.LooseKeys {
+		return looseKey{w.Writer}.change(ctx, t, delta)
 	}
 	if w.appends() && w.Step.Cursor != "" {
 		delta, err = w.withoutStored(ctx, w.rowsOf(t).Where(s.Holds(w.Dialect, w.storedCursor())), delta)

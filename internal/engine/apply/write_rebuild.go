@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/model"
 )
@@ -18,7 +19,9 @@ func (w rebuildWrite) run(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if w.Step.Materialized == model.Snapshot {
+	if w.Step.Snapshot.Stamps != nil {
+		query = plan.FirstVersions(w.Dialect, w.Step.Snapshot, query)
+	} else if w.Step.Materialized == model.Snapshot {
 		query = newSnapshotWrite(w.Writer).firstVersions(query)
 	}
 	if !w.checksFirst() {

@@ -18,7 +18,7 @@ func (w viewWrite) run(ctx context.Context) (int64, error) {
 	if err := w.casts.check(ctx, session.Nested(query), conversions); err != nil {
 		return 0, err
 	}
-	view := adapters.Replacement{View: true, Query: w.casts.converted(query, conversions)}
+	view := adapters.Replacement{View: true, Materialized: w.Step.MaterializedView, Query: w.casts.converted(query, conversions)}
 	if !w.checksFirst() {
 		return w.swapIn(ctx, view, false)
 	}

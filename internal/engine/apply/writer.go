@@ -155,6 +155,12 @@ func (w *Writer) warn(d diag.Diagnostic) {
 	}
 }
 
+func (w *Writer) warnAll(found diag.List) {
+	for _, d := range found {
+		w.warn(d)
+	}
+}
+
 // placed ties a diagnostic to the model, and to the model's file unless it has a position.
 func (w *Writer) placed(d diag.Diagnostic) diag.Diagnostic {
 	if d.Path == "" {
@@ -171,7 +177,7 @@ func (w *Writer) explain(ctx context.Context, err error) error {
 	found, ok := diag.Of(err)
 	if failure := adapters.AsError(err); !ok && failure != nil {
 		d := diag.StatementFailed.Errorf("%s: %s", w.Step.Name, failure.Message)
-		found = diag.List{d.At(plan.ErrorPosition(w.Step.Model, w.query.last, w.query.rendering, failure))}
+		found = diag.List{plan.PlaceError(d, w.Step.Model, w.query.last, w.query.rendering, failure)}
 	} else if !ok {
 		return err
 	}

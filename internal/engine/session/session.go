@@ -33,6 +33,7 @@ type Session struct {
 
 	checks        adapters.Conn
 	releases      []func()
+	locked        []schema.Relation
 	inTransaction bool
 	stages        []schema.Relation
 	stagesMade    int
@@ -78,12 +79,15 @@ func With(ctx context.Context, wh adapters.Warehouse, runID string, attempt int,
 // model's attempts from another's, since a later attempt may end an earlier attempt.
 func (s *Session) Lock(ctx context.Context, holder string, relations ...schema.Relation) error {
 	for _, relation := range relations {
+		if slices.Contains(s.locked, relation) {
+			continue
+		}
 		claim := adapters.Claim{Relation: relation, BuildID: s.Store.Run + holder, Attempt: s.Attempt, Wait: lockWait}
 		release, err := s.Dialect.Lock(ctx, s.Conn, claim)
 		if err != nil {
 			return err
 		}
-		s.releases = append(s.releases, release)
+		s.releases, s.locked = append(s.releases, release), append(s.locked, relation)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/moult/moult/internal/engine/apply"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/protocol"
 )
 
@@ -28,6 +29,8 @@ var activities = map[string]activityFunc{
 	protocol.RecordRenames:  inspectingOnRetry((*apply.Build).RecordRenames),
 	protocol.ApplyDelta:     buildModel,
 	protocol.BuildModel:     buildModel,
+	protocol.RunTest:        buildModel,
+	protocol.RunHook:        buildModel,
 }
 
 // Activities returns the names that Run takes.
@@ -87,10 +90,15 @@ func inspectingOnRetry(do func(*apply.Build, context.Context, apply.Attempt) err
 	}
 }
 
+var statuses = map[model.Verdict]protocol.Status{
+	model.Succeeded: protocol.Ran, model.Passed: protocol.Passed, model.Warned: protocol.Warned, model.Failed: protocol.Failed,
+}
+
 func buildModel(ctx context.Context, call Call) (protocol.Result, error) {
 	built, err := call.Build.BuildModel(ctx, call.Attempt, call.Progress)
 	return protocol.Result{
 		Rows: built.Rows, Warnings: built.Warnings, Unchanged: built.Unchanged,
+		Outcome: statuses[built.Verdict], Action: string(built.Action),
 		Displaced: built.Displaced, DisplacedTo: built.DisplacedTo,
 	}, err
 }

@@ -50,13 +50,23 @@ func List(p *plan.Plan, at protocol.Position) protocol.Page {
 		activities += len(task.Activities)
 		bytes += taskBytes + len(task.Model) + len(task.Summary)
 		bytes += activityBytes*len(task.Activities) + edgeBytes*len(task.After)
-		if id > at.Next && (id == firstModel || activities > maxPageActivities || bytes > maxPageBytes) {
+		if id > at.Next && (id == firstModel || startsPhase(p, id-firstModel) || activities > maxPageActivities || bytes > maxPageBytes) {
 			return page
 		}
 		page.Tasks = append(page.Tasks, task)
 	}
 	page.Last = true
 	return page
+}
+
+// startsPhase reports whether a step is the first after the hooks that start a build, or the first of those that
+// end it. A page ends before the next begins, which orders them whatever has failed.
+func startsPhase(p *plan.Plan, i int) bool {
+	if i <= 0 {
+		return false
+	}
+	before, kind := p.Models[i-1].Materialized, p.Models[i].Materialized
+	return before != kind && (before == model.StartHook || kind == model.EndHook)
 }
 
 func entriesOf(p *plan.Plan) []entry {
@@ -108,11 +118,15 @@ func describe(p *plan.Plan, e entry) protocol.Task {
 		task.Activities = []string{protocol.InspectColumns, protocol.RenameColumns, protocol.RecordRenames}
 	case !m.NeedsActivity():
 		task.Outcome = protocol.Unchanged
+	case m.Materialized == model.Test:
+		task.Summary, task.Activities, task.Batchable = m.Summary(), []string{protocol.RunTest}, true
+	case !m.Materialized.IsStored():
+		task.Summary, task.Activities = m.Summary(), []string{protocol.RunHook}
 	case m.Materialized == model.Incremental:
 		task.Summary, task.Activities = m.Summary(), []string{protocol.ApplyDelta}
 	default:
 		task.Summary, task.Activities = m.Summary(), []string{protocol.BuildModel}
-		plainView := m.Materialized == model.View && len(m.Audits)+len(m.Rejected) == 0
+		plainView := m.Materialized == model.View && len(m.Audits)+len(m.Rejected)+len(m.Hooks) == 0 && !m.MaterializedView
 		task.Batchable = plainView && len(p.Models) > batchAbove
 	}
 	task.Summary = protocol.Clip(task.Summary, protocol.MaxSummaryBytes)

@@ -83,14 +83,18 @@ func (b *Build) startBatch(queue *Queue, views []protocol.Task) {
 	for _, view := range views {
 		batch.Models, batch.Tasks = append(batch.Models, view.Model), append(batch.Tasks, view.ID)
 	}
-	summary := fmt.Sprintf("%d views: %s", len(views), strings.Join(batch.Models, ", "))
+	kinds := "views"
+	if slices.ContainsFunc(views, func(task protocol.Task) bool { return task.Materialized != "view" }) {
+		kinds = "views and tests"
+	}
+	summary := fmt.Sprintf("%d %s: %s", len(views), kinds, strings.Join(batch.Models, ", "))
 	summary = protocol.Clip(summary, protocol.MaxSummaryBytes)
 	untrack := b.track(views[0].ID, summary)
 	b.Executor.StartBatch(summary, batch, func(built []protocol.Result) {
 		untrack()
 		queue.PutBack(views[len(built):])
 		for i, result := range built {
-			queue.Settle(views[i].ID, result.Status())
+			queue.Settle(views[i].ID, b.activityEnded(views[i], result, nil))
 		}
 	})
 }
@@ -105,8 +109,11 @@ func (b *Build) activityEnded(task protocol.Task, result protocol.Result, err er
 	} else {
 		b.GivenUp = 0
 	}
-	if err == nil {
+	if err == nil && result.Status() != protocol.Failed {
 		return result.Status()
+	}
+	if err == nil {
+		err = errors.New("the test found rows")
 	}
 	b.Position.Failed.Add(task.ID)
 	b.Position.Stopped = b.Position.Stopped || b.Request.FailFast || b.GivenUp >= maxGivenUp
