@@ -40,6 +40,8 @@ func (m *Model) Setting(key, value string) string {
 
 // PriorBuild is another tool's last build of a model. Its Query may be the full query or the delta.
 type PriorBuild struct {
+	// Certain is false if the query may only have been compiled. Materialized is then empty, unless it is the model's.
+	Certain      bool
 	Materialized Materialization
 	Query        Query
 	At           time.Time

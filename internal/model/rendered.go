@@ -40,6 +40,9 @@ type SourceMap struct {
 	Segments []Segment
 }
 
+// NotInFile is the FileOffset of text that no place in the file leads to, such as an inlined model's.
+const NotInFile = -1
+
 // Segment is a span of rendered SQL that was copied from the file.
 type Segment struct {
 	parse.Span
@@ -77,6 +80,9 @@ func (m SourceMap) Pos(span parse.Span) diag.Pos {
 		return diag.Pos{}
 	}
 	start := m.fileOffset(m.segmentAt(span.Start), span.Start)
+	if start == NotInFile {
+		return diag.Pos{}
+	}
 	return m.File.Pos(start, max(start, m.fileOffset(m.segmentAt(span.End-1), span.End)))
 }
 

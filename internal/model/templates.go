@@ -35,6 +35,8 @@ type Run struct {
 	Time time.Time
 	// Rehearsal means that the Catalog writes nothing, and that the result will not be run.
 	Rehearsal bool
+	// Incremental is for a hook, and means that its model has a table and takes a delta.
+	Incremental bool
 	// Outcomes is set for the hooks that end a build.
 	Outcomes []Outcome
 }
@@ -67,6 +69,7 @@ type RenderedQuery struct {
 	Stable        *Query    `json:"stable,omitempty"`
 	Header        string    `json:"header,omitempty"`
 	ResultColumns []string  `json:"result_columns,omitempty"`
+	Rendered      Rendered  `json:"-"`
 	Messages      diag.List `json:"-"`
 }
 
@@ -94,7 +97,7 @@ type TestQuery struct {
 	StoreView bool
 	// Count gives one row: the number of failures, whether that is a warning, and whether it is an error.
 	Count string
-	// WarnOnly has an error count as a warning at most.
-	WarnOnly bool
-	Messages diag.List
+	// WarnOnly has an error count as a warning at most, and WarningFails a warning as an error.
+	WarnOnly, WarningFails bool
+	Messages               diag.List
 }

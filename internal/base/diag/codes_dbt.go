@@ -8,6 +8,9 @@ var (
 	NotBuildable = define("M061", "moult cannot build this node",
 		"A Python model, a custom materialization or a setting that moult does not have fails alone, and its "+
 			"descendants are skipped. Build it with dbt and leave it out with --exclude: its table then serves them.")
+	OverrideUnused = define("M059", "An override has no effect on a build",
+		"moult writes tables itself and runs none of dbt's materializations, so a macro that only those call, "+
+			"such as get_merge_sql or apply_grants, changes nothing. A hook can often do the same.")
 	PlannedLate = define("M130", "A model is planned when its turn comes",
 		"Its SQL or its columns depend on something that the build has yet to write. It is planned by the same rules "+
 			"once its parents are built, and what would have stopped the build then fails only its branch.")

@@ -85,6 +85,9 @@ func (h hookRunner) run(ctx context.Context, index int) (lasting bool, err error
 		}
 	}
 	hook := h.Step.Hooks[index]
+	// After a first build's write, the table exists.
+	run.Incremental = h.Step.Materialized == model.Incremental && (hook.Post || !h.Step.FromScratch) &&
+		!h.Step.Refreshes(h.Plan.Options.FullRefresh)
 	rendered, err := proj.Templates.Hook(ctx, h.Step.Model, index, run)
 	if h.warnAll(rendered.Messages); err != nil {
 		return false, err

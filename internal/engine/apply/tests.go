@@ -48,7 +48,7 @@ func (t testRunner) run(ctx context.Context) (model.Verdict, int64, error) {
 	d := diag.TestFailed.Errorf("the test %s has %s", t.Step.Name, diag.Count(failures, "failure"))
 	verdict := model.Failed
 	switch {
-	case isTrue(row[2]) && !test.WarnOnly:
+	case isTrue(row[2]) && !test.WarnOnly, isTrue(row[1]) && test.WarningFails:
 	case isTrue(row[1]):
 		verdict, d.Severity = model.Warned, diag.Warning
 	default:

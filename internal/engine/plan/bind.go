@@ -114,6 +114,12 @@ func (n *node) bindQuery(ctx context.Context, q model.Query, this string, r read
 			complaint = &d
 		}
 	}
+	if !readsRows && !r.notYetBuilt && len(q.Inputs) > 0 {
+		// Some SQL takes a view's name where it takes no subquery.
+		if columns, again, err := n.bindQuery(ctx, q, this, r, true); again == nil {
+			return columns, nil, err
+		}
+	}
 	return nil, complaint, nil
 }
 
@@ -150,7 +156,11 @@ func PlaceError(d diag.Diagnostic, m *model.Model, sent model.Query, r model.Ren
 		offset = 0
 	}
 	pos, from := sent.Locate(m.Path, r, offset)
-	if ok && from.Path != "" {
+	if pos.Line == 0 && ok && from.Path != "" {
+		pos = from
+	} else if pos.Line == 0 {
+		pos = m.Place("")
+	} else if ok && from.Path != "" {
 		d.Hint = strings.TrimSpace(fmt.Sprintf("The SQL that this line gives comes from %s.\n%s", from, d.Hint))
 	}
 	return d.At(pos)

@@ -26,8 +26,10 @@ func (a *attempts) planDelta(ctx context.Context) error {
 	if n.wrap != [2]string{} {
 		delta = delta.Within(n.wrap[0], n.wrap[1])
 	}
-	r := reading{inputs: n.step.Next.Inputs}
-	this := "(" + n.StandIn(ctx, n.step.Next.Columns.Plain()) + ")"
+	r, this := reading{inputs: n.step.Next.Inputs}, ""
+	if n.ownRows() != "" {
+		this = "(" + n.StandIn(ctx, n.step.Next.Columns.Plain()) + ")"
+	}
 	columns, complaint, err := n.bindQuery(ctx, delta, this, r, pivots.MatchString(delta.SQL()))
 	if complaint != nil {
 		n.report(*complaint)

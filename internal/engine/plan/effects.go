@@ -46,7 +46,7 @@ func (p *planner) hookEffects(ctx context.Context, m *model.Model, wanted func(m
 		if !wanted(hook) || p.planningLate {
 			continue
 		}
-		run := model.Run{Catalog: listener, ID: p.runID, Time: p.time, Rehearsal: true}
+		run := model.Run{Catalog: listener, ID: p.runID, Time: p.time, Rehearsal: true, Incremental: m.Materialized == model.Incremental}
 		rendered, err := p.project.Templates.Hook(ctx, m, i, run)
 		// A hook that needs real rows to render may do anything.
 		listener.heard = listener.heard.and(effects{any: err != nil, rows: err != nil})

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,7 +16,8 @@ import (
 // since, and the query of that build gives the table's columns. Parents come first.
 func (n *node) assumePrior(ctx context.Context) error {
 	prior, table := n.def.Prior, n.stored.table
-	if prior == nil || table == nil || table.View != (prior.Materialized == model.View) || n.validating {
+	if prior == nil || table == nil || table.View != (prior.Materialized == model.View) || n.validating ||
+		(n.stored.record != nil && !prior.Certain && slices.Equal(table.Columns, n.stored.built().Columns.Plain())) {
 		return nil
 	}
 	if newer, err := n.writtenSince(ctx, prior.At); newer || err != nil {
@@ -23,7 +25,7 @@ func (n *node) assumePrior(ctx context.Context) error {
 	}
 	built := n.stored.built()
 	built.Columns = built.Columns.Identify(n.Naming, table.Columns, n.nextSeq())
-	built.Materialized, built.Definition, built.Path = prior.Materialized, "", n.def.Path
+	built.Materialized, built.Definition, built.Path = cmp.Or(prior.Materialized, built.Materialized), "", n.def.Path
 	built.Outputs, built.Inputs, built.Applied, built.Meanings, built.SQL, built.Parts = nil, nil, nil, nil, "", nil
 	if len(prior.Query.Parts) > 0 {
 		outputs, err := n.Describe(ctx, prior.Query.SQL())
@@ -67,7 +69,7 @@ func (n *node) writtenSince(ctx context.Context, at time.Time) (newer bool, err 
 // givesTable reports whether a query's columns are the table's. The table may have kept others, if it has history.
 func (n *node) givesTable(outputs []schema.Column) bool {
 	stored := schema.Names(n.stored.table.Columns)
-	return len(outputs) > 0 && (len(outputs) == len(stored) || n.def.Prior.Materialized.KeepsHistory()) &&
+	return len(outputs) > 0 && (len(outputs) == len(stored) || n.def.Materialized.KeepsHistory()) &&
 		!slices.ContainsFunc(outputs, func(c schema.Column) bool { return !n.Naming.Has(stored, c.Name) })
 }
 

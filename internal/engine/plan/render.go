@@ -148,10 +148,13 @@ func (a *attempts) planVariant(ctx context.Context, v variant) error {
 			return err
 		}
 		def.Query, def.Stable, def.Header, def.ResultColumns = rendered.Query, rendered.Stable, rendered.Header, rendered.ResultColumns
-		def.Delta = nil
-	} else if n.reportAll(def.Messages); v == deltaAsFull {
+		if v != fullForProof {
+			def.Delta = nil
+		}
+	} else if v == deltaAsFull {
 		def.Query = def.DeltaQuery()
 	}
+	n.reportAll(def.Messages)
 	def.NoRefill = def.NoRefill || v == deltaAsFull
 	n.def, n.step.Model = &def, &def
 	if why, err := a.whyNotNow(ctx); why != "" || err != nil {
@@ -177,9 +180,10 @@ func (a *attempts) render(ctx context.Context, v variant) (model.RenderedQuery, 
 	case err != nil && !isDiagnostic:
 		return rendered, false, err
 	}
-	if n.reportAll(found); v != fullForProof {
+	if v != fullForProof {
 		n.reportAll(rendered.Messages)
 	}
+	n.reportAll(found)
 	return rendered, err == nil, nil
 }
 

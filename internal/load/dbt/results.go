@@ -1,0 +1,135 @@
+package dbt
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/moult/moult/internal/load/dbt/artifact"
+	"github.com/moult/moult/internal/load/dbt/manifest"
+	"github.com/moult/moult/internal/load/jinja"
+	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/sql/schema"
+)
+
+// Result is how a model, a test or a hook of a build has ended.
+type Result struct {
+	model.Outcome
+	Message string
+}
+
+// TargetDir is the folder of the artifacts.
+func (p *Project) TargetDir() string {
+	return p.abs(cmp.Or(p.Flags.TargetPath, textAt(p.Manifest.Root().Project, "target-path"), "target"))
+}
+
+func (p *Project) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(p.Config.Root, path)
+}
+
+// ArtifactInfo is what every artifact says of the command. version is moult's.
+func (p *Project) ArtifactInfo(version string) artifact.Info {
+	return artifact.Info{
+		AdapterType: p.Adapter.Type(), Version: version, Root: p.Config.Root, Builtins: p.Adapter.Macros(), Environ: os.Environ(),
+		RelationName: func(n *manifest.Node) string { return p.Renderer.Relation(n).Render() },
+	}
+}
+
+// WriteManifest writes manifest.json, and the compiled SQL of some nodes.
+func (p *Project) WriteManifest(version string, compiled map[string]artifact.Compiled) error {
+	if err := p.keepDbtsState(); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.Go(func() error { return artifact.WriteCompiled(p.TargetDir(), p.Manifest, compiled) })
+	group.Go(func() error {
+		return artifact.WriteManifest(p.TargetDir(), p.Manifest, p.Invocation, p.ArtifactInfo(version), compiled)
+	})
+	return group.Wait()
+}
+
+// WriteResults writes the artifacts of a build, given its results by name. runID is what its templates knew it by.
+func (p *Project) WriteResults(version, runID string, results map[string]Result) error {
+	p.Invocation.ID = cmp.Or(runID, p.Invocation.ID)
+	s := p.selected.Load()
+	if s == nil {
+		// The build was planned elsewhere, and only its results say what state:modified has selected.
+		s, _ = p.selectInOrder(func(m *model.Model) (bool, error) { return results[m.Name].Name != "", nil })
+	}
+	var all []artifact.Result
+	statuses := map[string]string{}
+	for _, n := range slices.Concat(p.Manifest.OnRunStart, cmp.Or(s, &selection{}).nodes, p.Manifest.OnRunEnd) {
+		result := artifact.Result{Node: n, Status: artifact.NoOp, Message: "NO-OP", RowsAffected: -1}
+		if m := p.ModelOf(n); m != nil {
+			if _, ended := results[m.Name]; !ended {
+				continue
+			}
+			result = p.resultOf(n, results[m.Name])
+		} else if slices.ContainsFunc(s.after[n.UniqueID], func(id string) bool { return holdsBack(statuses[id]) }) {
+			result.Status, result.Message = artifact.Skipped, ""
+		}
+		all, statuses[n.UniqueID] = append(all, result), result.Status
+	}
+	return errors.Join(p.writeRun(version, all), p.forgetDbtsState(results))
+}
+
+func holdsBack(status string) bool {
+	return status == artifact.Error || status == artifact.Fail || status == artifact.Skipped
+}
+
+func (p *Project) writeRun(version string, results []artifact.Result) error {
+	compiled := map[string]artifact.Compiled{}
+	for _, result := range results {
+		if sql, rendered := p.compiled.Load(result.Node.UniqueID); rendered && result.Status != artifact.Skipped {
+			compiled[result.Node.UniqueID] = artifact.Compiled{SQL: sql.(string)}
+		}
+	}
+	if err := p.WriteManifest(version, compiled); err != nil {
+		return err
+	}
+	inv := p.Invocation
+	return artifact.WriteRunResults(p.TargetDir(), inv, p.ArtifactInfo(version), p.Flags.arguments(inv.Vars), results, compiled,
+		time.Since(inv.StartedAt))
+}
+
+func (p *Project) resultOf(n *manifest.Node, r Result) artifact.Result {
+	result := artifact.Result{
+		Node: n, Status: cmp.Or(string(r.Verdict), artifact.Skipped), Message: r.Message, RowsAffected: -1,
+		Started: r.Started, Ended: r.Ended,
+	}
+	switch {
+	case n.Type == manifest.Operation && r.Verdict == model.Succeeded:
+		result.Failures = new(int64(0))
+	case n.Type == manifest.Operation:
+		result.Failures = new(int64(1))
+	case r.Verdict == model.Succeeded:
+		result.RowsAffected, result.Message = r.Rows, cmp.Or(r.Message, "OK")
+	case r.Verdict == model.Passed || r.Verdict == model.Warned || r.Verdict == model.Failed:
+		result.Failures = &r.Rows
+	}
+	return result
+}
+
+// resultsForHooks gives on-run-end its `results` and `schemas`.
+func (p *Project) resultsForHooks(outcomes []model.Outcome) (results []*jinja.Dict, schemas []schema.Relation) {
+	for _, outcome := range outcomes {
+		n := p.nodes[outcome.Name]
+		if n.Type == manifest.Operation {
+			continue
+		}
+		results = append(results, p.resultOf(n, Result{Outcome: outcome}).Dict())
+		in := schema.Relation{Database: n.Database, Schema: n.Schema}
+		if isStored(n) && outcome.Verdict == model.Succeeded && !slices.Contains(schemas, in) {
+			schemas = append(schemas, in)
+		}
+	}
+	return results, schemas
+}
