@@ -88,7 +88,8 @@ func TestManifest(t *testing.T) {
 	}
 	here := info
 	here.Root = dir
-	check(t, WriteManifest(filepath.Join(dir, "target"), m, inv, here, map[string]Compiled{a.UniqueID: {SQL: "select"}}))
+	check(t, WriteManifest(filepath.Join(dir, "target"), m, inv, here,
+		map[string]Compiled{a.UniqueID: {SQL: "select"}}))
 	expectJSON(t, read(dir, "target/"+ManifestFile), map[string]string{
 		"metadata/env":                                   "map[MOULT_VERSION:1.2.3 job:7]",
 		"metadata/project_id":                            "fb54f3c5992b96d001bb16e8e92d968d",
@@ -136,7 +137,8 @@ func TestRunResults(t *testing.T) {
 		{Node: node(manifest.Model, "a", ""), Status: Skipped},
 	}
 	args := manifest.NewDict("vars", manifest.NewDict("key", "hunter2"))
-	check(t, WriteRunResults(dir, inv, info, args, results, map[string]Compiled{"test.shop.t": {SQL: "q"}}, time.Second))
+	check(t, WriteRunResults(dir, inv, info, args, results,
+		map[string]Compiled{"test.shop.t": {SQL: "q"}}, time.Second))
 	expectJSON(t, read(dir, RunResultsFile), map[string]string{
 		"args":                            "map[vars:map[key:*****] which:build]",
 		"results/0/adapter_response":      "map[_message:INSERT 2 rows_affected:2]",
@@ -229,5 +231,22 @@ func TestEventsHaveDBTsNamesAndLevels(t *testing.T) {
 		expectJSON(t, lines[2], map[string]string{"info/name": want[0], "info/code": want[1], "info/level": want[2],
 			"data/index": "1", "data/node_info/node_status": c.status, "data/node_info/unique_id": n.UniqueID,
 			"data/node_info/node_finished_at": "2024-05-06T12:00:00.000000"})
+	}
+}
+
+func BenchmarkWriteManifest(b *testing.B) {
+	dir, m := b.TempDir(), project()
+	for i := range 4000 {
+		n := node(manifest.Test, fmt.Sprint("n", i), "models/n.sql", "model.shop.n0")
+		if i < 1000 {
+			n.Type, n.RawCode = manifest.Model, strings.Repeat("select a, b from c\n", 50)
+		}
+		for key := range 30 {
+			n.Config.Set(fmt.Sprint("setting_", key), nil)
+		}
+		m.Nodes = append(m.Nodes, n)
+	}
+	for b.Loop() {
+		check(b, WriteManifest(dir, m, inv, info, nil))
 	}
 }

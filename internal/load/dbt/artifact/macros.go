@@ -27,7 +27,8 @@ func (w manifestWriter) macros() *jinja.Dict {
 			}
 			return fallback
 		}
-		meta, docs := property("meta", &jinja.Dict{}), property("docs", manifest.NewDict("show", true, "node_color", nil))
+		meta := property("meta", &jinja.Dict{})
+		docs := property("docs", manifest.NewDict("show", true, "node_color", nil))
 		var arguments []jinja.Value
 		for _, argument := range manifest.Elements(property("arguments", nil)) {
 			arguments = append(arguments, manifest.NewDict("name", manifest.Text(manifest.Lookup(argument, "name")),
@@ -53,11 +54,12 @@ func MacroSQL(macro *manifest.Macro) string {
 	const blanks = " \t\r\n"
 	span := macro.Definition.Span()
 	source := span.Template.Source()
-	if strings.HasPrefix(span.Text(), "{%-") {
-		span.Start = len(strings.TrimRight(source[:span.Start], blanks))
+	before, after := strings.TrimRight(source[:span.Start], blanks), strings.TrimLeft(source[span.End:], blanks)
+	if strings.HasPrefix(span.Text(), "{%-") && before != "" && !strings.HasSuffix(before, "-%}") {
+		span.Start = len(before)
 	}
-	if strings.HasSuffix(span.Text(), "-%}") {
-		span.End = len(source) - len(strings.TrimLeft(source[span.End:], blanks))
+	if strings.HasSuffix(span.Text(), "-%}") && after != "" {
+		span.End = len(source) - len(after)
 	}
 	return span.Text()
 }

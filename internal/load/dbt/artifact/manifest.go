@@ -3,7 +3,6 @@ package artifact
 import (
 	"crypto/md5"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -89,55 +88,6 @@ func (w manifestWriter) metadata() *jinja.Dict {
 	d.Set("quoting", quoting)
 	d.Set("run_started_at", w.inv.StartedAt.UTC().Format(awareLayout))
 	return d
-}
-
-func (w manifestWriter) node(n *manifest.Node) object {
-	return func(yield func(string, jinja.Value) bool) {
-		compiled, isCompiled := w.compiled[n.UniqueID]
-		for key, value := range n.Fields() {
-			switch key {
-			case "relation_name":
-				value = w.info.relationName(n, w.compiled)
-			case "created_at":
-				value = int(w.inv.StartedAt.Unix())
-			case "root_path":
-				value = w.packageRoot(n.Package)
-			case "node_relation":
-				value = w.nodeRelation(n)
-			case "compiled_path":
-				if isCompiled && n.Type != manifest.Snapshot {
-					value = path.Join(w.target, compiledPath(n.Package, n.OriginalFilePath, n.Path))
-				}
-				if isCompiled && (!yield("compiled", true) || !yield("compiled_code", compiled.SQL) ||
-					!yield("extra_ctes_injected", true) || !yield("extra_ctes", []string(nil))) {
-					return
-				}
-			}
-			if !yield(key, value) {
-				return
-			}
-		}
-	}
-}
-
-func (w manifestWriter) packageRoot(name string) jinja.Value {
-	for _, p := range w.m.Packages {
-		if p.Name == name {
-			return filepath.Join(w.info.Root, p.Dir)
-		}
-	}
-	return nil
-}
-
-// nodeRelation is the table of a semantic model.
-func (w manifestWriter) nodeRelation(n *manifest.Node) jinja.Value {
-	for _, id := range n.DependsOn {
-		if parent := w.m.ByID[id]; parent != nil {
-			return manifest.NewDict("alias", parent.Alias, "schema_name", parent.Schema, "database",
-				orNull(parent.Database), "relation_name", w.info.relationName(parent, w.compiled))
-		}
-	}
-	return nil
 }
 
 func (w manifestWriter) docs() *jinja.Dict {

@@ -30,7 +30,8 @@ func WriteSources(dir string, inv *manifest.Invocation, info Info, results []Fre
 			"max_loaded_at", r.MaxLoadedAt.UTC().Format(awareLayout),
 			"snapshotted_at", r.SnapshottedAt.UTC().Format(awareLayout), "max_loaded_at_time_ago_in_s", age,
 			"status", r.Status, "criteria", criteria(manifest.Lookup(r.Node.Extra, "freshness")),
-			"adapter_response", manifest.NewDict("_message", "OK"), "timing", timing(r.Started, r.Ended, timestampValue),
+			"adapter_response", manifest.NewDict("_message", "OK"),
+			"timing", timing(r.Started, r.Ended, timestampValue),
 			"thread_id", threadOf(r.Node), "execution_time", seconds(r.Started, r.Ended)))
 	}
 	return writeJSON(dir, SourcesFile, manifest.NewDict("metadata", metadata("sources/v3", inv, info),

@@ -109,6 +109,9 @@ func (n *Node) field(key string) jinja.Value {
 	case "tags":
 		return n.Tags
 	case "description":
+		if n.Type == SemanticModel || n.Type == SavedQuery {
+			return orNone(n.Description)
+		}
 		return n.Description
 	case "columns":
 		columns := &jinja.Dict{}

@@ -15,6 +15,8 @@ var (
 		shapes{"filter": whereFilters, "join_to_timespine": defaulting(false)})
 	metricInput = record("name filter alias offset_window offset_to_grain",
 		shapes{"filter": whereFilters, "offset_window": window})
+	cumulativeParams = record("window grain_to_date period_agg metric",
+		shapes{"window": window, "period_agg": defaulting("first"), "metric": metricInput})
 	elementConfig = always(record("meta", shapes{"meta": func(v jinja.Value) jinja.Value {
 		return orDefault(v, &jinja.Dict{})
 	}}))
@@ -33,8 +35,7 @@ var semanticShapes = map[ResourceType]shapes{
 				"entity base_measure conversion_measure calculation window constant_properties",
 				shapes{"base_measure": measureInput, "conversion_measure": measureInput,
 					"calculation": defaulting("conversion_rate"), "window": window}),
-			"cumulative_type_params": record("window grain_to_date period_agg",
-				shapes{"window": window, "period_agg": defaulting("first")}),
+			"cumulative_type_params": cumulativeParams,
 		}))},
 	SemanticModel: {
 		"entities": each(record("name type description label role expr config",
@@ -57,14 +58,20 @@ var semanticShapes = map[ResourceType]shapes{
 	SavedQuery: {
 		"query_params": always(record("metrics group_by where order_by limit", shapes{
 			"metrics": each(printed), "group_by": each(printed), "where": whereFilters, "order_by": each(printed)})),
-		"exports": each(record("name config", shapes{"config": exportConfig})),
+		"exports": each(export),
 	},
 }
 
 // normalized is a value of Extra as manifest.json has it.
 func (n *Node) normalized(key string, v jinja.Value) jinja.Value {
 	if reshape := semanticShapes[n.Type][key]; reshape != nil {
-		return reshape(v)
+		v = reshape(v)
+	}
+	if params, ok := v.(*jinja.Dict); ok && n.Type == Metric && key == "type_params" {
+		isCumulative := strings.EqualFold(Text(Lookup(n.Extra, "type")), "cumulative")
+		if isCumulative && Lookup(params, "cumulative_type_params") == nil {
+			params.Set("cumulative_type_params", cumulativeParams(Lookup(n.Extra, key)))
+		}
 	}
 	return v
 }
@@ -130,7 +137,9 @@ func window(v jinja.Value) jinja.Value {
 	return NewDict("count", count, "granularity", strings.TrimSuffix(strings.ToLower(strings.TrimSpace(unit)), "s"))
 }
 
-func exportConfig(v jinja.Value) jinja.Value {
-	return NewDict("export_as", orDefault(Lookup(v, "export_as"), "table"), "schema_name", Lookup(v, "schema"),
-		"alias", Lookup(v, "alias"), "database", Lookup(v, "database"))
+func export(v jinja.Value) jinja.Value {
+	name, config := Lookup(v, "name"), orDefault(Lookup(v, "config"), &jinja.Dict{})
+	return NewDict("name", name, "config", NewDict("export_as", orDefault(Lookup(config, "export_as"), "table"),
+		"schema_name", Lookup(config, "schema"), "alias", orDefault(Lookup(config, "alias"), name),
+		"database", Lookup(config, "database")), "unrendered_config", config)
 }

@@ -1,7 +1,6 @@
 package selector
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
@@ -30,14 +29,15 @@ var aspects = map[string]aspect{"body": body, "configs": configs, "relation": re
 
 // otherKeys holds the keys of manifest.json that count only for state:modified as a whole.
 var otherKeys = map[manifest.ResourceType][]string{
-	manifest.Model:         {"latest_version", "access", "deprecation_date"},
-	manifest.Source:        {"quoting", "freshness", "loaded_at_field", "external"},
-	manifest.Exposure:      {"type", "owner", "maturity", "url", "description", "label"},
-	manifest.Metric:        {"description", "label", "type", "type_params", "filter"},
-	manifest.SemanticModel: {"model", "description", "defaults", "entities", "dimensions", "measures", "primary_entity"},
-	manifest.SavedQuery:    {"description", "label", "query_params", "exports", "tags"},
-	manifest.UnitTest:      {"model", "given", "expect", "overrides", "versions"},
-	manifest.Function:      {"returns", "arguments"},
+	manifest.Model:    {"latest_version", "access", "deprecation_date"},
+	manifest.Source:   {"quoting", "freshness", "loaded_at_field", "external"},
+	manifest.Exposure: {"type", "owner", "maturity", "url", "description", "label"},
+	manifest.Metric:   {"description", "label", "type", "type_params", "filter"},
+	manifest.SemanticModel: {"model", "description", "defaults", "entities", "dimensions", "measures",
+		"primary_entity"},
+	manifest.SavedQuery: {"description", "label", "query_params", "exports", "tags"},
+	manifest.UnitTest:   {"model", "given", "expect", "overrides", "versions"},
+	manifest.Function:   {"returns", "arguments"},
 }
 
 var testSettings = []string{"severity", "where", "limit", "fail_calc", "warn_if", "error_if", "store_failures",
@@ -126,6 +126,18 @@ func differences(n *manifest.Node, old, now map[string]any) (found aspect) {
 			found |= a
 		}
 	}
+	// These follow from other nodes and from the target.
+	for _, node := range []map[string]any{old, now} {
+		if params, ok := node["type_params"].(map[string]any); ok {
+			delete(params, "input_measures")
+		}
+		exports, _ := node["exports"].([]any)
+		for _, export := range exports {
+			if export, ok := export.(map[string]any); ok {
+				delete(export, "config")
+			}
+		}
+	}
 	for _, key := range otherKeys[n.Type] {
 		note(other, key)
 	}
@@ -140,6 +152,11 @@ func differences(n *manifest.Node, old, now map[string]any) (found aspect) {
 					note(relation, "unrendered_config", key)
 				}
 			case n.Type == manifest.Test && !slices.Contains(testSettings, key), key == "tags", key == "group":
+			case n.Type == manifest.Source && key == "freshness":
+				note(configs, "config", key)
+			// dbt has rendered a setting of a properties file by the time that it records it.
+			case same(at(old, "unrendered_config", key),
+				rendered(at(now, "unrendered_config", key), at(now, "config", key))):
 			default:
 				note(configs, "unrendered_config", key)
 			}
@@ -172,53 +189,4 @@ func differences(n *manifest.Node, old, now map[string]any) (found aspect) {
 		}
 	}
 	return found & aspectsOf(n)
-}
-
-func at(v any, keys ...string) any {
-	for _, key := range keys {
-		object, _ := v.(map[string]any)
-		v = object[key]
-	}
-	return v
-}
-
-func sameColumns(old, now map[string]any, keys ...string) bool {
-	before, _ := old["columns"].(map[string]any)
-	after, _ := now["columns"].(map[string]any)
-	for name, column := range after {
-		if before[name] == nil ||
-			slices.ContainsFunc(keys, func(key string) bool { return !same(at(before[name], key), at(column, key)) }) {
-			return false
-		}
-	}
-	return len(before) == len(after)
-}
-
-// same compares decoded JSON. A key that holds nothing counts as absent, since each version of dbt adds such keys.
-func same(a, b any) bool { return reflect.DeepEqual(pruned(a), pruned(b)) }
-
-func pruned(v any) any {
-	switch v := v.(type) {
-	case map[string]any:
-		object := map[string]any{}
-		for key, value := range v {
-			if value = pruned(value); value != nil {
-				object[key] = value
-			}
-		}
-		if len(object) == 0 {
-			return nil
-		}
-		return object
-	case []any:
-		if len(v) == 0 {
-			return nil
-		}
-		list := make([]any, len(v))
-		for i, item := range v {
-			list[i] = pruned(item)
-		}
-		return list
-	}
-	return v
 }

@@ -52,7 +52,7 @@ func (r *definitionReader) read(n *pyyaml.Node) (*expression, error) {
 	if text, ok := n.Scalar.(jinja.Str); ok {
 		t, err := parseTerm(text.String(), r.mode)
 		if err != nil {
-			return nil, placed(err, n)
+			return nil, placed(err, n.Pos)
 		}
 		t.pos = n.Pos
 		return &expression{term: t}, nil
@@ -68,13 +68,13 @@ func (r *definitionReader) read(n *pyyaml.Node) (*expression, error) {
 	switch {
 	case n.Kind == pyyaml.Mapping && len(n.Keys) == 1 && n.Items[0].Kind == pyyaml.Scalar:
 		return &expression{term: r.newTerm(n.Keys[0], n.Items[0])}, nil
-	case n.Get("method") == nil || n.Get("value") == nil || n.Get("value").Kind != pyyaml.Scalar:
+	case n.Get("method") == nil || textOf(n.Get("value")) == "" || n.Get("value").Kind != pyyaml.Scalar:
 		return nil, badDefinition(n, "this is no definition of a selector")
 	case textOf(n.Get("method")) == "selector":
 		r.ignored(n, "method", "value")
 		used, err := choose(r.defined, textOf(n.Get("value")))
-		if used == nil || textOf(n.Get("value")) == "" {
-			return nil, placed(orMissing(err, n), n.Get("value"))
+		if err != nil {
+			return nil, placed(err, n.Get("value").Pos)
 		}
 		r.warnings.Add(used.warnings...)
 		return used.expression, nil
@@ -85,13 +85,6 @@ func (r *definitionReader) read(n *pyyaml.Node) (*expression, error) {
 		return nil, err
 	}
 	return r.without(&expression{term: t}, n.Get("exclude"))
-}
-
-func orMissing(err error, n *pyyaml.Node) error {
-	if err == nil {
-		return badDefinition(n, "the method selector needs a selector's name")
-	}
-	return err
 }
 
 // ignored warns of each key beyond those that count. dbt passes over them in silence.
@@ -161,7 +154,7 @@ func (r *definitionReader) readTerm(n *pyyaml.Node) (t *term, err error) {
 	}
 	if given := n.Get("indirect_selection"); given.Value() != nil {
 		if t.mode, err = parseMode(textOf(given)); err != nil {
-			return nil, placed(err, given)
+			return nil, placed(err, given.Pos)
 		}
 	}
 	return t, nil

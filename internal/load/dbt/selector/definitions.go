@@ -6,7 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/moult/moult/internal/base/dag"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/base/textfile"
@@ -35,9 +38,49 @@ func Definitions(root string, inv *manifest.Invocation) (*jinja.Dict, diag.List)
 	}
 	entries := &jinja.Dict{}
 	for _, d := range defined {
-		entries.Set(d.name, d.entry.Value())
+		entry := &jinja.Dict{}
+		for i, key := range d.entry.Keys {
+			entry.Set(textOf(key), d.entry.Items[i].Value())
+		}
+		entry.Set("definition", spelledOut(d.entry.Get("definition"), entries))
+		entries.Set(d.name, entry)
 	}
 	return entries, nil
+}
+
+// spelledOut is a sound definition without shorthands, and with the earlier selectors that it names written in.
+func spelledOut(n *pyyaml.Node, earlier *jinja.Dict) jinja.Value {
+	if n.Kind == pyyaml.Scalar {
+		t, _ := parseTerm(textOf(n), eager)
+		if t == nil {
+			return n.Value()
+		}
+		d := manifest.NewDict("method", strings.Join(append([]string{t.method}, t.arguments...), "."), "value", t.value)
+		for i, direction := range []string{"parents", "children"} {
+			if generations := []int{t.parents, t.children}[i]; generations > 0 {
+				if d.Set(direction, true); generations != dag.All {
+					d.Set(direction+"_depth", strconv.Itoa(generations))
+				}
+			}
+		}
+		if t.childrensParents {
+			d.Set("childrens_parents", true)
+		}
+		return d
+	}
+	switch {
+	case textOf(n.Get("method")) == "selector":
+		return manifest.Lookup(earlier, textOf(n.Get("value")), "definition")
+	case len(n.Keys) != 1:
+		return n.Value()
+	case n.Items[0].Kind == pyyaml.Scalar:
+		return manifest.NewDict("method", textOf(n.Keys[0]), "value", n.Items[0].Value())
+	}
+	operands := jinja.NewList()
+	for _, item := range n.Items[0].Items {
+		operands.Append(spelledOut(item, earlier))
+	}
+	return manifest.NewDict(textOf(n.Keys[0]), operands)
 }
 
 // choose finds the named definition. Without a name it gives the default one, or nil.
@@ -108,9 +151,10 @@ func badDefinition(at *pyyaml.Node, format string, args ...any) diag.Diagnostic 
 		"a term such as tag:nightly, a method with its value, or a list under union or intersection.")
 }
 
-func placed(err error, at *pyyaml.Node) error {
-	if d, ok := errors.AsType[diag.Diagnostic](err); ok {
-		return d.At(at.Pos)
+// placed gives a place to a diagnostic that has none.
+func placed(err error, pos diag.Pos) error {
+	if list, _ := diag.Of(err); len(list) == 1 && list[0].Path == "" {
+		return list[0].At(pos)
 	}
 	return err
 }

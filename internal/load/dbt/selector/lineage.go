@@ -38,7 +38,7 @@ func newLineage(g graph) *lineage {
 func (l *lineage) addTestEdges(queued set) {
 	var buildable, common big.Int
 	for bit, i := range l.nodes {
-		if oneOf(l.m.Nodes[i], manifest.Model, manifest.Snapshot, manifest.Seed, manifest.Analysis, manifest.Operation) {
+		if oneOf(l.m.Nodes[i], manifest.Model, manifest.Snapshot, manifest.Analysis, manifest.Operation) {
 			buildable.SetBit(&buildable, bit, 1)
 		}
 	}

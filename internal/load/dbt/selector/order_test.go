@@ -38,7 +38,8 @@ func TestFailuresSkipWhatDBTSkips(t *testing.T) {
 	failing := []string{"t_a_b", "t_a_a1", "t_e", "t_s", "ab.u_ab", "e.u_e"}
 	// A minus marks a node that dbt skipped.
 	for flags, want := range map[string]string{
-		"":                          "-ab -ab.u_ab -ab.u_ab2 -ab1 -e1 -on_e -on_e1 -s1 -t_ab -t_e a a1 b bad1 e.u_e t_a_a1 t_a_b t_s",
+		"": "-ab -ab.u_ab -ab.u_ab2 -ab1 -e1 -on_e -on_e1 -s1 -t_ab -t_e " +
+			"a a1 b bad1 e.u_e t_a_a1 t_a_b t_s",
 		"-s a b a1 ab ab1 t_a_b":    "-ab -ab.u_ab -ab.u_ab2 -ab1 a a1 b t_a_b",
 		"-s t_a_b ab1 t_ab":         "-ab1 -t_ab t_a_b",
 		"-s t_a_a1 t_ab":            "-t_ab t_a_a1",

@@ -111,6 +111,8 @@ type selection struct {
 	// flatFQNs and changes are filled when a term first needs them.
 	flatFQNs [][]string
 	changes  *changes
+
+	checkedContracts bool
 }
 
 func (s *selection) expression() (*expression, error) {
@@ -179,10 +181,7 @@ func (s *selection) evaluate(e *expression) (direct, candidates set, err error) 
 func (s *selection) evaluateTerm(t *term) (direct, candidates set, err error) {
 	matches, err := s.matcher(t)
 	if err != nil {
-		if d, ok := diag.Of(err); ok && len(d) == 1 && d[0].Path == "" {
-			err = d[0].At(t.pos)
-		}
-		return nil, nil, err
+		return nil, nil, placed(err, t.pos)
 	}
 	var matched []int
 	for i, n := range s.m.Nodes {

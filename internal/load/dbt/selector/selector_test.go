@@ -134,18 +134,18 @@ func TestDefaultSelectorIsRenderedAndYieldsToFlags(t *testing.T) {
 func TestFaultsInSelectorsFileHaveTheirPlace(t *testing.T) {
 	m, r := project(t, "shop")
 	for entry, want := range map[string]string{
-		"{name: b}":                                                                       "lacks its name or its definition",
-		"{name: b, definition: [x]}":                                                      "no definition",
-		"{name: b, definition: {union: x}}":                                               "a list of definitions",
-		"{name: b, definition: 'tga:x'}":                                                  "Did you mean tag?",
-		"{name: b, definition: '@x+'}":                                                    "both @ and a +",
-		"{name: b, definition: {method: selector, value: b}}":                             "has no selector b",
-		"{name: b, definition: {union: [{exclude: [x]}, {exclude: [y]}]}}":                "second exclude",
-		"{name: b, definition: {method: tag, value: x, childern: true}}":                  "childern has no effect",
-		"{name: b, definition: {method: tag, value: x, indirect_selection: x}}":           "no indirect selection",
-		"{name: b, definition: {method: tag, value: x, parents: true, parents_depth: x}}": "no count",
-		"{name: b, definition: x, default: true}":                                         "both a and b",
-		"{name: b, definition: x, default: maybe}":                                        "neither true nor false",
+		"{name: b}":                                                                    "lacks its name",
+		"{name: b, definition: [x]}":                                                   "no definition",
+		"{name: b, definition: {union: x}}":                                            "a list of definitions",
+		"{name: b, definition: 'tga:x'}":                                               "Did you mean tag?",
+		"{name: b, definition: '@x+'}":                                                 "both @ and a +",
+		"{name: b, definition: {method: selector, value: b}}":                          "has no selector b",
+		"{name: b, definition: {union: [{exclude: [x]}, {exclude: [y]}]}}":             "second exclude",
+		"{name: b, definition: {method: tag, value: x, childern: true}}":               "childern has no effect",
+		"{name: b, definition: {method: tag, value: x, indirect_selection: x}}":        "no indirect selection",
+		"{name: b, definition: {method: tag, value: x, parents: 1, parents_depth: x}}": "no count",
+		"{name: b, definition: x, default: true}":                                      "both a and b",
+		"{name: b, definition: x, default: maybe}":                                     "neither true nor false",
 	} {
 		write(t, r, definitionsFile, "selectors:\n  - {name: a, definition: x, default: true}\n  - "+entry)
 		_, diags := Select(m, withFlags(r, "--selector b"))
@@ -167,7 +167,8 @@ func TestListMatchesDBT(t *testing.T) {
 	} {
 		// The unit test of dim.v2 is selected by name, as the mode leaves it out.
 		all := append(slices.Clone(nodes), m.ByID["unit_test.shop.dim.u_bad_v2"])
-		if got := strings.Join(must(List(m, all, output, []string{"name config.materialized", "nope"})), " "); got != want {
+		lines := must(List(m, all, output, []string{"name config.materialized", "nope"}))
+		if got := strings.Join(lines, " "); got != want {
 			t.Errorf("%s\n got %s\nwant %s", output, got, want)
 		}
 	}
@@ -178,5 +179,21 @@ func TestListMatchesDBT(t *testing.T) {
 	}
 	if _, err := List(m, nodes, "yaml", nil); err == nil {
 		t.Error("an unknown output was accepted")
+	}
+}
+
+func TestDefinitionsAreSpelledOutAsInDBTsManifest(t *testing.T) {
+	_, r := project(t, "shop")
+	defined, diags := Definitions(r.Root, r.Invocation)
+	check(t, diags.Err())
+	for name, want := range map[string]string{
+		"s4":  "{'method': 'fqn', 'value': 'stg_a', 'indirect_selection': 'cautious'}",
+		"s7":  "{'method': 'fqn', 'value': 'stg_a', 'children': True, 'children_depth': '1'}",
+		"s8":  "{'union': [{'method': 'fqn', 'value': 'stg_a'}, {'method': 'fqn', 'value': 'orders'}]}",
+		"s10": "{'method': 'tag', 'value': 'stg'}",
+	} {
+		if got := manifest.Text(manifest.Lookup(defined, name, "definition")); got != want {
+			t.Errorf("%s is %s, want %s", name, got, want)
+		}
 	}
 }

@@ -38,10 +38,16 @@ func (s *selection) byState(value string) (predicate, error) {
 	if whole {
 		aspect = anyAspect
 	}
+	if aspect&contract != 0 && !s.checkedContracts {
+		s.checkedContracts = true
+		if err := s.checkContracts(); err != nil {
+			return nil, err
+		}
+	}
 	return func(n *manifest.Node) bool {
 		changed := s.changes.of(n)&aspect != 0
-		if whole && n.Type == manifest.Exposure && state.Nodes[n.UniqueID] == nil {
-			changed = false // dbt counts a new exposure as new, and not as modified
+		if whole && oneOf(n, manifest.Exposure, manifest.Source) && state.Nodes[n.UniqueID] == nil {
+			changed = false // dbt counts these as new, and not as modified
 		}
 		return changed != (value == "unmodified")
 	}, nil

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/dbt/artifact"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 )
@@ -32,7 +33,8 @@ func TestStateMatchesDBT(t *testing.T) {
 		{"models/s.yml", "rows: [{id: 5}, {id: 6}]", "rows: [{id: 7}]"},
 		{"models/s.yml", "latest_version: 2", "latest_version: 3"},
 		{"models/s.yml", "  - name: eph\n    columns: [{name: id, data_tests: [not_null]}]",
-			"  - name: eph\n    description: new\n    columns: [{name: id, data_tests: [{not_null: {config: {severity: warn}}}]}]"},
+			"  - name: eph\n    description: new\n" +
+				"    columns: [{name: id, data_tests: [{not_null: {config: {severity: warn}}}]}]"},
 		{"models/s.yml", "exposures:", "exposures:\n  - {name: dash3, type: ml, owner: {name: me}}"},
 		{"models/s.yml", "label: mt", "label: other"},
 		{"models/added.sql", "", "select 1"},
@@ -71,4 +73,33 @@ func TestWithoutStateTheWarehouseSaysWhatIsModified(t *testing.T) {
 	expect(t, m, r, "-s state:modified.body", "ERROR")
 	r.Modified = func(*manifest.Node) (bool, error) { return false, errors.New("no connection") }
 	expect(t, m, r, "-s state:modified", "ERROR")
+}
+
+func TestBrokenContracts(t *testing.T) {
+	const columns = "[{name: id, data_type: varchar(3), constraints: [{type: unique}]}, {name: x, data_type: int}]"
+	const config = "config: {materialized: table, contract: {enforced: true}}, columns: " + columns
+	const properties = "models:\n  - {name: broken, " + config + "}\n  - {name: v, versions: [{v: 1}], " + config + "}"
+	_, r := project(t, "shop")
+	write(t, r, "models/v.sql", "select 1")
+	write(t, r, "models/c.yml", properties)
+	m, dir := parse(t, r), t.TempDir()
+	check(t, artifact.WriteManifest(dir, m, r.Invocation, artifact.Info{}, nil))
+	r.State, r.Select = must(artifact.ReadState(dir)), []string{"state:modified"}
+	for _, c := range [][3]string{
+		{"varchar(3)", "varchar(5)", ""},
+		{"varchar(3)", "int", "id has another type"},
+		{"[{type: unique}]", "[]", "id lost its unique constraint"},
+		{", {name: x, data_type: int}", "", "x is gone"},
+		{"enforced: true", "enforced: false", "no longer enforced"},
+	} {
+		write(t, r, "models/c.yml", strings.ReplaceAll(properties, c[0], c[1]))
+		_, diags := Select(parse(t, r), r)
+		if c[2] == "" && len(diags) == 0 {
+			continue
+		}
+		if len(diags) != 2 || diags[0].Severity != diag.Warning || diags[1].Severity != diag.Error ||
+			!strings.Contains(diags[1].Message, c[2]) {
+			t.Errorf("%s: got %v", c[1], diags)
+		}
+	}
 }
