@@ -30,11 +30,11 @@ func auditCommand(c *cli) *cobra.Command {
 	selected := c.selectionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		p, err := c.loadProject()
+		p, err := c.loadNative()
 		if err != nil {
 			return err
 		}
-		models, err := c.selectModels(ctx, p, selected, args)
+		models, err := p.Select(selected.selectors(args), selected.exclude, c.modifiedTest(ctx, p.Project, p.Config))
 		if err != nil {
 			return err
 		}

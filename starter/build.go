@@ -8,26 +8,42 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/moult/moult/activities"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/hostlock"
 	"github.com/moult/moult/internal/engine/apply"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/starter/builds"
 	"github.com/moult/moult/worker"
 )
 
-func init() { register(groupBuild, buildCommand) }
+func init() {
+	register(groupBuild, buildCommand)
+	for _, part := range [][2]string{
+		{"run", "Build only the models of a dbt project; in a native project, the same as build"},
+		{"seed", "Load only the seeds of a dbt project"},
+		{"snapshot", "Build only the snapshots of a dbt project"},
+		{"test", "Run only the tests of a dbt project"},
+	} {
+		register(groupBuild, func(c *cli) *cobra.Command {
+			cmd := buildCommand(c)
+			cmd.Use, cmd.Short, cmd.Long, cmd.Example = part[0]+" [SELECTOR...]", part[1], "", ""
+			cmd.Annotations = map[string]string{"flags": "build"}
+			return cmd
+		})
+	}
+}
 
 // buildRun is one `moult build`.
 type buildRun struct {
 	*cli
 	detach, wait bool
 
-	project *native.Project
+	project *project
 	request protocol.Request
 	// waitingFor is the last build that the user was told this command waits for.
 	waitingFor string
@@ -37,9 +53,8 @@ type buildRun struct {
 func buildCommand(c *cli) *cobra.Command {
 	b := &buildRun{cli: c}
 	cmd := &cobra.Command{
-		Use:     "build [SELECTOR...]",
-		Aliases: []string{"run"},
-		Short:   "Build the models as a Temporal workflow, and follow it",
+		Use:   "build [SELECTOR...]",
+		Short: "Build the models as a Temporal workflow, and follow it",
 		Long: `Build the selected models, or all of them, as a Temporal workflow.
 
 With no Temporal address, the server and a worker run inside this process. If the
@@ -51,16 +66,25 @@ process is killed, the same command resumes the same build.`,
 	planning := c.planningFlags(cmd)
 	cmd.Flags().BoolVar(&b.detach, "detach", false, "return once the build is planned, and leave it to the workers")
 	cmd.Flags().BoolVar(&b.wait, "wait", false, "queue behind a running build of this target instead of refusing")
+	forTests := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
+	forTests.BoolVar(&c.dbtFlags.StoreFailures, "store-failures", false, "dbt: keep the rows that fail each test in a table")
+	addForDbt(cmd.Flags(), forTests)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		c.result(documentOf(nil, builds.NewBuildStatus(builds.NopObserver{})))
 		// A reader that has seen enough, such as head, must not leave the build half done.
 		signal.Ignore(syscall.SIGPIPE)
+		if name := cmd.Name(); name != "build" && name != "run" {
+			if _, err := c.needDbt(); err != nil {
+				return err
+			}
+		}
+		options := planning.options(args)
 		if b.project, err = c.loadProject(); err != nil {
 			return err
 		}
 		b.request = protocol.Request{
 			Place:       placeOf(b.project.Config),
-			Options:     protocol.Options(planning.options(args)),
+			Options:     protocol.Options(options),
 			Digest:      b.project.Digest,
 			Concurrency: b.project.Config.Target.Concurrency,
 			FailFast:    planning.failFast,
@@ -159,14 +183,18 @@ func (b *buildRun) onWorkers(ctx context.Context, t *connection) error {
 // does nothing until it is known to have the same files and flags.
 func (b *buildRun) inProcess(ctx context.Context, t *connection, warehouse *prefetchedWarehouse) (err error) {
 	acts := activities.New(activities.Source{
-		Config:  func() (*settings.Config, error) { return b.project.Config, nil },
-		Project: func() (*native.Project, error) { return b.project, nil },
-		Open:    warehouse.open,
+		Config: func() (*settings.Config, error) { return b.project.Config, nil },
+		Project: func(protocol.Options) (*model.Project, *settings.Config, error) {
+			return b.project.Project, b.project.Config, nil
+		},
+		Open: warehouse.open,
 
 		Withheld: b.withheld.add,
 	})
 	defer func() { err = errors.Join(err, acts.Close()) }()
 
+	// This worker has the project already, so --vars stays out of the history. The digest covers it.
+	b.request.Options.Invocation = ""
 	verb := "Resuming"
 	build, err := b.resumeOrEnd(ctx, t, acts, b.request.Label().Fingerprint)
 	if err == nil && build == nil {

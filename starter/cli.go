@@ -9,8 +9,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/base/filetx"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/dbt"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/sql/secret"
 )
@@ -29,6 +28,12 @@ type cli struct {
 	json        bool
 	noColor     bool
 	verbose     bool
+	quiet       bool
+	// dbtFlags is the command line in dbt's terms, and dbtOnlyFlag a flag on it that no native project takes.
+	dbtFlags    dbt.Flags
+	dbtOnlyFlag string
+	// temporary lists the folders to remove when the command ends.
+	temporary []string
 
 	// command names this run to another process, as in "moult build".
 	command string
@@ -44,42 +49,6 @@ type cli struct {
 
 // errReported fails a command that has already said why.
 var errReported = errors.New("the command failed")
-
-func (c *cli) configRequest() settings.Request {
-	return settings.Request{Dir: c.dir, Target: c.target, Concurrency: c.concurrency, Adapters: c.parts.Adapters}
-}
-
-// loadConfig reads the settings and reports what is wrong with them.
-func (c *cli) loadConfig() (*settings.Config, error) {
-	cfg, found := settings.Load(c.configRequest())
-	if cfg != nil {
-		c.root, c.secrets = cfg.Root, cfg.Secrets
-	}
-	if err := c.check(found); err != nil {
-		return nil, err
-	}
-	// The folder must be found again after openWarehouse has changed the current one.
-	c.dir = cfg.Root
-	// No command may read files that a killed rename left half written.
-	undone, err := filetx.Recover(context.Background(), cfg.Root)
-	if c.report(undone...); err != nil {
-		return nil, err
-	}
-	return cfg, nil
-}
-
-// loadProject compiles the project and reports its warnings and errors.
-func (c *cli) loadProject() (*native.Project, error) {
-	cfg, err := c.loadConfig()
-	if err != nil {
-		return nil, err
-	}
-	p, found := native.Load(cfg)
-	if err := c.check(found); err != nil {
-		return nil, err
-	}
-	return p, nil
-}
 
 type access bool
 

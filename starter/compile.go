@@ -2,11 +2,16 @@ package starter
 
 import (
 	"bufio"
+	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/report"
@@ -27,15 +32,23 @@ func compileCommand(c *cli) *cobra.Command {
 		Use:   "compile [SELECTOR...]",
 		Short: "Print each model's SQL with its references resolved",
 		Long: "Check the project's files and print each selected model's SQL, parents first. " +
-			"It needs no connection, unless a selector is state:modified.",
+			"It needs no connection, unless a selector is state:modified. " +
+			"In a dbt project it writes target/compiled, and connects if a template asks the warehouse.",
 	}
 	selected := c.selectionFlags(cmd)
+	refresh := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
+	refresh.BoolVarP(&c.dbtFlags.FullRefresh, "full-refresh", "f", false, "dbt: render incremental models as for a first build")
+	addForDbt(cmd.Flags(), refresh)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c.selecting(selected, args)
 		p, err := c.loadProject()
 		if err != nil {
 			return err
 		}
-		models, err := c.selectModels(cmd.Context(), p, selected, args)
+		if p.dbt != nil {
+			return c.compileNodes(cmd.Context(), p)
+		}
+		models, err := p.Select(selected.selectors(args), selected.exclude, c.modifiedTest(cmd.Context(), p.Project, p.Config))
 		if err != nil {
 			return err
 		}
@@ -67,4 +80,24 @@ func (c *cli) printCompiled(models []*model.Model) error {
 		gap = "\n"
 	}
 	return out.Flush() // reports the first write that failed
+}
+
+// compileNodes writes a dbt project's compiled SQL, and prints that of the nodes which a selector has named.
+func (c *cli) compileNodes(ctx context.Context, p *project) error {
+	catalog := c.lazyCatalog(p.Config)
+	all, found := p.dbt.Compile(ctx, version(), catalog, c.modifiedTest(ctx, p.Project, p.Config))
+	if found.Add(diag.From(catalog.Close(), diag.CommandFailed)...); c.check(found) != nil {
+		return errUnparsed
+	}
+	listed := make([]map[string]string, len(all))
+	for i, one := range all {
+		listed[i] = map[string]string{"name": one.Node.Name, "unique_id": one.Node.UniqueID, "sql": one.SQL}
+		if slices.Contains(strings.Fields(strings.Join(c.dbtFlags.Select, " ")), one.Node.Name) {
+			c.printf("-- %s\n%s\n\n", report.Harmless(one.Node.Name), strings.TrimSpace(one.SQL))
+		}
+	}
+	if c.result(map[string]any{"nodes": listed}); !c.quiet {
+		c.printf("Compiled %s into %s.\n", diag.Count(len(all), "node"), filepath.Join(filepath.Base(p.dbt.TargetDir()), "compiled"))
+	}
+	return nil
 }

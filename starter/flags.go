@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -9,18 +10,43 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/internal/engine/decide"
+	"github.com/moult/moult/internal/load/dbt"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
 )
 
 // selection holds --select and --exclude.
 type selection struct {
 	include []string
 	exclude []string
+	// models is dbt's old name for --select.
+	models []string
 }
 
 // selectors unites --select with a command's arguments.
-func (s *selection) selectors(args []string) []string { return slices.Concat(args, s.include) }
+func (s *selection) selectors(args []string) []string {
+	return slices.Concat(args, s.include, s.models)
+}
+
+// selecting has a dbt project loaded for a selection, which its templates can see.
+func (c *cli) selecting(s *selection, args []string) {
+	c.dbtFlags.Select, c.dbtFlags.Exclude = s.selectors(args), s.exclude
+	if c.dbtFlags.Which == "list" && s.models != nil {
+		c.dbtFlags.ResourceTypes = []string{"model"}
+	}
+}
+
+// buildOptions gives the flags of a build, and has a dbt project loaded for them.
+func (c *cli) buildOptions(options decide.Options, failFast bool) decide.Options {
+	f := &c.dbtFlags
+	if _, isDbt := c.dbtRequest(); isDbt {
+		options.FullRefresh = options.FullRefresh || dbtSwitch("FULL_REFRESH")
+		f.Select, f.Exclude, f.FullRefresh, f.FailFast = options.Select, options.Exclude, options.FullRefresh, failFast
+		options.Command, options.Invocation = f.Which, f.Encode()
+	}
+	return options
+}
 
 // selectionFlags adds --select and --exclude, and completes model names.
 func (c *cli) selectionFlags(cmd *cobra.Command) *selection {
@@ -29,6 +55,7 @@ func (c *cli) selectionFlags(cmd *cobra.Command) *selection {
 	cmd.Flags().StringArrayVarP(&s.include, "select", "s",
 		nil, "a `selector`: name, glob, tag:x, path:x, state:modified, +x or x+")
 	cmd.Flags().StringArrayVar(&s.exclude, "exclude", nil, "leave out what this `selector` matches")
+	c.addDbtSelection(cmd, s)
 	cmd.ValidArgsFunction = c.completeModels
 	for _, flag := range []string{"select", "exclude"} {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, c.completeModels))
@@ -37,15 +64,19 @@ func (c *cli) selectionFlags(cmd *cobra.Command) *selection {
 }
 
 // completeModels offers model names to a shell.
-func (c *cli) completeModels(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (c *cli) completeModels(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var names []string
-	if cfg, found := settings.Load(c.configRequest()); !found.HasErrors() {
-		if p, _ := native.Load(cfg); p != nil {
-			for _, model := range p.Models {
-				if strings.HasPrefix(model.Name, typed) {
-					names = append(names, model.Name)
-				}
-			}
+	var p *model.Project
+	if request, isDbt := c.dbtRequest(); isDbt {
+		loaded, _ := dbt.Load(cmd.Context(), request)
+		p = loaded.Project
+	} else if cfg, found := settings.Load(c.configRequest()); !found.HasErrors() {
+		loaded, _ := native.Load(cfg)
+		p = loaded.Project
+	}
+	for _, m := range cmp.Or(p, &model.Project{}).Models {
+		if strings.HasPrefix(m.Name, typed) {
+			names = append(names, m.Name)
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
@@ -53,6 +84,7 @@ func (c *cli) completeModels(_ *cobra.Command, _ []string, typed string) ([]stri
 
 // planning holds the flags that plan and build share.
 type planning struct {
+	cli       *cli
 	selection *selection
 	flags     decide.Options
 	failFast  bool
@@ -62,19 +94,26 @@ type planning struct {
 func (p *planning) options(args []string) decide.Options {
 	options := p.flags
 	options.Select, options.Exclude = p.selection.selectors(args), p.selection.exclude
-	return options
+	if len(options.Select) == 0 {
+		for _, column := range options.Refill {
+			options.Select = append(options.Select, column[:max(strings.LastIndex(column, "."), 0)])
+		}
+		options.Select = slices.DeleteFunc(options.Select, func(name string) bool { return name == "" })
+	}
+	return p.cli.buildOptions(options, p.failFast)
 }
 
 // planningFlags adds the flags that plan and build share.
 func (c *cli) planningFlags(cmd *cobra.Command) *planning {
-	p := &planning{selection: c.selectionFlags(cmd)}
+	p := &planning{cli: c, selection: c.selectionFlags(cmd)}
 	flags := cmd.Flags()
-	flags.BoolVar(&p.flags.FullRefresh, "full-refresh",
+	flags.BoolVarP(&p.flags.FullRefresh, "full-refresh", "f",
 		false, "rebuild incremental models from their whole query, and archive the old tables")
 	flags.StringVar(&p.flags.Start, "start", "", "replace the window from this cursor `value` on (included)")
 	flags.StringVar(&p.flags.End, "end", "", "replace the window up to this cursor `value` (excluded)")
+	flags.StringArrayVar(&p.flags.Refill, "refill", nil, "fill this `MODEL.COLUMN` in the stored rows, by key, and write nothing else")
 	flags.Var((*positive)(&c.concurrency), "concurrency", "build up to `N` models at once (default: the target's)")
-	flags.BoolVar(&p.failFast, "fail-fast", false, "start no more models after a failure")
+	flags.BoolVarP(&p.failFast, "fail-fast", "x", false, "start no more models after a failure")
 	flags.BoolVar(&p.flags.AllowMissingMigrationOrigin, "allow-missing-migration-origin",
 		false, "go on when the column or model that migrate_from names is not stored")
 	flags.BoolVar(&p.flags.AllowSnapshotFullRefresh, "allow-snapshot-full-refresh",

@@ -3,6 +3,7 @@ package starter
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"time"
 
@@ -21,6 +22,9 @@ const cancelWait = 30 * time.Second
 
 // follow shows a build until it ends. An interrupt cancels it.
 func (b *buildRun) follow(ctx context.Context, t *connection, build *builds.Build, verb string) error {
+	if b.quiet {
+		b.stdout = io.Discard
+	}
 	d := newDisplay(b.cli)
 	d.withheld, d.postpone = &b.withheld, b.request.Attached && !t.OwnWorker
 	defer func() { b.result(documentOf(build, d.status)) }()
@@ -56,6 +60,7 @@ func (b *buildRun) follow(ctx context.Context, t *connection, build *builds.Buil
 		return nil
 	}
 	d.printEnd()
+	b.writeDbtResults(d)
 	switch {
 	case d.status.State == builds.Succeeded:
 		return nil
@@ -110,10 +115,11 @@ type display struct {
 	// until then its worker may hold the warehouse's file.
 	postpone  bool
 	postponed diag.List
+	results   *dbtResults
 }
 
 func newDisplay(c *cli) *display {
-	d := &display{cli: c, withheld: &withheld{}}
+	d := &display{cli: c, withheld: &withheld{}, results: newDbtResults()}
 	d.status = builds.NewBuildStatus(d)
 	if file, ok := c.stdout.(*os.File); ok && isTerminal(file) {
 		d.progress = &report.Progress{Terminal: file, Style: c.style(file), Size: func() (int, int) {
@@ -133,6 +139,7 @@ func (d *display) Planned(outline plan.Outline) {
 
 func (d *display) ModelEnded(result report.ModelResult) {
 	const maxNameWidth = 40
+	d.results.ended(result)
 	d.clear()
 	d.printf("%s\n", report.ModelLine(result, min(d.status.NameWidth, maxNameWidth), d.style(d.stdout)))
 }
@@ -140,7 +147,7 @@ func (d *display) ModelEnded(result report.ModelResult) {
 func (d *display) Report(found ...diag.Diagnostic) {
 	d.clear()
 	for _, one := range found {
-		if one.Withheld != "" && d.postpone {
+		if d.results.heard(one); one.Withheld != "" && d.postpone {
 			d.postponed.Add(one)
 		} else {
 			d.report(d.withheld.whole(one))

@@ -10,7 +10,6 @@ import (
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/upkeep"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -32,7 +31,7 @@ an archive that is the only copy of some rows or values.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		return c.withObserved(ctx, access(*dryRun),
-			func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
+			func(p *project, wh adapters.Warehouse, seen *observe.Warehouse) error {
 				chores, kept, err := upkeep.ReviewChores(ctx, wh, plan.Chores(seen, p.Project), *allowLoss)
 				if err != nil {
 					return err

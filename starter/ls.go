@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/plan"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/load/dbt/selector"
+	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/report"
 )
@@ -37,12 +39,20 @@ func lsCommand(c *cli) *cobra.Command {
   moult ls state:modified+`,
 	}
 	selected := c.selectionFlags(cmd)
+	forms := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
+	output := forms.String("output", "selector", "dbt: the `form` of each line: selector, name, path or json")
+	keys := forms.StringArray("output-keys", nil, "dbt: a `key` that json is to have")
+	addForDbt(cmd.Flags(), forms)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c.selecting(selected, args)
 		p, err := c.loadProject()
 		if err != nil {
 			return err
 		}
-		models, err := c.selectModels(cmd.Context(), p, selected, args)
+		if p.dbt != nil {
+			return c.listNodes(cmd.Context(), p, *output, strings.Fields(strings.Join(*keys, " ")))
+		}
+		models, err := p.Select(selected.selectors(args), selected.exclude, c.modifiedTest(cmd.Context(), p.Project, p.Config))
 		if err != nil {
 			return err
 		}
@@ -63,13 +73,32 @@ func lsCommand(c *cli) *cobra.Command {
 	return cmd
 }
 
-// selectModels connects to the warehouse only if a selector asks what it holds.
-func (c *cli) selectModels(ctx context.Context, p *native.Project, s *selection, args []string) ([]*model.Model, error) {
+// listNodes prints the selected nodes of a dbt project in one of dbt's forms.
+func (c *cli) listNodes(ctx context.Context, p *project, output string, keys []string) error {
+	nodes, found := p.dbt.SelectNodes(c.modifiedTest(ctx, p.Project, p.Config))
+	if c.check(found) != nil {
+		return errUnparsed
+	}
+	lines, err := selector.List(p.dbt.Manifest, nodes, output, keys)
+	if err != nil {
+		return err
+	}
+	c.result(map[string]any{"nodes": append([]string{}, lines...)})
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(report.Harmless(line) + "\n")
+	}
+	c.printf("%s", text.String())
+	return p.dbt.WriteManifest(version(), nil)
+}
+
+// modifiedTest connects to the warehouse only if a selector asks what it holds.
+func (c *cli) modifiedTest(ctx context.Context, p *model.Project, cfg *settings.Config) func(*model.Model) (bool, error) {
 	var modified func(*model.Model) (bool, error)
-	return p.Select(s.selectors(args), s.exclude, func(m *model.Model) (bool, error) {
+	return func(m *model.Model) (bool, error) {
 		if modified == nil {
-			err := c.withWarehouse(ctx, p.Config, readOnly, func(wh adapters.Warehouse) (err error) {
-				modified, err = plan.Modified(ctx, wh, p.Project)
+			err := c.withWarehouse(ctx, cfg, readOnly, func(wh adapters.Warehouse) (err error) {
+				modified, err = plan.Modified(ctx, wh, p)
 				return err
 			})
 			if err != nil {
@@ -77,5 +106,5 @@ func (c *cli) selectModels(ctx context.Context, p *native.Project, s *selection,
 			}
 		}
 		return modified(m)
-	})
+	}
 }

@@ -33,7 +33,7 @@ NEW is a name, or the path of the file from the project's root.`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: c.completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := c.loadProject()
+			p, err := c.loadNative()
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/term"
 
@@ -21,6 +22,9 @@ func (c *cli) report(found ...diag.Diagnostic) {
 	}
 	found = c.secrets.RedactAll(found)
 	c.diagnostics.Add(found...)
+	if c.quiet {
+		found = slices.DeleteFunc(found, func(d diag.Diagnostic) bool { return d.Severity != diag.Error })
+	}
 	report.Diagnostics(c.stderr, c.root, found, c.style(c.stderr))
 }
 

@@ -25,12 +25,13 @@ func planCommand(c *cli) *cobra.Command {
 	flags := c.planningFlags(cmd)
 	withSQL := cmd.Flags().Bool("sql", false, "show each model's statements")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options := flags.options(args)
 		p, err := c.loadProject()
 		if err != nil {
 			return err
 		}
 		return c.withWarehouse(cmd.Context(), p.Config, readOnly, func(wh adapters.Warehouse) error {
-			made, err := plan.Make(cmd.Context(), wh, p.Project, flags.options(args))
+			made, err := plan.Make(cmd.Context(), wh, p.Project, options)
 			if err != nil {
 				return err
 			}

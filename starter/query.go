@@ -3,6 +3,7 @@ package starter
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,7 @@ func queryCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		script, err := p.CompileSQL(args[0])
+		script, err := c.compileTyped(cmd.Context(), p, args[0])
 		if err != nil {
 			return err
 		}
@@ -111,4 +112,14 @@ func (c *cli) printRows(rows report.Rows, format string, verbatim bool) error {
 		return err
 	}
 	return rows.Table(c.stdout, c.style(c.stdout))
+}
+
+// compileTyped resolves the references in SQL that a user typed. In a dbt project that SQL is a template.
+func (c *cli) compileTyped(ctx context.Context, p *project, sql string) (string, error) {
+	if p.dbt == nil {
+		return p.native.CompileSQL(sql)
+	}
+	catalog := c.lazyCatalog(p.Config)
+	compiled, err := p.dbt.CompileSQL(ctx, sql, catalog)
+	return compiled, errors.Join(err, catalog.Close())
 }

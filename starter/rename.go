@@ -42,7 +42,7 @@ The column may also be given as MODEL COLUMN.`,
 		ValidArgsFunction: c.completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			p, err := c.loadProject()
+			p, err := c.loadNative()
 			if err != nil {
 				return err
 			}

@@ -14,7 +14,6 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/engine/upkeep"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/report"
 )
 
@@ -37,7 +36,7 @@ was is archived too, so a second restore undoes the first.`,
 	from := cmd.Flags().String("from", "", "restore the archive of this `name`, or the rows that the build of this id displaced")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withObserved(cmd.Context(), access(*list),
-			func(p *native.Project, wh adapters.Warehouse, seen *observe.Warehouse) error {
+			func(p *project, wh adapters.Warehouse, seen *observe.Warehouse) error {
 				past, err := plan.PastOf(seen, p.Project, args[0])
 				if err != nil {
 					return err
@@ -61,7 +60,7 @@ was is archived too, so a second restore undoes the first.`,
 
 // withObserved compiles the project and reads the target's catalog and records.
 func (c *cli) withObserved(ctx context.Context, mode access,
-	use func(*native.Project, adapters.Warehouse, *observe.Warehouse) error) error {
+	use func(*project, adapters.Warehouse, *observe.Warehouse) error) error {
 	p, err := c.loadProject()
 	if err != nil {
 		return err
@@ -108,7 +107,7 @@ func (c *cli) listArchives(ctx context.Context, wh adapters.Warehouse, past plan
 	return nil
 }
 
-func (c *cli) reportRestore(p *native.Project, restored upkeep.Restored) {
+func (c *cli) reportRestore(p *project, restored upkeep.Restored) {
 	stale := []string{}
 	if p.Model(restored.Model) != nil {
 		for queue := []string{restored.Model}; len(queue) > 0; queue = queue[1:] {

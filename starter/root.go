@@ -37,11 +37,12 @@ func rootCommand(c *cli) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVarP(&c.dir, "project-dir", "C", "", "look for moult.yaml from this `folder` upward (default: the current one)")
-	flags.StringVarP(&c.target, "target", "t", "", "the `name` of a target in moult.yaml")
+	flags.StringVarP(&c.dir, "project-dir", "C", "", "look for the project from this `folder` upward (default: the current one)")
+	flags.StringVarP(&c.target, "target", "t", "", "the `name` of a target in moult.yaml or profiles.yml")
 	flags.Bool("json", false, "print one JSON document")
 	flags.BoolVar(&c.noColor, "no-color", false, "print no colours (or set NO_COLOR)")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "say more")
+	c.addDbtFlags(root)
 
 	for _, group := range []string{groupBuild, groupInspect, groupChange, groupOperate, groupHelp} {
 		root.AddGroup(&cobra.Group{ID: group, Title: group})

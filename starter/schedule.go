@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/load/native"
+	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/protocol"
@@ -94,12 +94,12 @@ func scheduleCreateCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		options := c.buildOptions(decide.Options{Select: selection.selectors(args[1:]), Exclude: selection.exclude}, failFast)
 		p, err := c.loadProject()
 		if err != nil {
 			return err
 		}
-		request := protocol.Request{Place: placeOf(p.Config), FailFast: failFast, Schedule: args[0]}
-		request.Options.Select, request.Options.Exclude = selection.selectors(args[1:]), selection.exclude
+		request := protocol.Request{Place: placeOf(p.Config), Options: protocol.Options(options), FailFast: failFast, Schedule: args[0]}
 		if err := checkSelectors(p, request.Options); err != nil {
 			return err
 		}
@@ -180,7 +180,15 @@ func (c *cli) listSchedules(ctx context.Context, t *connection) error {
 }
 
 // checkSelectors finds a mistyped name now, and not when the schedule first fires.
-func checkSelectors(p *native.Project, options protocol.Options) error {
-	_, err := p.Select(options.Select, options.Exclude, func(*model.Model) (bool, error) { return true, nil })
+func checkSelectors(p *project, options protocol.Options) error {
+	modified := func(*model.Model) (bool, error) { return true, nil }
+	if p.dbt != nil {
+		nodes, found := p.dbt.SelectNodes(modified)
+		if len(nodes) == 0 && !found.HasErrors() {
+			found.Add(diag.BadSelector.Errorf("the schedule would build nothing"))
+		}
+		return found.Err()
+	}
+	_, err := p.Select(options.Select, options.Exclude, modified)
 	return err
 }

@@ -37,6 +37,9 @@ or both set, it may listen anywhere, and each call needs one as a bearer token.`
 }
 
 func (c *cli) serveEditor(ctx context.Context, address string) error {
+	if request, isDbt := c.dbtRequest(); isDbt {
+		return diag.Unsupported.Errorf("the editor needs a native project, and %s is a dbt project", request.Root)
+	}
 	cfg, err := c.loadConfig()
 	if err != nil {
 		return err

@@ -7,8 +7,9 @@ import (
 
 	"github.com/moult/moult/activities"
 	"github.com/moult/moult/adapters"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/worker"
 )
 
@@ -18,7 +19,7 @@ func (c *cli) liveSource(started *settings.Config) activities.Source {
 	// Activities run concurrently, and their diagnostics belong to the build.
 	quiet := func() *cli {
 		return &cli{
-			parts: c.parts, dir: started.Root, target: started.Target.Name, command: c.command,
+			parts: c.parts, dir: started.Root, target: started.Target.Name, command: c.command, dbtFlags: c.dbtFlags,
 			stdout: io.Discard, stderr: io.Discard,
 		}
 	}
@@ -28,10 +29,16 @@ func (c *cli) liveSource(started *settings.Config) activities.Source {
 			cfg, err := q.loadConfig()
 			return cfg, q.explain(err)
 		},
-		Project: func() (*native.Project, error) {
+		Project: func(options protocol.Options) (_ *model.Project, _ *settings.Config, err error) {
 			q := quiet()
+			if q.dbtFlags, err = q.dbtFlags.With(options.Invocation); err != nil {
+				return nil, nil, err
+			}
 			p, err := q.loadProject()
-			return p, q.explain(err)
+			if err != nil {
+				return nil, nil, q.explain(err)
+			}
+			return p.Project, p.Config, nil
 		},
 		Open: c.openForWorker,
 	}

@@ -3,6 +3,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -58,7 +59,7 @@ func run(ctx context.Context, parts Parts, args []string, stdin io.Reader, stdou
 	c := &cli{parts: parts, stdin: stdin, stdout: stdout, stderr: stderr}
 	var cobraText strings.Builder
 	root := rootCommand(c)
-	root.SetArgs(args)
+	root.SetArgs(inDbtsGrammar(args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	if c.json = asksForJSON(args); c.json {
@@ -69,11 +70,15 @@ func run(ctx context.Context, parts Parts, args []string, stdin io.Reader, stdou
 	understood := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		c.command = cmd.CommandPath()
+		c.noteDbtFlags(cmd)
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		understood = err == nil
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
+	for _, folder := range c.temporary {
+		err = cmp.Or(err, os.RemoveAll(folder))
+	}
 
 	status := exitOK
 	switch {
@@ -83,6 +88,8 @@ func run(ctx context.Context, parts Parts, args []string, stdin io.Reader, stdou
 	case err != nil && ctx.Err() != nil:
 		c.report(diag.Interrupted.Errorf("interrupted"))
 		status = exitInterrupted
+	case errors.Is(err, errUnparsed):
+		status = exitUsage
 	case err != nil:
 		if !errors.Is(err, errReported) {
 			c.report(diag.From(err, diag.CommandFailed)...)

@@ -20,6 +20,7 @@ files, whether or not they are built. It reads no rows and writes nothing.`,
 	}
 	selected := c.selectionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c.selecting(selected, args)
 		p, err := c.loadProject()
 		if err != nil {
 			return err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/report"
 )
@@ -66,7 +65,7 @@ func versionsCommand(c *cli) *cobra.Command {
 	}
 }
 
-func describeVersion(p *native.Project, m *model.Model) listedVersion {
+func describeVersion(p *project, m *model.Model) listedVersion {
 	v := listedVersion{
 		Model: m.Version.Family, Version: m.Version.Number, Name: m.Name, Path: m.Path, State: "active",
 		Latest: m.Version.Latest, Readers: []string{},

@@ -42,6 +42,8 @@ type Task struct {
 	After []int `json:"after,omitempty"`
 	// Batchable marks a view or a test that BuildViews may take together with others.
 	Batchable bool `json:"light,omitempty"`
+	// Closing marks a hook that ends the build, and runs even after --fail-fast has stopped it.
+	Closing bool `json:"closing,omitempty"`
 	// Outcome is set, in place of Activities, when there is nothing to run.
 	Outcome Status `json:"outcome,omitempty"`
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -81,7 +80,7 @@ func writeExcerpt(out *strings.Builder, file *textfile.File, pos diag.Pos, style
 		return
 	}
 	start := max(pos.Col-1, 0)
-	if slices.Contains(settings.FileNames, pos.Path) {
+	if settings.HoldsSecrets(pos.Path) {
 		text = settings.MaskSecrets(text, start, start+pos.Width)
 	}
 	line := []rune(Harmless(text))

@@ -16,7 +16,7 @@ import (
 // is to be none. The record comes first, so that no crash leaves an archive that restore cannot find.
 func (w *Writer) KeepArchive(ctx context.Context, table *adapters.Table) (schema.Relation, error) {
 	loss := w.Step.Loss
-	if loss == nil || loss.Archive.IsZero() || table == nil || table.View {
+	if loss == nil || loss.Archive.IsZero() || table == nil || (table.View && !table.Materialized) {
 		return schema.Relation{}, nil
 	}
 	record := w.newRecord(state.Archive)

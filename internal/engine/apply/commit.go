@@ -93,6 +93,12 @@ func (w *Writer) commitLast(ctx context.Context, t *target, c change) (int64, er
 
 // commitState ends a write: it saves the model's state and leaves the write's receipt.
 func (w *Writer) commitState(ctx context.Context, built state.Built, batch, rows int64) error {
+	if len(w.Step.Hooks) > 0 || w.Step.Header != "" {
+		// A hook may have taken a role that cannot write the state tables.
+		if err := w.Dialect.ResetSession(ctx, w.Conn); err != nil {
+			return err
+		}
+	}
 	built.RenamedIn = w.Built().RenamedIn
 	if w.Step.ReplayWaits {
 		built = built.Unfinished(w.Built())

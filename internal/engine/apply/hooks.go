@@ -58,6 +58,9 @@ func (h hookRunner) once(ctx context.Context, index int) error {
 		if err != nil || !lasting {
 			return err // a setting ends with its session, and is made again by the next attempt
 		}
+		if err := h.Dialect.ResetSession(ctx, h.Conn); err != nil {
+			return err
+		}
 		return h.Store.Receipt(ctx, name, in, state.LastBatch, 0)
 	}
 	if h.Can.TransactionalDDL {

@@ -105,7 +105,7 @@ func (d *decider) displace() {
 		}
 		return
 	}
-	if d.Stored.Table.View {
+	if d.Stored.Table.View && !d.Stored.Table.Materialized {
 		d.report(diag.Displaced.Warnf("%s replaces the view %s, which moult did not build", d.def.Name, d.Stored.Relation))
 		return
 	}

@@ -91,9 +91,9 @@ func knownOutcomes(p *plan.Plan, entries []entry, at protocol.Position) []protoc
 			outcomes[e.model] = protocol.Failed
 		}
 	}
-	for i, model := range p.Models {
-		blocked := at.Stopped
-		for _, parent := range model.After {
+	for i, step := range p.Models {
+		blocked := at.Stopped && step.Materialized != model.EndHook
+		for _, parent := range step.After {
 			blocked = blocked || outcomes[parent] != ""
 		}
 		if blocked && outcomes[i] == "" {
@@ -122,6 +122,7 @@ func describe(p *plan.Plan, e entry) protocol.Task {
 		task.Summary, task.Activities, task.Batchable = m.Summary(), []string{protocol.RunTest}, true
 	case !m.Materialized.IsStored():
 		task.Summary, task.Activities = m.Summary(), []string{protocol.RunHook}
+		task.Closing = m.Materialized == model.EndHook
 	case m.Materialized == model.Incremental:
 		task.Summary, task.Activities = m.Summary(), []string{protocol.ApplyDelta}
 	default:

@@ -7,7 +7,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/shell"
-	"github.com/moult/moult/internal/load/dbt/artifact"
+	"github.com/moult/moult/internal/load/dbt/csvseed"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/model"
@@ -35,7 +35,7 @@ func (p *Project) compile(ctx context.Context, n *manifest.Node) {
 		c.readSnapshot(ctx)
 	}
 	c.readContract(ctx)
-	inputs := []string{string(artifact.JSON(c.settingsAsWritten()))}
+	inputs := []string{printed(c.settingsAsWritten())}
 	if c.m.Materialized != model.Seed && n.Language != "python" {
 		inputs = append(inputs, c.renderOffline(ctx)...)
 	}

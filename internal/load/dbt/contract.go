@@ -37,7 +37,10 @@ func (c configurer) readContract(ctx context.Context) {
 		}
 	}
 	for _, written := range c.n.Constraints {
-		m.Storage.Constraints = append(m.Storage.Constraints, c.constraint(ctx, written))
+		// dbt takes not_null only from a column.
+		if constraint := c.constraint(ctx, written); constraint.Kind != schema.NotNull {
+			m.Storage.Constraints = append(m.Storage.Constraints, constraint)
+		}
 	}
 	if m.Materialized == model.View {
 		m.Storage.Constraints = nil

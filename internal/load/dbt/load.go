@@ -22,6 +22,7 @@ import (
 	"github.com/moult/moult/internal/load/dbt/artifact"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/dbt/parser"
+	"github.com/moult/moult/internal/load/dbt/profile"
 	"github.com/moult/moult/internal/load/dbt/render"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/load/settings"
@@ -66,16 +67,22 @@ func LoadConfig(request Request) (*settings.Config, diag.List) {
 	return cfg, found
 }
 
-func loadTarget(request Request) (*settings.Config, *manifest.Invocation, diag.List) {
-	unusable, flags := &settings.Config{Settings: model.Settings{Root: request.Root}}, request.Flags
-	inv, err := flags.invocation()
+// ReadProject reads dbt_project.yml alone, for a command that needs no target.
+func ReadProject(request Request) (*manifest.Package, *manifest.Invocation, diag.List) {
+	inv, err := request.Flags.invocation()
 	if err != nil {
-		return unusable, nil, diag.From(err, diag.BadValue)
+		return nil, nil, diag.From(err, diag.BadValue)
 	}
 	own, found := parser.ReadProject(request.Root, inv)
+	return own, inv, found
+}
+
+func loadTarget(request Request) (*settings.Config, *manifest.Invocation, diag.List) {
+	own, inv, found := ReadProject(request)
 	if found.HasErrors() {
-		return unusable, nil, found
+		return &settings.Config{Settings: model.Settings{Root: request.Root}}, nil, found
 	}
+	flags := request.Flags
 	cfg, target, found := profile.Load(profile.Request{
 		Root: request.Root, ProfilesDir: flags.ProfilesDir, Profile: flags.Profile, Target: flags.Target,
 		Concurrency: flags.Threads, Project: own, Invocation: inv, Adapters: request.Adapters,
@@ -194,4 +201,10 @@ func textsOf(v jinja.Value) (texts []string) {
 		texts = append(texts, manifest.Text(item))
 	}
 	return texts
+}
+
+// printed is a value as Python would show it, for a hash.
+func printed(v jinja.Value) string {
+	text, _ := jinja.Repr(v) // only a value nested past the limit has none, and the parser has refused that
+	return text
 }

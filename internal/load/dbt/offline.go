@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/moult/moult/internal/load/dbt/artifact"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/model"
@@ -101,7 +100,7 @@ func (c configurer) templateTexts() (texts []string) {
 	for _, scope := range scopes {
 		for name, value := range scope.All() {
 			if strings.Contains(all, manifest.Text(name)) {
-				texts = append(texts, manifest.Text(name)+"="+string(artifact.JSON(value)))
+				texts = append(texts, manifest.Text(name)+"="+printed(value))
 			}
 		}
 	}

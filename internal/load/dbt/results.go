@@ -3,15 +3,20 @@ package dbt
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/dbt/artifact"
 	"github.com/moult/moult/internal/load/dbt/manifest"
+	"github.com/moult/moult/internal/load/dbt/selector"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
@@ -37,8 +42,10 @@ func (p *Project) abs(path string) string {
 
 // ArtifactInfo is what every artifact says of the command. version is moult's.
 func (p *Project) ArtifactInfo(version string) artifact.Info {
+	selectors, _ := selector.Definitions(p.Config.Root, p.Invocation) // selecting reports what is wrong with them
 	return artifact.Info{
 		AdapterType: p.Adapter.Type(), Version: version, Root: p.Config.Root, Builtins: p.Adapter.Macros(), Environ: os.Environ(),
+		Selectors:    selectors,
 		RelationName: func(n *manifest.Node) string { return p.Renderer.Relation(n).Render() },
 	}
 }
@@ -89,12 +96,13 @@ func (p *Project) writeRun(version string, results []artifact.Result) error {
 	compiled := map[string]artifact.Compiled{}
 	for _, result := range results {
 		if sql, rendered := p.compiled.Load(result.Node.UniqueID); rendered && result.Status != artifact.Skipped {
-			compiled[result.Node.UniqueID] = artifact.Compiled{SQL: sql.(string)}
+			compiled[result.Node.UniqueID] = artifact.Compiled{SQL: strings.TrimLeftFunc(sql.(string), unicode.IsSpace)}
 		}
 	}
 	if err := p.WriteManifest(version, compiled); err != nil {
 		return err
 	}
+	results = slices.DeleteFunc(results, func(r artifact.Result) bool { return isEphemeral(r.Node) })
 	inv := p.Invocation
 	return artifact.WriteRunResults(p.TargetDir(), inv, p.ArtifactInfo(version), p.Flags.arguments(inv.Vars), results, compiled,
 		time.Since(inv.StartedAt))
@@ -110,9 +118,16 @@ func (p *Project) resultOf(n *manifest.Node, r Result) artifact.Result {
 		result.Failures = new(int64(0))
 	case n.Type == manifest.Operation:
 		result.Failures = new(int64(1))
+	case r.Verdict == model.Warned || r.Verdict == model.Failed && n.Type == manifest.Test:
+		result.Failures = &r.Rows
+		outcome, condition := "fail", textAt(n.Config, "error_if")
+		if r.Verdict == model.Warned {
+			outcome, condition = "warn", textAt(n.Config, "warn_if")
+		}
+		result.Message = fmt.Sprintf("Got %s, configured to %s if %s", diag.Count(r.Rows, "result"), outcome, condition)
 	case r.Verdict == model.Succeeded:
 		result.RowsAffected, result.Message = r.Rows, cmp.Or(r.Message, "OK")
-	case r.Verdict == model.Passed || r.Verdict == model.Warned || r.Verdict == model.Failed:
+	case r.Verdict == model.Passed || r.Verdict == model.Failed:
 		result.Failures = &r.Rows
 	}
 	return result
@@ -122,7 +137,7 @@ func (p *Project) resultOf(n *manifest.Node, r Result) artifact.Result {
 func (p *Project) resultsForHooks(outcomes []model.Outcome) (results []*jinja.Dict, schemas []schema.Relation) {
 	for _, outcome := range outcomes {
 		n := p.nodes[outcome.Name]
-		if n.Type == manifest.Operation {
+		if n.Type == manifest.Operation && outcome.Verdict != model.Errored {
 			continue
 		}
 		results = append(results, p.resultOf(n, Result{Outcome: outcome}).Dict())

@@ -104,6 +104,12 @@ func (p *Project) selectInOrder(modified func(*model.Model) (bool, error)) (*sel
 	if found.HasErrors() {
 		return nil, found
 	}
+	if p.Flags.Which == "build" {
+		// A unit test runs only as the first step of its model.
+		nodes = slices.DeleteFunc(slices.Clone(nodes), func(n *manifest.Node) bool {
+			return n.Type == manifest.UnitTest && len(n.DependsOn) > 0 && !slices.Contains(nodes, p.Manifest.ByID[n.DependsOn[0]])
+		})
+	}
 	s := &selection{}
 	s.nodes, s.after = selector.Order(p.Manifest, nodes, !slices.Contains([]string{"run", "seed", "snapshot", "test", "compile"}, p.Flags.Which))
 	for _, n := range nodes {
@@ -116,7 +122,7 @@ func (p *Project) selectInOrder(modified func(*model.Model) (bool, error)) (*sel
 // Select implements model.Templates.
 func (t templates) Select(modified func(*model.Model) (bool, error)) (order []model.Selected, found diag.List) {
 	s, found := t.selectInOrder(modified)
-	if s == nil || len(s.nodes) == 0 {
+	if s == nil || len(s.ids) == 0 {
 		return nil, found
 	}
 	found.Add(t.readPriorBuilds()...)

@@ -35,8 +35,9 @@ func (b *Build) migrate(page protocol.Page) {
 // buildModels keeps up to Concurrency tasks running, parents first.
 func (b *Build) buildModels(page protocol.Page) {
 	queue := NewQueue(page, b.settled)
+	closing := len(page.Tasks) > 0 && page.Tasks[0].Closing
 	for {
-		for len(b.running) < b.Concurrency && !b.Position.Stopped && !b.Executor.Cancelled() {
+		for len(b.running) < b.Concurrency && (closing || !b.Position.Stopped) && !b.Executor.Cancelled() {
 			next := queue.Next(b.Concurrency)
 			if len(next) == 0 {
 				break
