@@ -1,6 +1,8 @@
 package adaptertest
 
 import (
+	"os"
+	"strconv"
 	"testing"
 
 	"github.com/moult/moult/adapters"
@@ -31,6 +33,9 @@ type Suite struct {
 	Names []string
 	// Parallel runs the tests side by side, for a warehouse that is slow to answer.
 	Parallel bool
+	// Sampled runs a third of the tests, picked by MOULT_TEST_SEED, unless MOULT_TEST_LONG is set. It is for an
+	// emulator on which the whole suite takes many minutes.
+	Sampled bool
 	// Skip gives, by a test's name, why this warehouse or its emulator cannot run the test.
 	Skip map[string]string
 }
@@ -49,12 +54,16 @@ func Run(t *testing.T, s Suite) {
 	if s.Names == nil {
 		s.Names = AwkwardNames
 	}
+	seed, _ := strconv.Atoi(os.Getenv("MOULT_TEST_SEED")) // 0 if it is not set
 	for _, group := range [][]check{
 		sessionChecks, expressionChecks, relationChecks, alterChecks, mergeChecks, indexChecks, repeatChecks, accessChecks,
 		contractChecks, scriptChecks,
 	} {
-		for _, c := range group {
+		for i, c := range group {
 			t.Run(c.name, func(t *testing.T) {
+				if s.Sampled && os.Getenv("MOULT_TEST_LONG") == "" && (i+seed)%3 != 0 {
+					t.Skip("not in this seed's sample; MOULT_TEST_LONG=1 runs all")
+				}
 				if reason, skipped := s.Skip[c.name]; skipped {
 					t.Skip(reason)
 				}

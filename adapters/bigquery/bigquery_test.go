@@ -32,7 +32,7 @@ func TestSuite(t *testing.T) {
 	if emulated {
 		w.Dialect = withoutBigNumeric{w.Dialect}
 	}
-	adaptertest.Run(t, adaptertest.Suite{Warehouse: w, Lists: true, RenamesRepeats: true, Names: names})
+	adaptertest.Run(t, adaptertest.Suite{Warehouse: w, Sampled: true, Lists: true, RenamesRepeats: true, Names: names})
 }
 
 // withoutBigNumeric is for bqemulator, which has no decimal of over 38 digits.

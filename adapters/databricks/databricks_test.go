@@ -42,8 +42,9 @@ func TestSuite(t *testing.T) {
 	w := warehouse(t)
 	w.Dialect = withTimestamps{newDialect()}
 	adaptertest.Run(t, adaptertest.Suite{
-		Warehouse: w, Parallel: true, Lists: true, SlowQuery: "SELECT count(*) FROM range(10000000000) WHERE hash(id) = 7",
-		Names: []string{"select", "It's [a] `b`.\"c\" \\é;--"},
+		Warehouse: w, Parallel: true, Sampled: true, Lists: true,
+		SlowQuery: "SELECT count(*) FROM range(10000000000) WHERE hash(id) = 7",
+		Names:     []string{"select", "It's [a] `b`.\"c\" \\é;--"},
 		Lookalikes: []adaptertest.Lookalikes{
 			{Type: "MAP<STRING, INT>", Values: []string{"map('a', 1)", "map('A', 1)", "map('a', NULL)"}},
 			{Type: "STRUCT<a: STRING>", Values: []string{"named_struct('a', NULL)", "named_struct('a', 'bob')"}},

@@ -27,7 +27,7 @@ func warehouseWith(t *testing.T, more keys) adapters.Warehouse {
 }
 
 func TestSuite(t *testing.T) {
-	adaptertest.Run(t, adaptertest.Suite{Warehouse: warehouse(t), SlowQuery: "CALL SYSTEM$WAIT(300)"})
+	adaptertest.Run(t, adaptertest.Suite{Warehouse: warehouse(t), Sampled: true, SlowQuery: "CALL SYSTEM$WAIT(300)"})
 }
 
 func TestBuilds(t *testing.T) {

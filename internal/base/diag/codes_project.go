@@ -72,10 +72,10 @@ var (
 	BadQuery = define("M021", "A model is not one query",
 		"After its header a model file holds one query, with at most a closing semicolon. "+
 			"moult writes the CREATE and INSERT statements itself.")
-	Jinja = define("M022", "Jinja or a function of dbt's",
-		"moult has no templates. Write ref('m') for {{ ref('m') }}, __source(\"s\") for {{ source(...) }}, "+
-			"__var(\"x\") for {{ var('x') }}, and a MODEL header for {{ config(...) }}. "+
-			"An is_incremental() filter is replaced by the `cursor` key.")
+	Jinja = define("M022", "Jinja in a native project",
+		"A folder with a moult.yaml is a native project, whose models are plain SQL with ref(), __source() and __var(). "+
+			"moult renders Jinja in a dbt project: a folder with a dbt_project.yml and no moult.yaml, "+
+			"or one whose moult.yaml says `dbt: true`.")
 	BadCall = define("M023", "A reference is written wrongly",
 		"The forms are ref('m'), ref('m', version=1), __ref(\"m\"), __source(\"s\"), __seed(\"s\"), __var(\"x\"), "+
 			"__var(\"x\", fallback), __cursor_start() and __cursor_end(). The last two need a model with a `cursor`.")

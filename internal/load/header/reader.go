@@ -135,7 +135,7 @@ func (r *Reader) Word(key Entry) string {
 	if value.Text == "" {
 		r.Expected(key, "a name")
 	} else if strings.Contains(value.Text, "{{") {
-		r.Diags.Add(diag.Jinja.Errorf("%s holds Jinja, and moult has no templates", key.Text).At(value.Pos()).
+		r.Diags.Add(diag.Jinja.Errorf("%s holds Jinja, and a native project has no templates", key.Text).At(value.Pos()).
 			WithHint("Write the name out. A source's database, schema and table may read the environment with ${NAME}."))
 	}
 	return value.Text

@@ -70,9 +70,6 @@ func (r *resolver) calls(tables map[int]parse.TableUse) []call {
 		_, inFrom := tables[name.Start]
 		if callForms[name.Key] == "" {
 			r.checkMisspeltCall(name)
-			if !r.adHoc {
-				r.checkDbtCall(tokens[i:], i == 0, inFrom)
-			}
 			continue
 		}
 		if name.Key == "REF" && !inFrom && !isText(tokens[i+2]) {

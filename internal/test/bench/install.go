@@ -25,7 +25,7 @@ func (in installer) install(ctx context.Context, t *tool) (version string, err e
 	case bare:
 		t.program, err = os.Executable()
 		return "moult's DuckDB, one connection", err
-	case moult:
+	case moult, moultOnDbt:
 		return in.installMoult(ctx, t)
 	}
 	home, version := filepath.Join(in.cache, t.name), strings.Join(t.packages, " ")

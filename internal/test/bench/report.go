@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"runtime"
@@ -11,7 +12,9 @@ import (
 
 // target bounds the ratio of moult's time for some work to the fastest of other times.
 type target struct {
-	work    work
+	work work
+	// by is the tool that is judged, if that is not moult on a native project.
+	by      string
 	against work
 	tools   []string
 	// One of these is set: moult is so many times faster, or takes at most so many times as long.
@@ -33,6 +36,9 @@ func targets(s sizes) []target {
 		{work: work{planning, s.Models}, against: idle, tools: peers, faster: 10},
 		{work: compile, against: compile, tools: []string{dbt1}, faster: 30},
 		{work: compile, against: compile, tools: peers, faster: 1},
+		{work: compile, by: moultOnDbt, against: compile, tools: []string{dbt1}, faster: 30},
+		{work: first, by: moultOnDbt, against: first, tools: []string{dbt1}, faster: 3.5},
+		{work: second, by: moultOnDbt, against: second, tools: []string{dbt1}, faster: 3.5},
 		{work: compileMany, against: work{firstBuild, s.halfModels()}, tools: []string{bare}, faster: 3},
 		{work: compileMany, against: compile, tools: itself, atMost: 12},
 		{work: work{firstBuild, s.manyModels()}, against: first, tools: itself, atMost: 12},
@@ -62,9 +68,12 @@ func (r *results) judge(t target) []string {
 			rival, theirs = name, m.median().Seconds
 		}
 	}
-	own := r.Measurements[t.work.by(moult)]
+	own, label := r.Measurements[t.work.by(cmp.Or(t.by, moult))], t.work.String()
+	if t.by == moultOnDbt {
+		label += ", dbt form"
+	}
 	if own == nil || rival == "" {
-		return []string{t.work.String(), "", "", "", wanted, "not measured"}
+		return []string{label, "", "", "", wanted, "not measured"}
 	}
 	ours := own.median().Seconds
 	ratio, met := fmt.Sprintf("%.2f×", ours/theirs), ours <= t.atMost*theirs
@@ -81,7 +90,7 @@ func (r *results) judge(t target) []string {
 	if len(missing) > 0 {
 		verdict += ", without " + strings.Join(missing, ", ")
 	}
-	return []string{t.work.String(), seconds(ours), rival + ": " + seconds(theirs), ratio, wanted, verdict}
+	return []string{label, seconds(ours), rival + ": " + seconds(theirs), ratio, wanted, verdict}
 }
 
 func yesOrNo(met bool) string {

@@ -70,10 +70,12 @@ func (b *bench) buildBesideBare(ctx context.Context) error {
 		sites[t.name], taken, err = b.buildAnew(ctx, t, newLayers(b.Sizes.Models))
 		return taken, err
 	})
-	if err != nil || sites[moult] == nil {
-		return err
+	for _, name := range []string{moult, moultOnDbt} {
+		if err == nil && sites[name] != nil {
+			err = b.followBuild(ctx, sites[name])
+		}
 	}
-	return b.followBuild(ctx, sites[moult])
+	return err
 }
 
 // followBuild takes a built project through the commands that follow a first build.

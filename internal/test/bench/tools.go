@@ -7,12 +7,14 @@ import (
 
 // The tools' names.
 const (
-	bare     = "bare"
-	moult    = "moult"
-	dbt1     = "dbt1"
-	dbt2     = "dbt2"
-	sqlmesh  = "sqlmesh"
-	sqlbuild = "sqlbuild"
+	bare  = "bare"
+	moult = "moult"
+	// moultOnDbt is moult on the project in dbt's form.
+	moultOnDbt = "moult-dbt"
+	dbt1       = "dbt1"
+	dbt2       = "dbt2"
+	sqlmesh    = "sqlmesh"
+	sqlbuild   = "sqlbuild"
 )
 
 var peers = []string{dbt1, dbt2, sqlmesh, sqlbuild}
@@ -73,9 +75,9 @@ func (m model) ifIncremental(text string) string {
 
 func allTools() []*tool {
 	return []*tool{
-		bareTool(), moultTool(),
+		bareTool(), moultTool(), dbtTool(moultOnDbt, ""),
 		// Installing dbt 1.12 downloads a binary from GitHub, and no later dbt 2 has a wheel.
-		dbtTool(dbt1, "", "dbt-core==1.11.16", "dbt-duckdb==1.12.0"),
+		dbtTool(dbt1, "", "dbt-core==1.11.17", "dbt-duckdb==1.12.0"),
 		dbtTool(dbt2, " --no-version-check", "dbt-core==2.0.0a4", "duckdb==2.0.1"),
 		sqlmeshTool(), sqlbuildTool(),
 	}
