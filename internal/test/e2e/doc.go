@@ -6,10 +6,13 @@
 //	exec moult ...        must exit 0
 //	! exec moult ...      must exit 1
 //	exits N moult ...     must exit N
+//	dbt ...               runs the real dbt, and skips the script if that is not installed
 //	sql 'STATEMENTS'      runs on the warehouse
 //	rows 'QUERY' 'a,b;c'  checks a result: commas between cells, semicolons between rows
 //	edit FILE 'OLD' 'NEW' replaces each OLD, which must occur
 //	archived MODEL Q ROWS as rows, where the query Q reads all the model's archives as "archives"
+//
+// A dbt project with no profiles.yml gets one, with the profile shop.
 //
 // A script runs on DuckDB, and again on PostgreSQL, where the target dev is a new database with the schema main,
 // and a role analyst has no privilege but to use that schema. Lines for one of the two start with [duckdb] or

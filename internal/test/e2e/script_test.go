@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -27,6 +28,7 @@ func TestScriptsOnPostgres(t *testing.T) {
 		server := postgrestest.Shared(t)
 		c := newPostgresClient(t, server.Database(t))
 		env.Setenv("WAREHOUSE_DSN", c.dsn)
+		env.Vars = append(env.Vars, outputVariables(t, c.dsn)...)
 		env.Defer(func() {
 			if files, _ := filepath.Glob(filepath.Join(env.WorkDir, "*.duckdb")); len(files) > 0 {
 				t.Errorf("the script did not run on PostgreSQL, as it left %s", files)
@@ -47,14 +49,27 @@ var (
 // retarget points a script's project at PostgreSQL.
 func retarget(script *txtar.Archive) {
 	for i, file := range script.Files {
-		if filepath.Base(file.Name) != "moult.yaml" {
+		settings := string(file.Data)
+		if filepath.Base(file.Name) == "profiles.yml" {
+			script.Files[i].Data = []byte(strings.ReplaceAll(settings, duckOutput, postgresOutput))
+		}
+		if filepath.Base(file.Name) != "moult.yaml" || strings.Contains(settings, "dbt: true") {
 			continue
 		}
-		settings := string(file.Data)
 		if !strings.Contains(settings, "targets:") {
 			settings += "targets:\n  dev: {" + postgresTarget + ", schema: main}\n"
 		}
 		script.Files[i].Data = []byte(duckTarget.ReplaceAllLiteralString(settings, postgresTarget))
+	}
+}
+
+// addProfile gives a dbt project the usual profiles.yml, unless the script has one.
+func addProfile(script *txtar.Archive) {
+	has := func(name string) bool {
+		return slices.ContainsFunc(script.Files, func(file txtar.File) bool { return filepath.Base(file.Name) == name })
+	}
+	if has("dbt_project.yml") && !has("profiles.yml") {
+		script.Files = append(script.Files, txtar.File{Name: "profiles.yml", Data: []byte(profile(duckOutput))})
 	}
 }
 
@@ -78,6 +93,7 @@ func runScripts(t *testing.T, warehouse string, prepare func(*txtar.Archive), co
 		if only := optOut.FindSubmatch(script.Comment); only != nil && string(only[1]) != warehouse {
 			continue
 		}
+		addProfile(script)
 		prepare(script)
 		script.Comment = mustFail.ReplaceAll(script.Comment, []byte("${1}exits 1 $2"))
 		area := filepath.Base(filepath.Dir(path))
@@ -103,7 +119,7 @@ func runScripts(t *testing.T, warehouse string, prepare func(*txtar.Archive), co
 				},
 				Setup: func(env *testscript.Env) error {
 					env.Vars = append(env.Vars, environment(filepath.Join(env.WorkDir, ".tmp"))...)
-					env.Values[clientKey{}] = connect(t, env)
+					env.Values[clientKey{}], env.Values[testKey{}] = connect(t, env), env.T()
 					return nil
 				},
 			})
@@ -120,6 +136,7 @@ func writeFile(t testing.TB, path, text string) string {
 }
 
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
+	"dbt": realDbt,
 	"sql": command(1, func(ts *testscript.TestScript, args []string) {
 		ts.Check(ts.Value(clientKey{}).(client).exec(args[0]))
 	}),
