@@ -3,8 +3,8 @@ package diag
 // Codes for the settings file.
 var (
 	NoProject = define("M001", "No project here",
-		"A project is the nearest folder, from --project-dir upward, that holds moult.yaml or moult.toml. "+
-			"An empty file will do. `moult init` writes an example project.")
+		"A project is the nearest folder, from --project-dir upward, that holds moult.yaml, moult.toml or "+
+			"dbt_project.yml. An empty moult.yaml will do. `moult init` writes an example project.")
 	UnreadableFile = define("M002", "A file cannot be read",
 		"The file or folder is missing, may not be read, or is not text. Files are UTF-8, or UTF-16 with a byte order "+
 			"mark, with any line ends. A seed in another encoding needs `encoding` in its YAML entry.")

@@ -75,13 +75,14 @@ func (p *Project) WriteResults(version, runID string, results map[string]Result)
 	statuses := map[string]string{}
 	for _, n := range slices.Concat(p.Manifest.OnRunStart, cmp.Or(s, &selection{}).nodes, p.Manifest.OnRunEnd) {
 		result := artifact.Result{Node: n, Status: artifact.NoOp, Message: "NO-OP", RowsAffected: -1}
+		result.Failures = new(int64(0))
 		if m := p.ModelOf(n); m != nil {
 			if _, ended := results[m.Name]; !ended {
 				continue
 			}
 			result = p.resultOf(n, results[m.Name])
 		} else if slices.ContainsFunc(s.after[n.UniqueID], func(id string) bool { return holdsBack(statuses[id]) }) {
-			result.Status, result.Message = artifact.Skipped, ""
+			result.Status, result.Message, result.Failures = artifact.Skipped, "", nil
 		}
 		all, statuses[n.UniqueID] = append(all, result), result.Status
 	}

@@ -160,7 +160,7 @@ var jinjaVariable = regexp.MustCompile(`\{\{\s*(env_)?var\(`)
 // other $ is itself, since passwords have them. Its error is a diag.Diagnostic.
 func Expand(text string, key header.Entry) (string, error) {
 	if jinjaVariable.MatchString(text) {
-		return "", diag.Jinja.Errorf("%s holds Jinja, and moult has no templates", key.Text).At(key.Pos()).
+		return "", diag.Jinja.Errorf("%s holds Jinja, and a native project has no templates", key.Text).At(key.Pos()).
 			WithHint("For an environment variable, write ${NAME} or ${NAME:-fallback}.")
 	}
 	var out strings.Builder

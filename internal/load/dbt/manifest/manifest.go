@@ -128,6 +128,8 @@ type Node struct {
 	// Version and LatestVersion are nil for a model without versions.
 	Version, LatestVersion jinja.Value
 	Generic                *GenericTest
+	// Inputs holds the unique id of each input under a unit test's given, or "" for one that names nothing.
+	Inputs []string
 	// SourceName is the source that a source table belongs to.
 	SourceName string
 	// Extra holds the other keys that manifest.json has for this kind of node, such as a source's quoting and

@@ -10,7 +10,6 @@ import (
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
-	"github.com/moult/moult/internal/load/pylib"
 )
 
 // check looks at the graph as a whole.
@@ -49,7 +48,7 @@ func (p *parser) checkRef(d *draft, ref manifest.Ref, target *manifest.Node) {
 		p.report(diag.AccessDenied.Errorf("%s reads %s, which the package %s keeps to itself", d.Name, target.Name,
 			target.Package).At(ref.Pos).WithHint("Read one of the package's public models."))
 	}
-	if date, ok := pylib.TimeOf(lookup(target.Extra, "deprecation_date")); ok && d.Type == manifest.Model {
+	if date, ok := timeOf(lookup(target.Extra, "deprecation_date")); ok && d.Type == manifest.Model {
 		p.report(diag.Deprecated.Warnf("%s reads %s, whose deprecation date is %s", d.Name,
 			strings.TrimPrefix(target.UniqueID, "model."+target.Package+"."), date.Format(time.DateOnly)).
 			At(ref.Pos).WithHint("Read its successor."))

@@ -2,6 +2,7 @@ package parser
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/moult/moult/internal/base/diag"
@@ -88,7 +89,7 @@ func (p *parser) applyModelPatch(d *draft, yaml *pyyaml.Node) {
 	}
 	if date := yaml.Get("deprecation_date"); !isNull(date) {
 		if at, ok := timeOf(date.Value()); ok {
-			d.Extra.Set("deprecation_date", pylib.DateTime(at, true))
+			d.Extra.Set("deprecation_date", strings.Replace(textOf(pylib.DateTime(at, true)), " ", "T", 1))
 		} else {
 			p.report(diag.BadValue.Errorf("deprecation_date must be a date").At(date.Pos).
 				WithHint("Write it as 2030-01-31, or as 2030-01-31 12:00:00+00:00."))

@@ -56,6 +56,7 @@ func (p *parser) draftUnitTests(entries []*entry, drafts []*draft) []*draft {
 				d.UniqueID += "_v" + printed(d.Version)
 			}
 			d.Schema, d.DependsOn = model.Schema, []string{model.UniqueID}
+			p.resolveInputs(d, e, model)
 			tests = append(tests, d)
 		}
 		if len(tests) == 0 {
@@ -64,6 +65,31 @@ func (p *parser) draftUnitTests(entries []*entry, drafts []*draft) []*draft {
 		}
 		return tests
 	})
+}
+
+// resolveInputs finds the node of each input, and checks what a test of an incremental model must say.
+func (p *parser) resolveInputs(d *draft, e *entry, model *manifest.Node) {
+	for _, given := range p.list(e.yaml, "given") {
+		code, input := strings.TrimSpace(field(given, "input")), &manifest.Node{}
+		switch parsed, _ := p.evalCall(code, given.Pos); {
+		case code == "this":
+			input = model
+		case len(parsed.Refs) == 1:
+			input = cmp.Or(p.manifest.ResolveRef(d.Node, parsed.Refs[0]), input)
+		case len(parsed.Sources) == 1:
+			input = cmp.Or(p.manifest.ResolveSource(d.Node, parsed.Sources[0]), input)
+		}
+		d.Inputs = append(d.Inputs, input.UniqueID)
+	}
+	switch incremental, said := lookup(d.Extra, "overrides", "macros", "is_incremental").(bool); {
+	case !enabled(d.Node) || textOf(model.Setting("materialized")) != "incremental":
+	case !said:
+		p.report(diag.BadUnitTest.Errorf("the unit test %s does not say whether %s is built incrementally",
+			d.Name, model.Name).At(e.pos).WithHint("Add `overrides: {macros: {is_incremental: false}}`, or true."))
+	case incremental && !slices.Contains(d.Inputs, model.UniqueID):
+		p.report(diag.BadUnitTest.Errorf("the unit test %s is of an incremental build, and gives no stored rows",
+			d.Name).At(e.pos).WithHint("Add `input: this` under `given`. `rows: []` makes it empty."))
+	}
 }
 
 func (p *parser) draftUnitTest(e *entry, model string) *draft {
@@ -118,7 +144,7 @@ func (p *parser) readFixture(d *draft, yaml *pyyaml.Node) *jinja.Dict {
 	case rows == nil && yaml.Get("input") != nil:
 		rows = p.seedRows(d, yaml.Get("input"))
 	case format == "csv" && isText(rows):
-		rows = p.csvRows(textOf(rows), at)
+		rows = p.csvRows(textOf(rows), at, nil)
 	case format == "sql" && isText(rows), format == "dict" && isList:
 	default:
 		p.report(diag.BadValue.Errorf("these rows do not fit the format %s", format).At(at).
@@ -162,11 +188,11 @@ func (p *parser) seedRows(d *draft, input *pyyaml.Node) *jinja.List {
 		p.report(diag.From(err, diag.UnreadableFile)...)
 		return emptyList
 	}
-	return p.csvRows(file.Text, seed.Pos)
+	return p.csvRows(file.Text, seed.Pos, "")
 }
 
-// csvRows gives a dict for each row, with None for an empty cell.
-func (p *parser) csvRows(text string, at diag.Pos) *jinja.List {
+// csvRows gives a dict for each row, with the given value for an empty cell.
+func (p *parser) csvRows(text string, at diag.Pos, empty jinja.Value) *jinja.List {
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
 	records, err := reader.ReadAll()
@@ -181,7 +207,7 @@ func (p *parser) csvRows(text string, at diag.Pos) *jinja.List {
 		}
 		row := &jinja.Dict{}
 		for i, column := range records[0] {
-			if row.Set(column, nil); i < len(record) && record[i] != "" {
+			if row.Set(column, empty); i < len(record) && record[i] != "" {
 				row.Set(column, record[i])
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/moult/moult/internal/load/dbt/adapter"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 )
@@ -18,6 +19,11 @@ func (s *session) withEphemerals(sql jinja.Str) (jinja.Str, error) {
 	if err != nil {
 		return jinja.Str{}, err
 	}
+	return withCTEs(sql, ctes)
+}
+
+// withCTEs puts CTEs before those that a query has.
+func withCTEs(sql jinja.Str, ctes []jinja.Str) (jinja.Str, error) {
 	text := sql.String()
 	at, before, after := 0, "with", " "
 	if end, word := firstWord(text, 0); strings.EqualFold(word, "with") {
@@ -50,13 +56,17 @@ func (s *session) appendCTEs(parts []jinja.Str, done map[*manifest.Node]bool) ([
 		if parts, err = parent.appendCTEs(parts, done); err != nil {
 			return nil, err
 		}
-		if len(parts) > 0 {
-			parts = append(parts, plain(", "))
-		}
-		// The newline before the parenthesis ends a comment on the parent's last line.
-		parts = append(parts, plain(" "+s.r.adapter.CTE(n.Alias).Render()+" as (\n"), sql, plain("\n)"))
+		parts = appendCTE(parts, s.r.adapter.CTE(n.Alias), sql)
 	}
 	return parts, nil
+}
+
+func appendCTE(parts []jinja.Str, name *adapter.Relation, sql jinja.Str) []jinja.Str {
+	if len(parts) > 0 {
+		parts = append(parts, plain(", "))
+	}
+	// The newline before the parenthesis ends a comment on the query's last line.
+	return append(parts, plain(" "+name.Render()+" as (\n"), sql, plain("\n)"))
 }
 
 var wordAfterComments = regexp.MustCompile(`^(?:\s|(?:--|#|//)[^\n]*|/\*(?s:.*?)\*/)*(\w*)`)
