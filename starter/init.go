@@ -21,7 +21,8 @@ import (
 func init() { register(groupBuild, initCommand) }
 
 func initCommand(c *cli) *cobra.Command {
-	return &cobra.Command{
+	var forDbt bool
+	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write an example project that needs no set-up",
 		Long:  "Write an example project into DIR, or into this folder. No file that exists is changed.",
@@ -33,7 +34,11 @@ func initCommand(c *cli) *cobra.Command {
 			} else if len(args) > 0 {
 				dir = filepath.Join(dir, args[0])
 			}
-			files, err := exampleFiles(dir)
+			example := "shop"
+			if forDbt {
+				example = "dbt_shop"
+			}
+			files, err := exampleFiles(example, dir)
 			if err != nil {
 				return err
 			}
@@ -54,6 +59,8 @@ func initCommand(c *cli) *cobra.Command {
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&forDbt, "dbt", false, "write the example as a dbt project")
+	return cmd
 }
 
 type exampleFile struct {
@@ -62,20 +69,21 @@ type exampleFile struct {
 }
 
 // exampleFiles gives the files that dir lacks, or an error if it has another of a name that the example needs.
-func exampleFiles(dir string) ([]exampleFile, error) {
+func exampleFiles(example, dir string) ([]exampleFile, error) {
 	var files []exampleFile
 	var inTheWay []string
-	for _, name := range settings.FileNames {
+	settingsFiles := append(slices.Clone(settings.FileNames), settings.DbtProjectFile)
+	for _, name := range settingsFiles {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return nil, diag.FileInTheWay.Errorf("%s is a project already: it has %s", dir, name).
 				WithHint("Name a new folder: moult init shop")
 		}
 	}
-	err := fs.WalkDir(examples.Files, "shop", func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(examples.Files, example, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		name := strings.TrimPrefix(path, "shop/")
+		name := strings.TrimPrefix(path, example+"/")
 		content, err := examples.Files.ReadFile(path)
 		switch present, readErr := os.ReadFile(filepath.Join(dir, name)); {
 		case errors.Is(readErr, fs.ErrNotExist):
@@ -93,7 +101,7 @@ func exampleFiles(dir string) ([]exampleFile, error) {
 			WithHint("Name a new folder: moult init shop")
 	}
 	// With the settings last, an init that was cut short can be run again.
-	if i := slices.IndexFunc(files, func(f exampleFile) bool { return f.name == settings.FileNames[0] }); i >= 0 {
+	if i := slices.IndexFunc(files, func(f exampleFile) bool { return slices.Contains(settingsFiles, f.name) }); i >= 0 {
 		files[i], files[len(files)-1] = files[len(files)-1], files[i]
 	}
 	return files, err

@@ -13,13 +13,18 @@ var fencedBlock = regexp.MustCompile("(?ms)^```(sh|text)\n(.*?)^```$")
 // part of what the commands before it print.
 func TestManualWalks(t *testing.T) {
 	t.Parallel()
-	for name, page := range map[string]string{"readme": "../../../README.md", "tutorial": "../../../docs/tutorial.md"} {
+	for name, page := range map[string]string{
+		"readme": "../../../README.md", "tutorial": "../../../docs/tutorial.md", "dbt": "../../../docs/tutorial-dbt.md",
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, "")
 			s.dir = t.TempDir()
 			text, err := os.ReadFile(page)
 			s.must(err)
+			if strings.Contains(string(text), "\ndbt build") {
+				need(t, "dbt", "pip install 'dbt-core==1.11.*' dbt-duckdb")
+			}
 			const ended = "-- end of a block --"
 			var script string
 			expected := map[int][]string{}

@@ -1,0 +1,3 @@
+{% macro without_vat(column) -%}
+    round({{ column }} / (1 + {{ var('vat_rate') }}), 2)
+{%- endmacro %}
