@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"github.com/moult/moult/internal/sql/schema"
+)
 
 // Conventions are the points on which a model may follow dbt's meaning, and not moult's own.
 type Conventions struct {
@@ -40,6 +44,8 @@ func (m *Model) Setting(key, value string) string {
 
 // PriorBuild is another tool's last build of a model. Its Query may be the full query or the delta.
 type PriorBuild struct {
+	// Relation is where it was built, which a changed alias, schema or file name has made another than the model's.
+	Relation schema.Relation
 	// Certain is false if the query may only have been compiled. Materialized is then empty, unless it is the model's.
 	Certain      bool
 	Materialized Materialization

@@ -257,7 +257,7 @@ func (p *planner) planCorrections(selected []*model.Model) {
 		n.step.Followers = f.followers[m]
 		n.step.Follows = (def.Materialized == model.Table && len(f.followers[m]) > 0) ||
 			(def.Cursor != "" && f.hasModelInput(m) && m.isStored())
-		if p.options.Backfill() && def.Cursor != "" {
+		if (p.options.Backfill() || n.step.OnlyRefill) && def.Cursor != "" {
 			n.step.Stale = f.staleBelow(n)
 		}
 	}

@@ -39,7 +39,9 @@ type ModelOutline struct {
 	Renamed     []schema.Rename `json:"renamed,omitempty"`
 	Destructive bool            `json:"destructive"`
 	Loss        *decide.Loss    `json:"loss,omitempty"`
-	Statements  []string        `json:"statements,omitempty"`
+	// Suggestion says how to fill the columns that stay empty in the stored rows.
+	Suggestion string   `json:"suggestion,omitempty"`
+	Statements []string `json:"statements,omitempty"`
 }
 
 // Outline describes the plan. With a limit above 0 it keeps only the models whose
@@ -49,6 +51,12 @@ func (p *Plan) Outline(limit int) Outline {
 		Project: p.Owner.Project, Target: p.Owner.Target, RunID: p.RunID, Actions: map[decide.Action]int{},
 		Diagnostics:     slices.Clone(p.Diagnostics),
 		ModelMigrations: []decide.ModelMigration{}, ColumnMigrations: []decide.ColumnMigration{}, Models: []ModelOutline{},
+	}
+	refills := map[string]string{}
+	for _, d := range p.Diagnostics {
+		if d.Code == diag.EmptyInOldRows {
+			refills[d.Model] = d.Hint
+		}
 	}
 	for _, m := range p.Models {
 		if m.Materialized == model.Test {
@@ -66,7 +74,7 @@ func (p *Plan) Outline(limit int) Outline {
 			o.Models = append(o.Models, ModelOutline{
 				Name: m.Name, Materialized: m.Materialized, Action: m.Action, Reason: m.Reason,
 				SchemaChanges: append([]evolve.Change{}, m.Changes...), Renamed: m.Renamed, Destructive: m.Loss != nil,
-				Loss: m.Loss,
+				Loss: m.Loss, Suggestion: refills[m.Name],
 			})
 		}
 	}

@@ -105,6 +105,8 @@ type Built struct {
 	Formerly []schema.Relation `json:"formerly,omitempty"`
 	// DeclaredNew means that the model's file has had `migrate_from []`, which it may carry to another name.
 	DeclaredNew bool `json:"declared_new,omitempty"`
+	// StaysPut means that the relation's name came from the command or the environment.
+	StaysPut bool `json:"stays_put,omitempty"`
 
 	// Parts is the query as last built, with a hole for each input that has an id. SQL is that
 	// query with the relations of Inputs. A record stores one of the two: format 1 has only SQL.
