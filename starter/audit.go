@@ -30,6 +30,9 @@ func auditCommand(c *cli) *cobra.Command {
 	selected := c.selectionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
+		if _, isDbt := c.dbtRequest(); isDbt {
+			return diag.Unsupported.Errorf("a dbt project has tests, and no audits").WithHint("Run `moult test`.")
+		}
 		p, err := c.loadNative()
 		if err != nil {
 			return err

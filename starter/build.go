@@ -33,6 +33,7 @@ func init() {
 			cmd := buildCommand(c)
 			cmd.Use, cmd.Short, cmd.Long, cmd.Example = part[0]+" [SELECTOR...]", part[1], "", ""
 			cmd.Annotations = map[string]string{"flags": "build"}
+			cmd.SetUsageTemplate("Usage:\n  {{.UseLine}}\n\nIt takes the flags of build: see `moult help build`.\n")
 			return cmd
 		})
 	}
@@ -48,6 +49,8 @@ type buildRun struct {
 	// waitingFor is the last build that the user was told this command waits for.
 	waitingFor string
 	withheld   withheld
+	// wroteResults is set once run_results.json is this build's.
+	wroteResults bool
 }
 
 func buildCommand(c *cli) *cobra.Command {
@@ -79,8 +82,14 @@ process is killed, the same command resumes the same build.`,
 			}
 		}
 		options := planning.options(args)
+		defer func() { b.removeOlderResults(err) }()
 		if b.project, err = c.loadProject(); err != nil {
 			return err
+		}
+		if b.project.dbt != nil {
+			if err := b.checkSelection(); err != nil {
+				return err
+			}
 		}
 		b.request = protocol.Request{
 			Place:       placeOf(b.project.Config),

@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/dbt"
+	"github.com/moult/moult/internal/load/dbt/artifact"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/sql/secret"
 )
@@ -32,6 +33,14 @@ type cli struct {
 	// dbtFlags is the command line in dbt's terms, and dbtOnlyFlag a flag on it that no native project takes.
 	dbtFlags    dbt.Flags
 	dbtOnlyFlag string
+	// loaded is the dbt project, once it is, and runID what its build is known by.
+	loaded   *dbt.Project
+	runID    string
+	noPrint  bool
+	logLevel artifact.Level
+	// eventsOut is standard output under --log-format json, and eventLog what writes to it.
+	eventsOut io.Writer
+	eventLog  *artifact.Events
 	// temporary lists the folders to remove when the command ends.
 	temporary []string
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/dbt"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/report"
@@ -36,9 +36,9 @@ func compileCommand(c *cli) *cobra.Command {
 			"In a dbt project it writes target/compiled, and connects if a template asks the warehouse.",
 	}
 	selected := c.selectionFlags(cmd)
-	refresh := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
-	refresh.BoolVarP(&c.dbtFlags.FullRefresh, "full-refresh", "f", false, "dbt: render incremental models as for a first build")
-	addForDbt(cmd.Flags(), refresh)
+	preview := c.previewFlags(cmd)
+	c.addEmptyFlag(cmd)
+	addIdle(cmd, "inject-ephemeral-ctes", "")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c.selecting(selected, args)
 		p, err := c.loadProject()
@@ -46,7 +46,7 @@ func compileCommand(c *cli) *cobra.Command {
 			return err
 		}
 		if p.dbt != nil {
-			return c.compileNodes(cmd.Context(), p)
+			return c.compileNodes(cmd.Context(), p, preview)
 		}
 		models, err := p.Select(selected.selectors(args), selected.exclude, c.modifiedTest(cmd.Context(), p.Project, p.Config))
 		if err != nil {
@@ -83,21 +83,32 @@ func (c *cli) printCompiled(models []*model.Model) error {
 }
 
 // compileNodes writes a dbt project's compiled SQL, and prints that of the nodes which a selector has named.
-func (c *cli) compileNodes(ctx context.Context, p *project) error {
-	catalog := c.lazyCatalog(p.Config)
-	all, found := p.dbt.Compile(ctx, version(), catalog, c.modifiedTest(ctx, p.Project, p.Config))
-	if found.Add(diag.From(catalog.Close(), diag.CommandFailed)...); c.check(found) != nil {
-		return errUnparsed
+func (c *cli) compileNodes(ctx context.Context, p *project, preview *preview) error {
+	if err := preview.check(c.dbtFlags); err != nil {
+		return err
 	}
-	listed := make([]map[string]string, len(all))
-	for i, one := range all {
-		listed[i] = map[string]string{"name": one.Node.Name, "unique_id": one.Node.UniqueID, "sql": one.SQL}
-		if slices.Contains(strings.Fields(strings.Join(c.dbtFlags.Select, " ")), one.Node.Name) {
-			c.printf("-- %s\n%s\n\n", report.Harmless(one.Node.Name), strings.TrimSpace(one.SQL))
+	return c.direct(ctx, p, readOnly, func(d dbt.Direct) error {
+		all, found := d.Compile(ctx, preview.inline)
+		if c.check(found) != nil {
+			return errUnparsed
 		}
-	}
-	if c.result(map[string]any{"nodes": listed}); !c.quiet {
-		c.printf("Compiled %s into %s.\n", diag.Count(len(all), "node"), filepath.Join(filepath.Base(p.dbt.TargetDir()), "compiled"))
-	}
-	return nil
+		listed := []map[string]string{}
+		for _, one := range all {
+			if one.SQL == "" {
+				continue
+			}
+			listed = append(listed, map[string]string{"name": one.Node.Name, "unique_id": one.Node.UniqueID, "sql": one.SQL})
+			if !one.Named {
+				continue
+			}
+			if err := c.printNode(one.Node, "compiled", strings.TrimSpace(one.SQL), preview.output); err != nil {
+				return err
+			}
+		}
+		if c.result(map[string]any{"nodes": listed}); preview.inline == "" && preview.output == "text" {
+			c.say(fmt.Sprintf("Compiled %s into %s.", diag.Count(len(listed), "node"),
+				filepath.Join(filepath.Base(p.dbt.TargetDir()), "compiled")))
+		}
+		return nil
+	})
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 	"github.com/moult/moult/internal/sql/script"
 )
@@ -24,6 +26,8 @@ type lazyCatalog struct {
 	mode      access
 	warehouse adapters.Warehouse
 	conn      adapters.Conn
+	// inTransaction is set while a transaction that a template has begun is open.
+	inTransaction bool
 }
 
 func (c *cli) lazyCatalog(cfg *settings.Config) *lazyCatalog {
@@ -67,15 +71,36 @@ func (l *lazyCatalog) Relations(ctx context.Context, in schema.Relation) (entrie
 	return entries, err
 }
 
+// Run keeps a template's own transactions, as no write of moult's is around them.
 func (l *lazyCatalog) Run(ctx context.Context, sql string) (rows model.Rows, err error) {
-	onlyReads := !slices.ContainsFunc(adapters.SplitScript(sql, l.cfg.Syntax), func(statement string) bool {
-		return script.Classify(statement, l.cfg.Syntax).Effect > script.Transaction
-	})
-	err = l.with(ctx, access(onlyReads), func(live observe.Live) (err error) {
-		rows, err = live.Run(ctx, sql)
-		return err
-	})
-	return rows, err
+	for _, statement := range adapters.SplitScript(sql, l.cfg.Syntax) {
+		effect := script.Classify(statement, l.cfg.Syntax).Effect
+		err = l.with(ctx, access(effect < script.Transaction), func(live observe.Live) (err error) {
+			if effect == script.Transaction {
+				return l.transact(ctx, statement)
+			}
+			rows, err = live.Run(ctx, statement)
+			return err
+		})
+		if err != nil {
+			return model.Rows{}, err
+		}
+	}
+	return rows, nil
+}
+
+// transact passes over a second BEGIN, and a COMMIT without one, which macros written for dbt's sessions have.
+func (l *lazyCatalog) transact(ctx context.Context, statement string) error {
+	tokens, _ := parse.Lex(statement, l.cfg.Syntax) // it has been classified
+	word := strings.ToLower(tokens[0].Text(statement))
+	begins := word == "begin" || word == "start"
+	if begins == l.inTransaction {
+		return nil
+	}
+	toSavepoint := slices.ContainsFunc(tokens, func(t parse.Token) bool { return strings.EqualFold(t.Text(statement), "to") })
+	_, err := l.conn.Exec(ctx, statement)
+	l.inTransaction = begins || toSavepoint
+	return err
 }
 
 // Close ends the connection, if there is one. The catalog connects again if it is asked again.
@@ -92,6 +117,6 @@ func (l *lazyCatalog) disconnect() (err error) {
 	if l.warehouse.Pool != nil {
 		err = errors.Join(err, l.warehouse.Close())
 	}
-	l.conn, l.warehouse = nil, adapters.Warehouse{}
+	l.conn, l.warehouse, l.inTransaction = nil, adapters.Warehouse{}, false
 	return err
 }

@@ -1,27 +1,57 @@
 package starter
 
 import (
-	"cmp"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/moult/moult/internal/load/header"
 	"github.com/moult/moult/internal/load/settings"
 )
 
 // forDbt marks a flag that only a dbt project takes.
 const forDbt = "dbt"
 
-// dbtSwitches and dbtSettings are dbt's global flags that ask for nothing which moult does otherwise or not at all.
-var (
-	dbtSwitches = strings.Fields("partial-parse partial-parse-file-diff static-parser use-experimental-parser version-check " +
+// dbtSwitches and dbtSettings are dbt's global flags that help does not list. Most ask for nothing that moult does.
+const (
+	dbtSwitches = "partial-parse partial-parse-file-diff static-parser use-experimental-parser version-check " +
 		"send-anonymous-usage-stats populate-cache cache-selected-only introspect log-cache-events use-colors-file " +
-		"use-fast-test-edges")
-	dbtSettings = strings.Fields("log-path log-level-file log-format-file log-file-max-bytes printer-width")
+		"use-fast-test-edges macro-debugging single-threaded show-all-deprecations show-resource-report " +
+		"export-saved-queries include-saved-query favor-state defer"
+	dbtSettings = "log-path log-level-file log-format-file log-file-max-bytes printer-width partial-parse-file-path " +
+		"record-timing-info defer-state sqlparse"
 )
+
+// idleFlags makes hidden flags that set no variable, from lists of names. Each switch has its opposite too.
+func idleFlags(switches, settings string) *pflag.FlagSet {
+	flags := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
+	for _, name := range strings.Fields(switches) {
+		flags.Bool(name, false, "")
+		flags.Bool("no-"+name, false, "")
+	}
+	for _, name := range strings.Fields(settings) {
+		flags.String(name, "", "")
+	}
+	return hidden(flags)
+}
+
+func hidden(flags *pflag.FlagSet) *pflag.FlagSet {
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	return flags
+}
+
+// addIdle lets a command take flags of dbt's that have no effect, or that refusedFlags names.
+func addIdle(cmd *cobra.Command, switches, settings string) {
+	addForDbt(cmd.Flags(), idleFlags(switches, settings))
+}
+
+// addEmptyFlag adds --empty.
+func (c *cli) addEmptyFlag(cmd *cobra.Command) {
+	flags := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
+	flags.BoolVar(&c.dbtFlags.Empty, "empty", false, "dbt: have each ref and source give no rows")
+	flags.AddFlagSet(idleFlags("empty", ""))
+	addForDbt(cmd.Flags(), flags)
+}
 
 // addDbtFlags adds dbt's global flags, which may stand before the command.
 func (c *cli) addDbtFlags(root *cobra.Command) {
@@ -31,24 +61,24 @@ func (c *cli) addDbtFlags(root *cobra.Command) {
 	flags.StringVar(&f.Vars, "vars", "", "dbt: variables, as a `mapping` in YAML")
 	flags.StringVar(&f.TargetPath, "target-path", "", "dbt: the `folder` for artifacts (default: target)")
 	flags.StringVar(&f.State, "state", "", "dbt: a `folder` with the artifacts of an earlier run")
-	flags.BoolVar(&f.WarnError, "warn-error", false, "dbt: fail on a test's warning")
+	flags.BoolVar(&f.WarnError, "warn-error", false, "dbt: make each of dbt's warnings an error")
+	flags.StringVar(&f.WarnErrorOptions, "warn-error-options", "",
+		"dbt: a `mapping` of dbt's warnings under error, warn and silence")
 	flags.BoolVarP(&c.quiet, "quiet", "q", false, "dbt: print only results and errors")
+	flags.String("log-level", "", "dbt: print nothing below this `level`: debug, info, warn, error or none")
+	flags.String("log-format", "", "dbt: with the `format` json, print dbt's events, one to a line")
+	flags.Bool("no-write-json", false, "dbt: write no manifest.json, run_results.json or sources.json")
 
-	hidden := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
-	hidden.BoolVar(&c.noColor, "no-use-colors", false, "")
-	hidden.BoolVarP(&c.verbose, "debug", "d", false, "")
-	for _, name := range []string{"use-colors", "no-debug", "no-quiet", "write-json"} {
-		hidden.Bool(name, false, "")
+	others := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
+	others.BoolVarP(&c.verbose, "debug", "d", false, "")
+	for _, name := range []string{"use-colors", "write-json", "print"} {
+		others.Bool(name, true, "")
 	}
-	for _, name := range dbtSwitches {
-		hidden.Bool(name, false, "")
-		hidden.Bool("no-"+name, false, "")
-	}
-	for _, name := range dbtSettings {
-		hidden.String(name, "", "")
-	}
-	hidden.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	flags.AddFlagSet(hidden)
+	// A command that has one of these two hides it with its own.
+	others.BoolP("fail-fast", "x", false, "")
+	others.StringVar(&f.IndirectSelection, "indirect-selection", "", "")
+	flags.AddFlagSet(hidden(others))
+	flags.AddFlagSet(idleFlags("debug quiet use-colors print fail-fast "+dbtSwitches, dbtSettings))
 	addForDbt(root.PersistentFlags(), flags)
 }
 
@@ -56,7 +86,8 @@ func (c *cli) addDbtFlags(root *cobra.Command) {
 func (c *cli) addDbtSelection(cmd *cobra.Command, s *selection) {
 	flags, f := pflag.NewFlagSet(forDbt, pflag.ContinueOnError), &c.dbtFlags
 	flags.StringVar(&f.Selector, "selector", "", "dbt: the `name` of a selector in selectors.yml")
-	flags.StringVar(&f.IndirectSelection, "indirect-selection", "", "dbt: the `mode` for tests of selected nodes: eager, cautious, buildable or empty")
+	flags.StringVar(&f.IndirectSelection, "indirect-selection", "",
+		"dbt: the `mode` for tests of selected nodes: eager, cautious, buildable or empty")
 	flags.StringArrayVar(&f.ResourceTypes, "resource-type", nil, "dbt: keep only nodes of this `type`")
 	flags.StringArrayVar(&f.ExcludeResourceTypes, "exclude-resource-type", nil, "dbt: leave out nodes of this `type`")
 	flags.Var((*positive)(&c.concurrency), "threads", "dbt: work on up to `N` nodes at once")
@@ -68,31 +99,6 @@ func (c *cli) addDbtSelection(cmd *cobra.Command, s *selection) {
 func addForDbt(to, flags *pflag.FlagSet) {
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Annotations = map[string][]string{forDbt: nil} })
 	to.AddFlagSet(flags)
-}
-
-// noteDbtFlags finishes the flags of a command that has been understood.
-func (c *cli) noteDbtFlags(cmd *cobra.Command) {
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if _, only := flag.Annotations[forDbt]; only {
-			c.dbtOnlyFlag = "--" + flag.Name
-		}
-	})
-	f := &c.dbtFlags
-	f.Which = cmp.Or(map[string]string{"ls": "list", "plan": "build", "validate": "build", "create": "build"}[cmd.Name()], cmd.Name())
-	f.TargetPath = cmp.Or(f.TargetPath, settings.DbtVariable("TARGET_PATH"))
-	f.State = cmp.Or(f.State, settings.DbtVariable("STATE"))
-	f.IndirectSelection = cmp.Or(f.IndirectSelection, settings.DbtVariable("INDIRECT_SELECTION"))
-	if f.ProfilesDir != "" {
-		// Opening the warehouse changes the current folder.
-		f.ProfilesDir, _ = filepath.Abs(f.ProfilesDir)
-	}
-	f.WarnError, f.StoreFailures = f.WarnError || dbtSwitch("WARN_ERROR"), f.StoreFailures || dbtSwitch("STORE_FAILURES")
-}
-
-// dbtSwitch reads one of dbt's environment variables that are on or off.
-func dbtSwitch(name string) bool {
-	on, _ := header.ParseBool(settings.DbtVariable(name))
-	return on || settings.DbtVariable(name) == "1"
 }
 
 // listFlags are dbt's flags that take several values in a row, by the name that moult knows each by.

@@ -5,10 +5,9 @@ import (
 
 	"github.com/moult/moult/internal/load/dbt"
 	"github.com/moult/moult/internal/load/dbt/deps"
-	"github.com/moult/moult/internal/report"
 )
 
-func init() { register(groupChange, depsCommand) }
+func init() { register(groupDbt, depsCommand) }
 
 func depsCommand(c *cli) *cobra.Command {
 	var upgrade, lockOnly bool
@@ -28,10 +27,13 @@ func depsCommand(c *cli) *cobra.Command {
 		if c.check(found) != nil {
 			return errUnparsed
 		}
-		return deps.Install(cmd.Context(), deps.Request{
-			Root: request.Root, Project: own, Invocation: inv, Upgrade: upgrade, LockOnly: lockOnly,
-			Report: func(line string) { c.printf("%s\n", report.Harmless(line)) },
+		err = deps.Install(cmd.Context(), deps.Request{
+			Root: request.Root, Project: own, Invocation: inv, Upgrade: upgrade, LockOnly: lockOnly, Report: c.say,
 		})
+		if err != nil {
+			return unusable{err}
+		}
+		return nil
 	}
 	return cmd
 }

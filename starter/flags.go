@@ -41,7 +41,6 @@ func (c *cli) selecting(s *selection, args []string) {
 func (c *cli) buildOptions(options decide.Options, failFast bool) decide.Options {
 	f := &c.dbtFlags
 	if _, isDbt := c.dbtRequest(); isDbt {
-		options.FullRefresh = options.FullRefresh || dbtSwitch("FULL_REFRESH")
 		f.Select, f.Exclude, f.FullRefresh, f.FailFast = options.Select, options.Exclude, options.FullRefresh, failFast
 		options.Command, options.Invocation = f.Which, f.Encode()
 	}
@@ -106,12 +105,15 @@ func (p *planning) options(args []string) decide.Options {
 // planningFlags adds the flags that plan and build share.
 func (c *cli) planningFlags(cmd *cobra.Command) *planning {
 	p := &planning{cli: c, selection: c.selectionFlags(cmd)}
+	c.addEmptyFlag(cmd)
+	addIdle(cmd, "show", "sample event-time-start event-time-end")
 	flags := cmd.Flags()
 	flags.BoolVarP(&p.flags.FullRefresh, "full-refresh", "f",
 		false, "rebuild incremental models from their whole query, and archive the old tables")
 	flags.StringVar(&p.flags.Start, "start", "", "replace the window from this cursor `value` on (included)")
 	flags.StringVar(&p.flags.End, "end", "", "replace the window up to this cursor `value` (excluded)")
-	flags.StringArrayVar(&p.flags.Refill, "refill", nil, "fill this `MODEL.COLUMN` in the stored rows, by key, and write nothing else")
+	flags.StringArrayVar(&p.flags.Refill, "refill",
+		nil, "fill this `MODEL.COLUMN` in the stored rows, by key, and write nothing else")
 	flags.Var((*positive)(&c.concurrency), "concurrency", "build up to `N` models at once (default: the target's)")
 	flags.BoolVarP(&p.failFast, "fail-fast", "x", false, "start no more models after a failure")
 	flags.BoolVar(&p.flags.AllowMissingMigrationOrigin, "allow-missing-migration-origin",

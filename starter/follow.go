@@ -134,12 +134,17 @@ func newDisplay(c *cli) *display {
 
 func (d *display) Planned(outline plan.Outline) {
 	d.clear()
+	if d.runID = outline.RunID; d.loaded != nil && d.eventsOut != nil {
+		d.describeEvents()
+		d.events().Expect(d.status.Models - len(d.loaded.Manifest.OnRunStart) - len(d.loaded.Manifest.OnRunEnd))
+	}
 	report.Outline(d.stdout, outline, d.style(d.stdout))
 }
 
 func (d *display) ModelEnded(result report.ModelResult) {
 	const maxNameWidth = 40
 	d.results.ended(result)
+	d.logEnd(result.Name)
 	d.clear()
 	d.printf("%s\n", report.ModelLine(result, min(d.status.NameWidth, maxNameWidth), d.style(d.stdout)))
 }
@@ -147,6 +152,9 @@ func (d *display) ModelEnded(result report.ModelResult) {
 func (d *display) Report(found ...diag.Diagnostic) {
 	d.clear()
 	for _, one := range found {
+		if one.Code == diag.UnitTestDiffers {
+			d.results.heard(d.withheld.whole(one)) // Its rows come from fixtures, and say why it has failed.
+		}
 		if d.results.heard(one); one.Withheld != "" && d.postpone {
 			d.postponed.Add(one)
 		} else {

@@ -75,20 +75,18 @@ func lsCommand(c *cli) *cobra.Command {
 
 // listNodes prints the selected nodes of a dbt project in one of dbt's forms.
 func (c *cli) listNodes(ctx context.Context, p *project, output string, keys []string) error {
-	nodes, found := p.dbt.SelectNodes(c.modifiedTest(ctx, p.Project, p.Config))
+	nodes, found := p.dbt.Selected(c.modifiedTest(ctx, p.Project, p.Config))
 	if c.check(found) != nil {
 		return errUnparsed
 	}
 	lines, err := selector.List(p.dbt.Manifest, nodes, output, keys)
 	if err != nil {
-		return err
+		return unusable{err}
 	}
 	c.result(map[string]any{"nodes": append([]string{}, lines...)})
-	var text strings.Builder
 	for _, line := range lines {
-		text.WriteString(report.Harmless(line) + "\n")
+		c.emit(line)
 	}
-	c.printf("%s", text.String())
 	return p.dbt.WriteManifest(version(), nil)
 }
 

@@ -22,10 +22,14 @@ func (c *cli) report(found ...diag.Diagnostic) {
 	}
 	found = c.secrets.RedactAll(found)
 	c.diagnostics.Add(found...)
-	if c.quiet {
-		found = slices.DeleteFunc(found, func(d diag.Diagnostic) bool { return d.Severity != diag.Error })
+	found = slices.DeleteFunc(slices.Clone(found), func(d diag.Diagnostic) bool { return !c.logs(levelOf(d)) })
+	if c.eventsOut == nil {
+		report.Diagnostics(c.stderr, c.root, found, c.style(c.stderr))
+		return
 	}
-	report.Diagnostics(c.stderr, c.root, found, c.style(c.stderr))
+	for _, d := range found {
+		c.logDiagnostic(d)
+	}
 }
 
 // check reports diagnostics, and fails if one of them is an error.
@@ -65,7 +69,7 @@ func (c *cli) printf(format string, args ...any) {
 
 // style says how text for w may look.
 func (c *cli) style(w io.Writer) report.Style {
-	return report.Style{Color: isTerminal(w) && !c.noColor && os.Getenv("NO_COLOR") == ""}
+	return report.Style{Color: isTerminal(w) && !c.noColor && os.Getenv("NO_COLOR") == "", InMeta: c.loaded != nil}
 }
 
 func isTerminal(stream any) bool {

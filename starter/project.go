@@ -23,6 +23,11 @@ type project struct {
 // errUnparsed fails a command in a dbt project that does not parse, for which dbt's exit status is 2.
 var errUnparsed = fmt.Errorf("the project does not parse: %w", errReported)
 
+// unusable is an error that has yet to be reported, and for which dbt's exit status is 2.
+type unusable struct{ error }
+
+func (u unusable) Unwrap() error { return u.error }
+
 func (c *cli) configRequest() settings.Request {
 	return settings.Request{Dir: c.dir, Target: c.target, Concurrency: c.concurrency, Adapters: c.parts.Adapters}
 }
@@ -30,7 +35,7 @@ func (c *cli) configRequest() settings.Request {
 // dbtRequest is the request for the dbt project that the command is run in, if it is run in one.
 func (c *cli) dbtRequest() (dbt.Request, bool) {
 	root, err := settings.FindRoot(c.dir)
-	flags := c.dbtFlags
+	flags := withoutUnusedState(c.dbtFlags, root)
 	flags.Target, flags.Threads = c.target, c.concurrency
 	return dbt.Request{Root: root, Flags: flags, Adapters: c.parts.Adapters}, err == nil && settings.IsDbt(root)
 }
@@ -96,6 +101,10 @@ func (c *cli) loadDbt(request dbt.Request) (*project, error) {
 		return nil, err
 	}
 	p, found := dbt.Load(context.Background(), request)
+	if !found.HasErrors() {
+		c.loaded = p
+		c.describeEvents()
+	}
 	if err := c.useConfig(p.Config, found); err != nil {
 		return nil, errUnparsed
 	}
@@ -121,7 +130,7 @@ func (c *cli) needDbt() (dbt.Request, error) {
 		return request, nil
 	}
 	if _, err := settings.FindRoot(c.dir); err != nil {
-		return request, err
+		return request, unusable{err}
 	}
 	return request, diag.Usage.Errorf("%s is for dbt projects, and %s is a native one", c.command, request.Root).
 		WithHint("`moult build` builds seeds, snapshots and models, and runs their audits.")

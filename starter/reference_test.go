@@ -67,7 +67,11 @@ func writeCommands(page *strings.Builder, parent *cobra.Command) {
 			fmt.Fprintf(page, " Also `%s`.", strings.Join(cmd.Aliases, "`, `"))
 		}
 		page.WriteString("\n")
-		writeFlags(page, cmd)
+		if other := cmd.Annotations["flags"]; other != "" {
+			fmt.Fprintf(page, "\nIt takes the flags of `%s`.\n", other)
+		} else {
+			writeFlags(page, cmd)
+		}
 		if cmd.Name() != "completion" {
 			writeCommands(page, cmd)
 		}
@@ -126,7 +130,9 @@ func TestReferenceHasEveryKey(t *testing.T) {
 		"Source":    {"sources/s.yml", "sources: [{name: t, qqq: 1}]"},
 	} {
 		root := t.TempDir()
-		for name, text := range map[string]string{"moult.yaml": "", "models/m.sql": "SELECT 1", "seeds/s.csv": "a", unknown[0]: unknown[1]} {
+		for name, text := range map[string]string{
+			"moult.yaml": "", "models/m.sql": "SELECT 1", "seeds/s.csv": "a", unknown[0]: unknown[1],
+		} {
 			if err := createFile(filepath.Join(root, name), []byte(text)); err != nil {
 				t.Fatal(err)
 			}

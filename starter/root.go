@@ -2,6 +2,8 @@ package starter
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/moult/moult/internal/load/dbt/artifact"
 )
 
 // The headings of `moult help`.
@@ -9,6 +11,7 @@ const (
 	groupBuild   = "Build:"
 	groupInspect = "Look at a project and its data:"
 	groupChange  = "Change a project and its data:"
+	groupDbt     = "Only in a dbt project:"
 	groupOperate = "Run as a service:"
 	groupHelp    = "Help:"
 )
@@ -36,6 +39,8 @@ func rootCommand(c *cli) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	// An orchestrator looks for a version of three numbers here.
+	root.SetVersionTemplate("moult version {{.Version}}\nreads the projects of dbt " + artifact.DBTVersion + "\n")
 	flags := root.PersistentFlags()
 	flags.StringVarP(&c.dir, "project-dir", "C", "", "look for the project from this `folder` upward (default: the current one)")
 	flags.StringVarP(&c.target, "target", "t", "", "the `name` of a target in moult.yaml or profiles.yml")
@@ -44,7 +49,7 @@ func rootCommand(c *cli) *cobra.Command {
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "say more")
 	c.addDbtFlags(root)
 
-	for _, group := range []string{groupBuild, groupInspect, groupChange, groupOperate, groupHelp} {
+	for _, group := range []string{groupBuild, groupInspect, groupChange, groupDbt, groupOperate, groupHelp} {
 		root.AddGroup(&cobra.Group{ID: group, Title: group})
 	}
 	root.SetHelpCommandGroupID(groupHelp)

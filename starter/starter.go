@@ -70,10 +70,14 @@ func run(ctx context.Context, parts Parts, args []string, stdin io.Reader, stdou
 	understood := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		c.command = cmd.CommandPath()
-		c.noteDbtFlags(cmd)
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		understood = err == nil
-		return err
+		if understood = err == nil; !understood {
+			return err
+		}
+		if err := c.noteDbtFlags(cmd); err != nil {
+			return unusable{err}
+		}
+		return nil
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	for _, folder := range c.temporary {
@@ -95,6 +99,9 @@ func run(ctx context.Context, parts Parts, args []string, stdin io.Reader, stdou
 			c.report(diag.From(err, diag.CommandFailed)...)
 		}
 		status = exitFailure
+		if _, is := errors.AsType[unusable](err); is {
+			status = exitUsage
+		}
 	}
 	if cobraText.Len() > 0 {
 		c.result(map[string]string{"text": cobraText.String()})

@@ -10,14 +10,22 @@ import (
 )
 
 func TestModelLines(t *testing.T) {
+	const built, incremental = protocol.Built, "incremental"
 	for want, m := range map[string]ModelResult{
-		"built      orders    incremental, delta, 1 row, 1.5s": {"orders", protocol.Built, "incremental", "delta", 1, 1500, 0, ""},
-		"built      stg       view, create, 12ms":              {"stg", protocol.Built, "view", "create", 0, 12, 0, ""},
-		"failed     orders    table, 2m3s":                     {"orders", protocol.Failed, "table", "rebuild", 0, 123_000, 0, ""},
-		"unchanged  stg       view":                            {"stg", protocol.Unchanged, "view", "skip", 0, 0, 0, ""},
+		"built      orders    incremental, delta, 1 row, 1.5s": {"orders", built, incremental, "delta", 1, 1500, false, 0, ""},
+		"built      stg       view, create, 12ms":              {"stg", built, "view", "create", 0, 12, false, 0, ""},
+		"failed     orders    table, 2m3s": {
+			"orders", protocol.Failed, "table", "rebuild", 0, 123_000, false, 0, "",
+		},
+		"unchanged  stg       view":                  {"stg", protocol.Unchanged, "view", "skip", 0, 0, false, 0, ""},
+		"warned     unique    test, 2 failures, 5ms": {"unique", protocol.Warned, "test", "", 2, 5, true, 0, ""},
 
-		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, kept in m_old": {"m", protocol.Built, "incremental", "delta", 3, 5, 2, "m_old"},
-		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, not kept":      {"m", protocol.Built, "incremental", "delta", 3, 5, 2, ""},
+		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, kept in m_old": {
+			"m", built, incremental, "delta", 3, 5, false, 2, "m_old",
+		},
+		"built      m         incremental, delta, 3 rows, 5ms; 2 displaced, not kept": {
+			"m", built, incremental, "delta", 3, 5, false, 2, "",
+		},
 	} {
 		if got := ModelLine(m, 8, Style{}); got != want {
 			t.Errorf("got  %q\nwant %q", got, want)

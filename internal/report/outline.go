@@ -130,7 +130,7 @@ func modelBranch(m plan.ModelOutline, width int, style Style) branch {
 		if !slices.ContainsFunc(m.SchemaChanges, func(c evolve.Change) bool { return c.Destructive }) {
 			text += ", " + diag.Count(loss.Rows, "row") + " at stake"
 		}
-		kept := "nothing is kept, as the model has `archive false`"
+		kept := "nothing is kept, as archive is false for this model"
 		if !loss.Archive.IsZero() {
 			kept = fmt.Sprintf("the table is archived first, and `moult restore %s` brings it back", Harmless(m.Name))
 		}
@@ -174,9 +174,15 @@ func schemaDiff(m plan.ModelOutline, style Style) (lines []string) {
 		}
 		lines = append(lines, style.paint(color, sign+" "+Harmless(c.Column))+"   "+Harmless(what)+clauseOn(c, style))
 		if c.Similar != "" {
-			lines = append(lines, Harmless(fmt.Sprintf("  similar to %s; if this is a rename, add %s (migrate_from %[1]s)",
-				c.Similar, c.Column)))
+			declare := fmt.Sprintf("add %s (migrate_from %s)", c.Column, c.Similar)
+			if style.InMeta {
+				declare = fmt.Sprintf("give %s `meta: {moult: {migrate_from: %s}}`", c.Column, c.Similar)
+			}
+			lines = append(lines, Harmless("  similar to "+c.Similar+"; if this is a rename, "+declare))
 		}
+	}
+	if m.Suggestion != "" {
+		lines = append(lines, Harmless(m.Suggestion))
 	}
 	return lines
 }

@@ -17,7 +17,9 @@ import (
 // Rows is a query's result, with what is needed to show its values.
 type Rows struct {
 	adapters.Rows
-	kinds []schema.Kind
+	// ISOTimes has JSON spell times as ISO 8601 does.
+	ISOTimes bool
+	kinds    []schema.Kind
 }
 
 // NewRows reads a result's types as its warehouse spells them.
@@ -33,6 +35,12 @@ func (r Rows) text(column int, value any) string {
 	text := adapters.Show(value, r.kinds[column] == schema.Date)
 	if _, timed := value.(time.Time); timed && r.kinds[column] == schema.TimestampTZ {
 		text += "+00"
+		if r.ISOTimes {
+			text += ":00"
+		}
+	}
+	if r.ISOTimes {
+		return strings.Replace(text, " ", "T", 1)
 	}
 	return text
 }

@@ -8,7 +8,11 @@ import (
 )
 
 // Style says how text output may look.
-type Style struct{ Color bool }
+type Style struct {
+	Color bool
+	// InMeta spells a declaration as a dbt project has it.
+	InMeta bool
+}
 
 // paint wraps text in an ANSI graphic rendition such as "1;31".
 func (s Style) paint(rendition, text string) string {

@@ -104,6 +104,7 @@ func (s *BuildStatus) scheduled(event *historypb.HistoryEvent) error {
 	task, ok := s.migrations[step.Task]
 	if !ok {
 		task = s.queue.Task(step.Task)
+		s.observer.ModelStarted(task.Model)
 	}
 	p.task = &task
 	return nil

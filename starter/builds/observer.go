@@ -9,6 +9,8 @@ import (
 // Observer is told what a build does, in order and on the caller's goroutine.
 type Observer interface {
 	Planned(plan.Outline)
+	// ModelStarted may come more than once for a model, and does not come for one that is skipped.
+	ModelStarted(name string)
 	ModelEnded(report.ModelResult)
 	Report(...diag.Diagnostic)
 	// Tick is called several times a second while a build is followed.
@@ -19,6 +21,7 @@ type Observer interface {
 type NopObserver struct{}
 
 func (NopObserver) Planned(plan.Outline)          {}
+func (NopObserver) ModelStarted(string)           {}
 func (NopObserver) ModelEnded(report.ModelResult) {}
 func (NopObserver) Report(...diag.Diagnostic)     {}
 func (NopObserver) Tick()                         {}

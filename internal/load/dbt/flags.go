@@ -34,12 +34,16 @@ type Flags struct {
 	StoreFailures bool `json:"store_failures,omitempty"`
 	FailFast      bool `json:"fail_fast,omitempty"`
 	WarnError     bool `json:"warn_error,omitempty"`
+	Empty         bool `json:"empty,omitempty"`
+	// WarnErrorOptions is a mapping in YAML.
+	WarnErrorOptions string `json:"warn_error_options,omitempty"`
 
 	Target      string `json:"-"`
 	Profile     string `json:"-"`
 	ProfilesDir string `json:"-"`
 	TargetPath  string `json:"-"`
 	Threads     int    `json:"-"`
+	NoWriteJSON bool   `json:"-"`
 }
 
 // Encode gives the flags for a build's request.
@@ -59,11 +63,15 @@ func (f Flags) With(encoded string) (Flags, error) {
 // invocation is what templates see of the flags. Its Target is yet to be set.
 func (f Flags) invocation() (*manifest.Invocation, error) {
 	vars, err := ParseMapping("--vars", f.Vars)
+	policy, otherErr := f.warningPolicy()
+	tuple := func(texts []string) jinja.Value { return jinja.NewTuple(manifest.Elements(jinja.ValueOf(texts))...) }
 	return &manifest.Invocation{
 		Which: f.Which, Vars: vars, ID: uuid.NewString(), StartedAt: time.Now().UTC(), LookupEnv: os.LookupEnv,
-		Flags: manifest.NewDict("FULL_REFRESH", f.FullRefresh, "STORE_FAILURES", f.StoreFailures, "FAIL_FAST", f.FailFast,
-			"WARN_ERROR", f.WarnError),
-	}, err
+		Flags: manifest.NewDict("FULL_REFRESH", f.FullRefresh, "STORE_FAILURES", f.StoreFailures,
+			"FAIL_FAST", f.FailFast, "WARN_ERROR", f.WarnError, "EMPTY", f.Empty, "SELECT", tuple(f.Select),
+			"EXCLUDE", tuple(f.Exclude), "INDIRECT_SELECTION", cmp.Or(f.IndirectSelection, "eager")),
+		WarningsFail: policy.fails("JinjaLogWarning"), WarningsSilenced: policy.silences("JinjaLogWarning"),
+	}, cmp.Or(err, otherErr)
 }
 
 // ParseMapping reads the YAML that a flag such as --vars takes.
@@ -84,7 +92,7 @@ func ParseMapping(flag, text string) (*jinja.Dict, error) {
 func (f Flags) arguments(vars *jinja.Dict) *jinja.Dict {
 	args := manifest.NewDict("select", f.Select, "exclude", f.Exclude, "vars", vars, "full_refresh", f.FullRefresh,
 		"store_failures", f.StoreFailures, "fail_fast", f.FailFast, "indirect_selection", cmp.Or(f.IndirectSelection, "eager"),
-		"resource_types", f.ResourceTypes, "exclude_resource_types", f.ExcludeResourceTypes)
+		"empty", f.Empty, "resource_types", f.ResourceTypes, "exclude_resource_types", f.ExcludeResourceTypes)
 	for _, flag := range [][2]string{{"selector", f.Selector}, {"target", f.Target}, {"state", f.State}} {
 		if flag[1] != "" {
 			args.Set(flag[0], flag[1])

@@ -59,12 +59,22 @@ type Project struct {
 	compiled   sync.Map
 	macroCalls func() map[string][]string
 	env        *environment
+	warnings   warningPolicy
 }
 
 // LoadConfig reads the target, and none of the models. If the list has errors, only the Config's Root may be used.
 func LoadConfig(request Request) (*settings.Config, diag.List) {
 	cfg, _, found := loadTarget(request)
 	return cfg, found
+}
+
+// LoadTarget is LoadConfig, and also gives `target` as templates see it.
+func LoadTarget(request Request) (*settings.Config, *jinja.Dict, diag.List) {
+	cfg, inv, found := loadTarget(request)
+	if found.HasErrors() {
+		return cfg, nil, found
+	}
+	return cfg, inv.Target, found
 }
 
 // ReadProject reads dbt_project.yml alone, for a command that needs no target.
@@ -111,7 +121,8 @@ func Load(ctx context.Context, request Request) (*Project, diag.List) {
 	p.Manifest, p.Renderer, parsed = parser.Parse(ctx, parser.Request{
 		Root: request.Root, Invocation: p.Invocation, Adapter: p.Adapter, Overlay: request.Overlay,
 	})
-	if found.Add(parsed...); found.HasErrors() {
+	p.warnings, _ = p.Flags.warningPolicy() // reading the target has checked it
+	if found.Add(p.warnings.apply(parsed)...); found.HasErrors() {
 		return p, found
 	}
 	p.macroCalls = sync.OnceValue(func() map[string][]string {
@@ -125,10 +136,17 @@ func Load(ctx context.Context, request Request) (*Project, diag.List) {
 			stored = append(stored, n)
 		}
 	}
-	parallel.Each(stored, func(n *manifest.Node) { p.compile(ctx, n) })
+	parallel.Each(stored, func(n *manifest.Node) {
+		p.compile(ctx, n)
+		if m := p.ModelOf(n); p.Flags.Empty && m.Materialized != model.Seed && n.Language != "python" {
+			// The planner renders it again, and hears its macros then.
+			m.Unrendered = true
+			m.Messages = slices.DeleteFunc(m.Messages, func(d diag.Diagnostic) bool { return d.Code == diag.MacroMessage })
+		}
+	})
 	found.Add(p.CheckMigrations(func(m *model.Model) diag.Pos { return m.Place("migrate_from") })...)
 	found.Add(p.Finish()...)
-	p.Digest, p.Templates = p.digest(), templates{p}
+	p.Digest, p.Templates = p.digest(), flaggedTemplates{templates{p}}
 	return p, found
 }
 
@@ -143,10 +161,12 @@ func (p *Project) unusedOverrides() (found diag.List) {
 	for _, macro := range p.Manifest.Macros {
 		rest, isMaterialization := strings.CutPrefix(macro.Name, "materialization_")
 		kind, _, _ := strings.Cut(rest, "_")
-		replacesBuiltIn := isMaterialization && slices.Contains([]string{"view", "table", "incremental", "snapshot", "seed", "test"}, kind) &&
+		replacesBuiltIn := isMaterialization &&
+			slices.Contains([]string{"view", "table", "incremental", "snapshot", "seed", "test"}, kind) &&
 			slices.ContainsFunc(p.Adapter.Prefixes(), func(prefix string) bool { return rest == kind+"_"+prefix })
 		if macro.Package == p.Manifest.Root().Name && (replacesBuiltIn || p.isNeverCalled(macro.Name)) {
-			found.Add(diag.OverrideUnused.Warnf("%s overrides a part of how dbt writes, and moult does its own writing", macro.Name).
+			found.Add(diag.OverrideUnused.Warnf("%s overrides a part of how dbt writes, and moult does its own writing",
+				macro.Name).
 				At(p.place(macro.Definition.Span())).WithHint("It runs only where a template calls it."))
 		}
 	}
@@ -171,7 +191,8 @@ func (p *Project) fileOf(span jinja.Span) *textfile.File {
 		return nil
 	}
 	// A template that was cut out of YAML has its file's name, and offsets of its own.
-	if file := p.Manifest.Files[span.Template.Name()]; file != nil && path.Ext(file.Path) == ".sql" && span.End <= len(file.Text) {
+	if file := p.Manifest.Files[span.Template.Name()]; file != nil && path.Ext(file.Path) == ".sql" &&
+		span.End <= len(file.Text) {
 		return file
 	}
 	return nil

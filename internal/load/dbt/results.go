@@ -52,19 +52,36 @@ func (p *Project) ArtifactInfo(version string) artifact.Info {
 
 // WriteManifest writes manifest.json, and the compiled SQL of some nodes.
 func (p *Project) WriteManifest(version string, compiled map[string]artifact.Compiled) error {
+	return p.writeArtifacts(version, compiled, func(artifact.Info) error { return nil })
+}
+
+// writeArtifacts is WriteManifest, and meanwhile has other write one more file.
+func (p *Project) writeArtifacts(
+	version string, compiled map[string]artifact.Compiled, other func(artifact.Info) error,
+) error {
+	dir := p.TargetDir()
+	switch {
+	case p.Flags.NoWriteJSON && isDbts(dir):
+		return nil // Beside dbt's manifest, this SQL would pass for what dbt last built.
+	case p.Flags.NoWriteJSON:
+		return artifact.WriteCompiled(dir, p.Manifest, compiled)
+	}
 	if err := p.keepDbtsState(); err != nil {
 		return err
 	}
 	var group errgroup.Group
-	group.Go(func() error { return artifact.WriteCompiled(p.TargetDir(), p.Manifest, compiled) })
-	group.Go(func() error {
-		return artifact.WriteManifest(p.TargetDir(), p.Manifest, p.Invocation, p.ArtifactInfo(version), compiled)
-	})
+	info := p.ArtifactInfo(version)
+	group.Go(func() error { return artifact.WriteCompiled(dir, p.Manifest, compiled) })
+	group.Go(func() error { return artifact.WriteManifest(dir, p.Manifest, p.Invocation, info, compiled) })
+	group.Go(func() error { return other(info) })
 	return group.Wait()
 }
 
-// WriteResults writes the artifacts of a build, given its results by name. runID is what its templates knew it by.
-func (p *Project) WriteResults(version, runID string, results map[string]Result) error {
+// WriteResults writes the artifacts of a build, given its results by name, and returns what run_results.json lists.
+// runID is what its templates knew it by. If the build has stopped, a selected node without a result is skipped.
+func (p *Project) WriteResults(
+	version, runID string, results map[string]Result, stopped bool,
+) ([]artifact.Result, error) {
 	p.Invocation.ID = cmp.Or(runID, p.Invocation.ID)
 	s := p.selected.Load()
 	if s == nil {
@@ -77,7 +94,7 @@ func (p *Project) WriteResults(version, runID string, results map[string]Result)
 		result := artifact.Result{Node: n, Status: artifact.NoOp, Message: "NO-OP", RowsAffected: -1}
 		result.Failures = new(int64(0))
 		if m := p.ModelOf(n); m != nil {
-			if _, ended := results[m.Name]; !ended {
+			if _, ended := results[m.Name]; !ended && (!stopped || n.Type == manifest.Operation) {
 				continue
 			}
 			result = p.resultOf(n, results[m.Name])
@@ -86,7 +103,7 @@ func (p *Project) WriteResults(version, runID string, results map[string]Result)
 		}
 		all, statuses[n.UniqueID] = append(all, result), result.Status
 	}
-	return errors.Join(p.writeRun(version, all), p.forgetDbtsState(results))
+	return all, errors.Join(p.writeRun(version, all), p.forgetDbtsState(results))
 }
 
 func holdsBack(status string) bool {
@@ -100,14 +117,24 @@ func (p *Project) writeRun(version string, results []artifact.Result) error {
 			compiled[result.Node.UniqueID] = artifact.Compiled{SQL: strings.TrimLeftFunc(sql.(string), unicode.IsSpace)}
 		}
 	}
-	if err := p.WriteManifest(version, compiled); err != nil {
-		return err
-	}
-	results = slices.DeleteFunc(results, func(r artifact.Result) bool { return isEphemeral(r.Node) })
-	inv := p.Invocation
-	return artifact.WriteRunResults(p.TargetDir(), inv, p.ArtifactInfo(version), p.Flags.arguments(inv.Vars), results, compiled,
-		time.Since(inv.StartedAt))
+	results = slices.DeleteFunc(slices.Clone(results), func(r artifact.Result) bool { return isEphemeral(r.Node) })
+	return p.writeArtifacts(version, compiled, func(info artifact.Info) error {
+		inv := p.Invocation
+		return artifact.WriteRunResults(p.TargetDir(), inv, info, p.Flags.arguments(inv.Vars), results, compiled,
+			time.Since(inv.StartedAt))
+	})
 }
+
+// ResultOf gives a build's result as the artifacts have it. Its Node is nil if the project has no such name.
+func (p *Project) ResultOf(r Result) artifact.Result {
+	if n := p.nodes[r.Name]; n != nil {
+		return p.resultOf(n, r)
+	}
+	return artifact.Result{}
+}
+
+// NodeNamed gives the node of a model, a test or a hook, or nil.
+func (p *Project) NodeNamed(name string) *manifest.Node { return p.nodes[name] }
 
 func (p *Project) resultOf(n *manifest.Node, r Result) artifact.Result {
 	result := artifact.Result{

@@ -91,7 +91,8 @@ func TestManifest(t *testing.T) {
 	check(t, WriteManifest(filepath.Join(dir, "target"), m, inv, here,
 		map[string]Compiled{a.UniqueID: {SQL: "select"}}))
 	expectJSON(t, read(dir, "target/"+ManifestFile), map[string]string{
-		"metadata/env":                                   "map[MOULT_VERSION:1.2.3 job:7]",
+		"metadata/env/MOULT_VERSION":                     "1.2.3",
+		"metadata/env/job":                               "7",
 		"metadata/project_id":                            "fb54f3c5992b96d001bb16e8e92d968d",
 		"nodes/model.shop.a/description":                 a.Description,
 		"nodes/model.shop.a/relation_name":               "main.a",

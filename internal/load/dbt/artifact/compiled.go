@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -39,9 +40,7 @@ func WriteCompiled(dir string, m *manifest.Manifest, compiled map[string]Compile
 			return
 		}
 		file = filepath.Join(dir, file)
-		if old, err := os.ReadFile(file); err != nil || !bytes.Equal(old, []byte(code.SQL)) {
-			failures[i] = replaceFile(file, []byte(code.SQL))
-		}
+		failures[i] = writeIfChanged(file, []byte(code.SQL))
 	})
 	for _, err := range failures {
 		if err != nil {
@@ -49,4 +48,19 @@ func WriteCompiled(dir string, m *manifest.Manifest, compiled map[string]Compile
 		}
 	}
 	return nil
+}
+
+// writeIfChanged makes a new file directly, which takes a third of the system calls. Replacing an old one instead
+// of writing into it follows no link.
+func writeIfChanged(path string, data []byte) error {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	file, err := os.OpenFile(path, flags, 0o644)
+	if err == nil {
+		_, err = file.Write(data)
+		return errors.Join(err, file.Close())
+	}
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return replaceFile(path, data)
 }

@@ -51,6 +51,28 @@ func NewEvents(out io.Writer, least Level, inv *manifest.Invocation, info Info) 
 	return e
 }
 
+// Describe gives later events the id of their invocation, and the project's facts. No event may be logged meanwhile.
+func (e *Events) Describe(id string, info Info) {
+	e.inv = new(*e.inv)
+	e.inv.ID, e.info = id, info
+}
+
+// Shown logs a node's rows or its SQL, as `show` and `compile` print them, whatever the level. key is preview or
+// compiled, and message is the whole text for people.
+func (e *Events) Shown(n *manifest.Node, inline bool, key, text, format, message string) {
+	name, code := "ShowNode", "Q041"
+	if key == "compiled" {
+		name, code = "CompiledNode", "Q042"
+	}
+	e.write(name, code, LevelInfo, message, key, text, "is_inline", inline, "node_name", n.Name,
+		"output_format", format, "quiet", e.least == LevelError, "unique_id", n.UniqueID)
+}
+
+// Failure logs an error that is about no node's end.
+func (e *Events) Failure(message string) {
+	e.emit("MainEncounteredError", "Z002", LevelError, "Encountered an error:\n"+message, "exc", message)
+}
+
 // Expect says how many nodes will run, hooks aside.
 func (e *Events) Expect(total int) {
 	e.mu.Lock()

@@ -74,6 +74,9 @@ func WriteManifest(dir string, m *manifest.Manifest, inv *manifest.Invocation, i
 
 func (w manifestWriter) metadata() *jinja.Dict {
 	d, name := metadata("manifest/v12", w.inv, w.info), w.m.Root().Name
+	env := w.info.env()
+	env.Set(varsKey, w.vars())
+	d.Set("env", env)
 	d.Set("project_name", name)
 	d.Set("project_id", fmt.Sprintf("%x", md5.Sum([]byte(name))))
 	d.Set("user_id", nil)

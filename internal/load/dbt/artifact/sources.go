@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"path/filepath"
 	"time"
 
 	"github.com/moult/moult/internal/load/dbt/manifest"
@@ -19,6 +20,11 @@ type Freshness struct {
 
 // WriteSources writes sources.json. Like dbt, it leaves out a source that could not be checked.
 func WriteSources(dir string, inv *manifest.Invocation, info Info, results []Freshness, elapsed time.Duration) error {
+	return WriteSourcesAt(filepath.Join(dir, SourcesFile), inv, info, results, elapsed)
+}
+
+// WriteSourcesAt is WriteSources for a file of any name.
+func WriteSourcesAt(path string, inv *manifest.Invocation, info Info, results []Freshness, elapsed time.Duration) error {
 	var entries []jinja.Value
 	for _, r := range results {
 		if r.Status == RuntimeError {
@@ -34,7 +40,7 @@ func WriteSources(dir string, inv *manifest.Invocation, info Info, results []Fre
 			"timing", timing(r.Started, r.Ended, timestampValue),
 			"thread_id", threadOf(r.Node), "execution_time", seconds(r.Started, r.Ended)))
 	}
-	return writeJSON(dir, SourcesFile, manifest.NewDict("metadata", metadata("sources/v3", inv, info),
+	return writeJSON(filepath.Dir(path), filepath.Base(path), manifest.NewDict("metadata", metadata("sources/v3", inv, info),
 		"results", entries, "elapsed_time", elapsed.Seconds()))
 }
 

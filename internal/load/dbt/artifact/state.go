@@ -25,6 +25,8 @@ type State struct {
 	// Nodes holds every enabled node by unique id, and Macros each macro's text. Both are nil without manifest.json.
 	Nodes  map[string]*StateNode
 	Macros map[string]string
+	// Vars is what WithVars takes. It is nil unless moult wrote the manifest.
+	Vars *jinja.Dict
 	// Run is nil without run_results.json. It may be older than the manifest, which every command writes.
 	Run *Run
 	// Sources holds the latest load of each checked source. It is nil without sources.json.
@@ -189,6 +191,7 @@ func (s *State) readManifest() error {
 		return err
 	}
 	s.Origin, s.Nodes, s.Macros = file.Metadata.origin(), nodes{}, map[string]string{}
+	s.Vars = file.Metadata.vars()
 	for _, part := range []nodes{file.Nodes, file.Sources, file.Exposures, file.Metrics, file.Functions,
 		file.SavedQueries, file.SemanticModels, file.UnitTests} {
 		maps.Copy(s.Nodes, part)

@@ -14,6 +14,8 @@ type Invocation struct {
 	Vars *jinja.Dict
 	// Flags holds dbt's flags by their names in capitals, such as FULL_REFRESH, where they differ from the defaults.
 	Flags *jinja.Dict
+	// WarningsFail makes exceptions.warn an error, and WarningsSilenced makes it say nothing.
+	WarningsFail, WarningsSilenced bool
 	// Target is the value of `target`. Its type is the name of dbt's adapter.
 	Target *jinja.Dict
 	// ID and StartedAt are invocation_id and run_started_at.

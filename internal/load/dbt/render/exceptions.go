@@ -72,7 +72,10 @@ func (e exceptions) warn(c *jinja.Call) (jinja.Value, error) {
 	if err := c.Bind("msg", &message, "node?", &node); err != nil {
 		return nil, err
 	}
-	if jinja.Truth(valueAt(e.s.inv.Flags, "WARN_ERROR")) {
+	if e.s.inv.WarningsSilenced {
+		return "", nil
+	}
+	if e.s.inv.WarningsFail || jinja.Truth(valueAt(e.s.inv.Flags, "WARN_ERROR")) {
 		return nil, failf("%s", printed(message)).hinting("This warning is an error because of --warn-error.")
 	}
 	e.s.say(c, Warn, printed(message))

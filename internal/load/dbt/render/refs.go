@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -167,7 +168,17 @@ func (s *session) replaced(n *manifest.Node, relation *adapter.Relation) jinja.V
 			return jinja.ValueOf(v)
 		}
 	}
+	if s.ctx.Value(emptyInputs{}) != nil {
+		return relation.Limited(0)
+	}
 	return relation
+}
+
+type emptyInputs struct{}
+
+// WithEmptyInputs has ref and source give no rows in the renders of a context, as under --empty.
+func WithEmptyInputs(ctx context.Context) context.Context {
+	return context.WithValue(ctx, emptyInputs{}, true)
 }
 
 func (s *session) this() jinja.Value {

@@ -111,6 +111,8 @@ type selection struct {
 	// flatFQNs and changes are filled when a term first needs them.
 	flatFQNs [][]string
 	changes  *changes
+	// byVariables marks the nodes that a variable has changed, once state:modified has asked.
+	byVariables map[*manifest.Node]bool
 
 	checkedContracts bool
 }

@@ -36,7 +36,9 @@ func (s *selection) byState(value string) (predicate, error) {
 		s.changes = compare(s.m, state)
 	}
 	if whole {
-		aspect = anyAspect
+		if aspect = anyAspect; s.byVariables == nil {
+			s.byVariables = s.changedByVariables()
+		}
 	}
 	if aspect&contract != 0 && !s.checkedContracts {
 		s.checkedContracts = true
@@ -45,7 +47,7 @@ func (s *selection) byState(value string) (predicate, error) {
 		}
 	}
 	return func(n *manifest.Node) bool {
-		changed := s.changes.of(n)&aspect != 0
+		changed := s.changes.of(n)&aspect != 0 || (whole && s.byVariables[n])
 		if whole && oneOf(n, manifest.Exposure, manifest.Source) && state.Nodes[n.UniqueID] == nil {
 			changed = false // dbt counts these as new, and not as modified
 		}
