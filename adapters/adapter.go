@@ -63,7 +63,7 @@ type Warehouse struct {
 	Secrets *secret.Set
 }
 
-// Conn is one session, in UTC. A cancelled context stops the running statement.
+// Conn is one session, in UTC unless Settings.LikeDbt. A cancelled context stops the running statement.
 // Every error from the warehouse is an *Error.
 type Conn interface {
 	// Exec runs one statement and returns the rows that it wrote, or -1 if unknown.
@@ -98,7 +98,7 @@ func Session[T any](c Conn) (session T, err error) {
 }
 
 // Rows is a whole result. A value is nil, bool, int64, float64, string, []byte,
-// time.Time in UTC, json.Number for a decimal or an integer beyond int64, or for
+// time.Time (in UTC, unless Settings.LikeDbt), json.Number for a decimal or an integer beyond int64, or for
 // nested types []any or map[string]any of these. Other types come as their text.
 type Rows struct {
 	Columns []schema.Column

@@ -23,10 +23,12 @@ func start(ctx context.Context, settings adapters.Settings, database Database) (
 	if err != nil {
 		return nil, sqlDriver.Error(ctx, err, "")
 	}
-	e := &engine{db: sql.OpenDB(connector), database: database, readOnly: settings.ReadOnly}
+	e := &engine{db: sql.OpenDB(connector), database: database, readOnly: settings.ReadOnly, zoneName: "UTC"}
 	c, err := sqlDriver.Connect(ctx, e.db)
 	if err == nil {
-		err = database.attach(ctx, c, settings)
+		if err = database.attach(ctx, c, settings); err == nil && settings.LikeDbt() {
+			err = e.learnZone(ctx, c)
+		}
 		_ = c.Close()
 	}
 	if err != nil {
@@ -142,12 +144,14 @@ func (d Database) engineSettings(settings adapters.Settings, install bool) (stat
 		{"errors_as_json", "true"},
 		// Each checkpoint writes the whole catalog, which at 16 MiB is every few hundred small models.
 		{"checkpoint_threshold", "128MiB"},
-		{"TimeZone", "UTC"},
 		{"Calendar", "gregorian"},
 		{"lambda_syntax", "ENABLE_SINGLE_ARROW"},
 		{"file_search_path", settings.Root},
 		{"memory_limit", settings.Values["memory_limit"]},
 		{"threads", settings.Values["threads"]},
+	}
+	if !settings.LikeDbt() {
+		values = append(values, [2]string{"TimeZone", "UTC"})
 	}
 	if folder := settings.Values["extension_directory"]; folder != "" {
 		values = append(values, [2]string{"extension_directory", Absolute(settings.Root, folder)})

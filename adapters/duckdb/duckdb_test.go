@@ -230,7 +230,9 @@ func TestEngineSettings(t *testing.T) {
 }
 
 func TestAnotherDriverIsRefused(t *testing.T) {
-	for _, conn := range []reflect.Type{reflect.TypeFor[struct{ Handle uintptr }](), reflect.TypeOf(struct{ conn uintptr }{conn: 1})} {
+	for _, conn := range []reflect.Type{
+		reflect.TypeFor[struct{ Handle uintptr }](), reflect.TypeOf(struct{ conn uintptr }{conn: 1}),
+	} {
 		if err := checkHandleField(conn); err == nil || !strings.Contains(err.Error(), "duckdb-go") {
 			t.Errorf("%s: got %v", conn, err)
 		}
@@ -244,7 +246,8 @@ func TestValues(t *testing.T) {
 		"12.50": "12.50", "-0.05": "-0.05", "0.1::FLOAT": "0.1", "18446744073709551615::UBIGINT": "18446744073709551615",
 		"TIME '08:00:00.5'": "08:00:00.5", "'" + id + "'::UUID": id, "['" + id + "'::UUID]": "[" + id + "]",
 		"INTERVAL '14 months 1 day 26 hours 0.5 seconds'": "1 year 2 months 1 day 26:00:00.5",
-		`'["<a>", 1]'::JSON`:                              `["<a>",1]`, "MAP([1], [2.5])": "map[1:2.5]", "'a'::ENUM('a')": "a", "union_value(n := 2)": "2",
+		`'["<a>", 1]'::JSON`:                              `["<a>",1]`, "MAP([1], [2.5])": "map[1:2.5]",
+		"'a'::ENUM('a')": "a", "union_value(n := 2)": "2",
 	} {
 		f.WantRows("SELECT "+expr, want)
 	}
@@ -295,7 +298,9 @@ func TestOnlyAFreeNameIsLacking(t *testing.T) {
 	f.Exec("CREATE TABLE t (a INTEGER)", "CREATE VIEW v AS FROM t", "CREATE TABLE gone (a INTEGER)",
 		"CREATE VIEW broken AS FROM gone",
 		"BEGIN", "DROP TABLE gone", `CREATE TABLE "new.one" (a INTEGER)`)
-	for name, want := range map[string]bool{"t": false, "T": false, "v": false, "broken": false, "new.one": false, "gone": true, "never": true} {
+	for name, want := range map[string]bool{
+		"t": false, "T": false, "v": false, "broken": false, "new.one": false, "gone": true, "never": true,
+	} {
 		f.Want(name, fmt.Sprint(f.Conn.(*session).lacks(f.Ctx, f.Relation(name))), fmt.Sprint(want))
 	}
 	f.Exec(`INSERT INTO "new.one" VALUES (1)`, "COMMIT")

@@ -53,6 +53,9 @@ type engine struct {
 	readOnly bool
 	locks    locks
 	users    int
+	// zoneName is the time zone of a new session. zone is set only where sessions are as dbt's.
+	zoneName string
+	zone     *time.Location
 	// shapes holds the making of each table that StandIn has asked for.
 	shapes sync.Map
 }

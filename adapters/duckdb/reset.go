@@ -53,7 +53,8 @@ func (d Dialect) ResetSession(ctx context.Context, c adapters.Conn) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.Exec(ctx, "SET SESSION TimeZone = 'UTC'; SET SESSION Calendar = 'gregorian'"); err != nil {
+	zone := text(s.pool.engine.zoneName)
+	if _, err := s.Exec(ctx, "SET SESSION TimeZone = "+zone+"; SET SESSION Calendar = 'gregorian'"); err != nil {
 		return err
 	}
 	return s.setSearchPath(ctx)

@@ -132,6 +132,9 @@ func (s *session) Query(ctx context.Context, query string) (rows adapters.Rows, 
 		rows, err = s.conn.Query(ctx, query)
 		return err
 	})
+	if e := s.pool.engine; e.zone != nil && err == nil {
+		e.readLikeDbt(rows)
+	}
 	return rows, err
 }
 

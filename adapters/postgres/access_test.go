@@ -137,7 +137,8 @@ func TestAVersionHasTheAccessOfTheOneBefore(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newShop(t)
 			s.Exec("CREATE TABLE {allowed} AS SELECT 10 AS amount UNION ALL SELECT 30")
-			s.filter("orders", "amount < 25 AND EXISTS (SELECT FROM {allowed} AS orders_v2 WHERE orders_v2.amount = orders.amount)")
+			s.filter("orders", "amount < 25 AND EXISTS (SELECT FROM {allowed} AS orders_v2 WHERE orders_v2.amount = "+
+				"orders.amount)")
 			s.Model("orders_v2", "version 2, "+header, "amount AS revenue, id, on_day")
 			s.Build()
 			s.wantRead("1", "orders", "orders_v1", "orders_v2")
@@ -161,7 +162,8 @@ func TestAVersionHasTheGrantsOnColumns(t *testing.T) {
 	adaptertest.WantDiagnostic(t, s.Reported(s.Plan(), diag.ReadersLockedOut, diag.Warning), diag.ReadersLockedOut,
 		s.role, theirs)
 	s.Build()
-	s.WantRows("SELECT attname FROM pg_attribute WHERE attrelid = '{orders_v2}'::regclass AND attnum > 0 AND has_column_privilege('"+
+	s.WantRows("SELECT attname FROM pg_attribute WHERE attrelid = '{orders_v2}'::regclass AND attnum > 0 AND "+
+		"has_column_privilege('"+
 		s.role+"', attrelid, attnum, 'SELECT')", "day;id")
 	s.wantRead("1;2;3", "orders_v2")
 	s.wantRead(denied, "orders")
@@ -298,7 +300,8 @@ func TestReadersOfAnOldNameDoNotDeadlock(t *testing.T) {
 			made, gate := s.Plan(), adaptertest.FixtureIn(t, s.admin.Warehouse, s.In)
 			gate.Exec("BEGIN", "LOCK {gate}")
 			awaitWaiting := func(sessions string) {
-				for s.admin.Rows("SELECT count(*) FROM pg_locks WHERE NOT granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())") != sessions {
+				for s.admin.Rows("SELECT count(*) FROM pg_locks WHERE NOT granted AND database = (SELECT oid FROM "+
+					"pg_database WHERE datname = current_database())") != sessions {
 					s.admin.Exec("SELECT pg_sleep(0.01)")
 				}
 			}

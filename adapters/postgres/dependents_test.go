@@ -36,12 +36,14 @@ func furnished(t *testing.T) (*adaptertest.Fixture, schema.Relation) {
 	f := newFixture(t)
 	reader, owner, everyone := newRole(f), newRole(f), newRole(f)
 	f.Exec("CREATE TABLE shops (id integer PRIMARY KEY)", "INSERT INTO shops VALUES (7)",
-		"CREATE TABLE orders (id integer PRIMARY KEY, amount integer DEFAULT 1 NOT NULL CHECK (amount > 0), shop integer REFERENCES shops)",
+		"CREATE TABLE orders (id integer PRIMARY KEY, amount integer DEFAULT 1 NOT NULL CHECK (amount > 0), "+
+			"shop integer REFERENCES shops)",
 		"CREATE TABLE lines (of integer REFERENCES orders ON DELETE CASCADE)",
 		"INSERT INTO orders VALUES (1, 10, 7), (2, 20, 7)", "INSERT INTO lines VALUES (1)",
 		"CREATE INDEX large ON orders ((amount * 2)) WHERE amount > 5",
 		"COMMENT ON TABLE orders IS 'it''s ours'", "COMMENT ON COLUMN orders.amount IS 'cents'",
-		"CREATE TRIGGER quiet BEFORE UPDATE OF amount ON orders FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()",
+		"CREATE TRIGGER quiet BEFORE UPDATE OF amount ON orders FOR EACH ROW EXECUTE FUNCTION "+
+			"suppress_redundant_updates_trigger()",
 		"ALTER TABLE orders DISABLE TRIGGER quiet",
 		"CREATE POLICY small ON orders FOR SELECT TO "+reader+" USING (amount < 15)",
 		"ALTER TABLE orders ENABLE ROW LEVEL SECURITY",
@@ -166,7 +168,8 @@ func TestViewsThatNoLongerFit(t *testing.T) {
 func TestRebuildUnderWhatMayNotBeDropped(t *testing.T) {
 	for words, obstacle := range map[string]string{
 		"view public.theirs": "CREATE VIEW theirs AS SELECT sum(amount) FROM orders",
-		"function total()":   "CREATE FUNCTION total() RETURNS bigint RETURN (SELECT sum(amount) FROM orders); CREATE VIEW theirs AS SELECT total()",
+		"function total()": "CREATE FUNCTION total() RETURNS bigint RETURN (SELECT sum(amount) FROM orders); " +
+			"CREATE VIEW theirs AS SELECT total()",
 	} {
 		dsn := newDatabase(t)
 		admin := fixture(t, target("dsn", dsn))

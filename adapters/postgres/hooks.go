@@ -1,10 +1,13 @@
 package postgres
 
 import (
+	"context"
 	"slices"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/adapters/internal/standard"
 	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
 
 // noteReplaced tells the grants and hooks that follow in the session that a model's relation is new.
@@ -42,4 +45,17 @@ func (s *session) overCarriedPolicy(statement string) string {
 	}
 	drop := "DROP POLICY IF EXISTS " + statement[tokens[2].Start:tokens[last].End]
 	return "DO " + text("BEGIN EXECUTE "+text(drop)+"; EXECUTE "+text(statement)+"; END")
+}
+
+// dropViewComments leaves a view that was replaced in place as bare as a new one.
+func (d *dialect) dropViewComments(ctx context.Context, c adapters.Conn, view schema.Relation) error {
+	statements, err := standard.Column(ctx, c, `SELECT CASE WHEN objsubid = 0
+	THEN format('COMMENT ON VIEW %s IS NULL', objoid::regclass)
+	ELSE format('COMMENT ON COLUMN %s.%I IS NULL', objoid::regclass, attname) END
+FROM pg_description LEFT JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid
+WHERE classoid = 'pg_class'::regclass AND objoid = `+d.oid(view))
+	if len(statements) == 0 {
+		return err
+	}
+	return standard.Run(ctx, c, statements...)
 }

@@ -7,7 +7,10 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"sync"
+	"time"
 
+	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/internal/standard"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -21,6 +24,7 @@ func (s *session) Load(
 	if err := s.canSend(statement); err != nil {
 		return 0, err
 	}
+	rows = inZone(rows, columns, s.conn.ParameterStatus("TimeZone"))
 	reader, writer := io.Pipe()
 	written := make(chan error, 1)
 	go func() {
@@ -34,6 +38,34 @@ func (s *session) Load(
 		return 0, inputErr
 	}
 	return tag.RowsAffected(), failure(ctx, err, statement)
+}
+
+// inZone gives a timestamp that is marked +00 the clock of the session's zone, as an INSERT of that instant would.
+// COPY would only drop the mark.
+func inZone(
+	rows iter.Seq2[[]sql.NullString, error], columns []schema.Column, name string,
+) iter.Seq2[[]sql.NullString, error] {
+	const layout = "2006-01-02 15:04:05.999999"
+	loadZone := sync.OnceValues(func() (*time.Location, error) { return time.LoadLocation(name) })
+	return func(yield func([]sql.NullString, error) bool) {
+		for row, err := range rows {
+			for i, cell := range row {
+				clock, marked := strings.CutSuffix(cell.String, "+00")
+				if !marked || columns[i].Type != "timestamp without time zone" {
+					continue
+				}
+				instant, notPlain := time.Parse(layout, clock)
+				if zone, unknown := loadZone(); unknown != nil {
+					err = &adapters.Error{Message: "moult does not know the server's time zone " + name, Offset: -1}
+				} else if notPlain == nil {
+					row[i].String = instant.In(zone).Format(layout)
+				}
+			}
+			if !yield(row, err) {
+				return
+			}
+		}
+	}
 }
 
 var copyEscaper = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)

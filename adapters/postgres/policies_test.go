@@ -98,7 +98,8 @@ func TestBuildsUnderPolicies(t *testing.T) {
 	admin, f, user := withUser(t)
 	p := cloudtest.NewProject(t, Adapter, f.Warehouse)
 	admin.In = p.In
-	admin.Exec("CREATE TABLE {raw} AS SELECT id, DATE '2026-01-01' + id AS on_day, 10 * id AS amount FROM generate_series(1, 3) AS id",
+	admin.Exec("CREATE TABLE {raw} AS SELECT id, DATE '2026-01-01' + id AS on_day, 10 * id AS amount FROM "+
+		"generate_series(1, 3) AS id",
 		"GRANT SELECT ON {raw} TO "+user, "ALTER TABLE {raw} ENABLE ROW LEVEL SECURITY",
 		"CREATE POLICY few ON {raw} USING (id <> 3)")
 	const header = cloudtest.Incremental + ", on_schema_change sync_all_columns"

@@ -23,6 +23,8 @@ const checkClient = "SET client_connection_check_interval = '1s'"
 type pool struct {
 	config *pgconn.Config
 	setup  string
+	// keepsOffsets has an instant read in the session's time zone, and not in UTC.
+	keepsOffsets bool
 	// typeNames maps a typeID to its spelling.
 	typeNames sync.Map
 	// checksClient says that the server takes checkClient.

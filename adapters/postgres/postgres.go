@@ -32,7 +32,7 @@ func open(ctx context.Context, settings adapters.Settings) (adapters.Pool, error
 	if err != nil {
 		return nil, err
 	}
-	p := &pool{config: config, setup: sessionSetup(settings)}
+	p := &pool{config: config, setup: sessionSetup(settings), keepsOffsets: settings.LikeDbt()}
 	c, err := p.Connect(ctx)
 	if err != nil {
 		return nil, err
@@ -43,12 +43,15 @@ func open(ctx context.Context, settings adapters.Settings) (adapters.Pool, error
 // sessionSetup is run on each new session. Poolers refuse most of it at start-up.
 func sessionSetup(settings adapters.Settings) string {
 	statements := []string{
-		"SET TimeZone = 'UTC'", "SET DateStyle = 'ISO'", "SET IntervalStyle = 'postgres'", "SET extra_float_digits = 1",
+		"SET DateStyle = 'ISO'", "SET IntervalStyle = 'postgres'", "SET extra_float_digits = 1",
 		"SET bytea_output = 'hex'", "SET standard_conforming_strings = on", "SET client_min_messages = 'error'",
 		"SET default_transaction_isolation = 'read committed'",
 		"SET lock_timeout = " + text(cmp.Or(settings.Values["lock_timeout"], defaultLockTimeout)),
 		// The locks of a worker whose machine has vanished are freed within two minutes.
 		"SET tcp_keepalives_idle = 60", "SET tcp_keepalives_interval = 10", "SET tcp_keepalives_count = 6",
+	}
+	if !settings.LikeDbt() {
+		statements = append(statements, "SET TimeZone = 'UTC'")
 	}
 	if settings.Schema != "" {
 		statements = append(statements,

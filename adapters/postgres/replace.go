@@ -44,7 +44,9 @@ func (d *dialect) Replace(ctx context.Context, c adapters.Conn, r adapters.Repla
 	if err != nil {
 		return 0, err
 	}
-	if noteReplaced(c, r); kindFor(r) == "VIEW" {
+	if noteReplaced(c, r); kindFor(r) == "VIEW" && r.Storage.Exact && old != nil {
+		return 0, d.dropViewComments(ctx, c, r.Relation)
+	} else if kindFor(r) == "VIEW" {
 		return 0, nil
 	}
 	return rows, d.Index(ctx, c, r.Relation, r.Storage.Indexes)

@@ -70,7 +70,7 @@ func (s *session) Query(ctx context.Context, query string) (rows adapters.Rows, 
 		values := make([]any, len(fields))
 		for i, cell := range reader.Values() {
 			if cell != nil {
-				values[i] = decode(fields[i].DataTypeOID, string(cell))
+				values[i] = s.read(fields[i].DataTypeOID, string(cell))
 			}
 		}
 		rows.Values = append(rows.Values, values)

@@ -42,10 +42,7 @@ func decode(oid uint32, text string) any {
 		return json.Number(text)
 	case pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
 		var moment time.Time
-		if moment, err = time.Parse(timeLayouts[oid], text); err != nil && oid == pgtype.TimestamptzOID {
-			// A hook may have chosen a zone that is not whole hours from UTC.
-			moment, err = time.Parse(timeLayouts[oid]+":00", text)
-		}
+		moment, err = parseTime(oid, text)
 		value = moment.UTC()
 	case pgtype.ByteaOID:
 		value, err = hex.DecodeString(strings.TrimPrefix(text, `\x`))
@@ -56,6 +53,26 @@ func decode(oid uint32, text string) any {
 		return text
 	}
 	return value
+}
+
+// parseTime keeps the offset of a time with a zone, which may have minutes and seconds.
+func parseTime(oid uint32, text string) (moment time.Time, err error) {
+	for _, rest := range []string{"", ":00", ":00:00"} {
+		if moment, err = time.ParseInLocation(timeLayouts[oid]+rest, text, time.UTC); err == nil {
+			break
+		}
+	}
+	return moment, err
+}
+
+// read is decode for a value of one of the session's results.
+func (s *session) read(oid uint32, text string) any {
+	if oid == pgtype.TimestamptzOID && s.pool.keepsOffsets {
+		if moment, err := parseTime(oid, text); err == nil {
+			return moment
+		}
+	}
+	return decode(oid, text)
 }
 
 // A pgtype.Map serves one goroutine at a time.

@@ -117,7 +117,8 @@ func native(v any, t schema.Type) jinja.Value {
 		if t.Kind == schema.Date {
 			return dateOf(v)
 		}
-		return DateTime(v.In(time.FixedZone("", 0)), t.Kind == schema.TimestampTZ)
+		_, offset := v.Zone()
+		return DateTime(v.In(time.FixedZone("", offset)), t.Kind == schema.TimestampTZ)
 	case []any:
 		if t.Element != nil {
 			t = *t.Element

@@ -70,6 +70,9 @@ func insertedValue(f *model.SeedFile, c model.SeedColumn) converter {
 					cell = zoneSuffix.ReplaceAllString(cell, "$1") // DuckDB drops an offset
 				}
 				t, ok = parseISO(cell)
+				if f.Adapter == "postgres" && hasZone.MatchString(cell) {
+					return some(t.Format(timestampLayout) + "+00"), ok // it is stored in the session's zone
+				}
 			}
 			return some(t.Format(timestampLayout)), ok
 		}
@@ -84,6 +87,7 @@ func insertedValue(f *model.SeedFile, c model.SeedColumn) converter {
 
 var (
 	zoneSuffix = regexp.MustCompile(`(T[^-+]*)[-+].*`)
+	hasZone    = regexp.MustCompile(`T.*[-+Z]`)
 
 	duckDBNumber    = regexp.MustCompile(`^\s*[-+]?(\d+(_\d+)*)?(\.(\d+(_\d+)*)?)?([eE][-+]?\d+)?\s*$`)
 	duckDBTimestamp = regexp.MustCompile(`^\s*\d{4}-\d\d?-\d\d?(T|\s+)\d\d?:\d\d?(:[^,]*|Z|[-+].*)?\s*$`)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/jinja"
 )
@@ -21,7 +22,7 @@ const (
 
 var duckDB = warehouse{
 	aliases: map[string]string{"dbname": "database"},
-	// external_root and module_paths serve only nodes that fail by their own name.
+	// Macros read external_root from `target`, and module_paths serves only nodes that fail by their own name.
 	harmless:    words("retries keep_open disable_transactions external_root module_paths"),
 	unsupported: words("plugins filesystems remote extension_repositories"),
 	read:        readDuckDB,
@@ -89,6 +90,7 @@ func readDuckDB(o *output) {
 			script = append(script, o.attachStatement(a))
 		}
 	}
+	o.set(adapters.LikeDbtKey, "true")
 	o.set("init_sql", strings.Join(script, ";\n"))
 
 	o.show(jinja.Vars{"database": o.database, "schema": "main", "path": inMemory, "settings": &jinja.Dict{},

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/load/jinja"
 )
 
@@ -18,6 +19,7 @@ var libpqEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 func readPostgres(o *output) {
 	o.database, o.schema = o.required("database"), o.required("schema")
 	port := o.number("port", 5432)
+	o.set(adapters.LikeDbtKey, "true")
 	o.set("host", o.text("host"))
 	o.set("port", strconv.Itoa(port))
 	o.set("user", o.text("user"))

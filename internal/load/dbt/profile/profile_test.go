@@ -123,6 +123,12 @@ func TestConnections(t *testing.T) {
 	} {
 		config, target := mustLoad(t, newProject(t, strings.ReplaceAll(output, "PW", credential)))
 		connection := must(config.Connection())
+		if keepsZone := strings.Contains(output, "duckdb") || strings.HasPrefix(output, "type: postgres"); keepsZone {
+			if !connection.LikeDbt() {
+				t.Errorf("%s: its sessions would be in UTC", output)
+			}
+			delete(connection.Values, adapters.LikeDbtKey)
+		}
 		got := fmt.Sprint(config.Adapter.Name, " ", connection.Database, ".", connection.Schema, " ", connection.Values)
 		if strings.Contains(textOf(target)+config.Secrets.Redact(got), credential) {
 			t.Errorf("%s: the credential shows", output)
@@ -137,13 +143,13 @@ func TestConnections(t *testing.T) {
 }
 
 func TestDuckDBOpens(t *testing.T) {
-	const query = "SELECT concat_ws(' ', current_database(), current_setting('TimeZone'), " +
+	const query = "SELECT concat_ws(' ', current_database(), current_setting('TimeZone') = 'Etc/GMT+11', " +
 		"(SELECT string_agg(database_name) FROM duckdb_tables()))"
 	for output, want := range map[string]string{
-		"": "memory UTC memory",
-		"path: w.duckdb, settings: {TimeZone: Europe/Berlin, enable_progress_bar: true}, config_options: {threads: 1}, " +
-			"extensions: [parquet], attach: [{path: o.db, options: {block_size: 16384}}]": "w Europe/Berlin w",
-		"path: w.duckdb, database: other, attach: [{path: o.db, alias: other}]": "other UTC other",
+		"": "memory false memory",
+		"path: w.duckdb, settings: {TimeZone: Etc/GMT+11, enable_progress_bar: true}, config_options: {threads: 1}, " +
+			"extensions: [parquet], attach: [{path: o.db, options: {block_size: 16384}}]": "w true w",
+		"path: w.duckdb, database: other, attach: [{path: o.db, alias: other}]": "other false other",
 	} {
 		config, _ := mustLoad(t, newProject(t, "type: duckdb, "+output))
 		// The table must outlive the pool that made it.
