@@ -44,6 +44,9 @@ var rowNames = map[string]string{
 	"DBT_INTERNAL_DEST": "t", "DBT_INCREMENTAL_TARGET": "t", "DBT_INTERNAL_SOURCE": "s",
 }
 
+// takeDatePart holds the functions whose first argument is a word such as day, even if a column has that name.
+var takeDatePart = []string{"EXTRACT", "DATEADD", "DATEPART", "TIMESTAMPADD", "TIMESTAMPDIFF"}
+
 // qualified is a user's expression with its columns under an alias. The names in a subquery stay as they are.
 func (k looseKey) qualified(expr, alias string) string {
 	syntax := k.Naming.Syntax
@@ -67,6 +70,7 @@ func (k looseKey) qualified(expr, alias string) string {
 		case token.Key == "SELECT" && subquery < 0:
 			subquery = depth
 		case !token.IsName() || token.Start < done || key(i-1) == "." || key(i-1) == "::" || key(i-1) == "AS":
+		case key(i-1) == "(" && slices.Contains(takeDatePart, key(i-2)):
 		case key(i+1) == ".":
 			last := i
 			for key(last+3) == "." {
@@ -120,7 +124,8 @@ func (k looseKey) change(ctx context.Context, t *target, delta session.Staged) (
 		c.merge.Match += " AND (" + k.qualified(predicate, "t") + "\n)"
 	}
 	if step.Strategy == model.Merge {
-		if c.merge.Update = k.Without(c.merge.Insert, slices.Concat(step.KeptColumns, k.plainKey())); step.UpdateColumns != nil {
+		c.merge.Update = k.Without(c.merge.Insert, slices.Concat(step.KeptColumns, k.plainKey()))
+		if step.UpdateColumns != nil {
 			c.merge.Update = schema.Names(k.Pick(k.Next.Columns.Plain(), step.UpdateColumns...))
 		}
 		return c, k.checkOneEach(ctx, t.from, delta.Name, c.merge.Match)
@@ -168,7 +173,8 @@ func (k looseKey) checkOneEach(ctx context.Context, stored, fresh, match string)
 	if repeated == "" {
 		return err
 	}
-	return diag.RepeatedKey.Errorf("the unique_key of %s repeats in its query, so several rows would update one stored row",
-		k.Step.Name).At(k.Step.Place("unique_key")).WithRows(repeated).
+	return diag.RepeatedKey.Errorf(
+		"the unique_key of %s repeats in its query, so several rows would update one stored row", k.Step.Name).
+		At(k.Step.Place("unique_key")).WithRows(repeated).
 		WithHint("Add columns to the key, or keep one row of each in the query.")
 }

@@ -76,9 +76,13 @@ func (w snapshotWrite) check(ctx context.Context, input session.Staged, t *targe
 	if open == 0 {
 		return err
 	}
+	key := "invalidate_hard_deletes"
+	if _, set := w.Step.Places["hard_deletes"]; set {
+		key = "hard_deletes"
+	}
 	return diag.HistoryLoss.Errorf("the query of %s has no rows, which would close all of its %s",
 		w.Step.Name, diag.Count(open, "current version")).
-		At(w.Step.Place("invalidate_hard_deletes")).
+		At(w.Step.Place(key)).
 		WithHint("Check that its source is loaded. If every key is really gone: moult build %s --allow-history-loss",
 			w.Step.Name)
 }

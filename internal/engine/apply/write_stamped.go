@@ -46,7 +46,8 @@ func (w stampedWrite) run(ctx context.Context) (int64, error) {
 	}
 	written, match := w.written(input), looseKey{w.Writer}.match()
 	current := "(SELECT * FROM " + t.from + " AS t WHERE " + w.isCurrent("t") + ")"
-	if err := (looseKey{w.Writer}).checkOneEach(ctx, current, versions.Name, match+" AND "+w.supersedes(written)); err != nil {
+	superseding := match + " AND " + w.supersedes(written)
+	if err := (looseKey{w.Writer}).checkOneEach(ctx, current, versions.Name, superseding); err != nil {
 		return 0, err
 	}
 	changes, err := w.Restage(ctx, input, w.changes(written, versions.Name, current, match))
@@ -76,11 +77,14 @@ func (w stampedWrite) supersedes(written []string) string {
 		differences := make([]string, len(checked))
 		for i, name := range checked {
 			s, t := "s."+w.Quote(name), "t."+w.Quote(name)
-			differences[i] = fmt.Sprintf("%s <> %s OR (%[1]s IS NULL AND %[2]s IS NOT NULL) OR (%[1]s IS NOT NULL AND %[2]s IS NULL)", s, t)
+			differences[i] = fmt.Sprintf("%s <> %s OR (%[1]s IS NULL AND %[2]s IS NOT NULL) OR (%[1]s IS NOT NULL AND "+
+				"%[2]s IS NULL)", s, t)
 		}
 		condition = strings.Join(differences, " OR ")
 	}
-	if slices.ContainsFunc(w.Step.Changes, func(c evolve.Change) bool { return c.Kind == evolve.Add && w.Naming.Has(checked, c.Column) }) {
+	if slices.ContainsFunc(w.Step.Changes, func(c evolve.Change) bool {
+		return c.Kind == evolve.Add && w.Naming.Has(checked, c.Column)
+	}) {
 		condition = "1 = 1"
 	}
 	if w.stamps.Deleted != "" {

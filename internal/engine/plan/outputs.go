@@ -52,9 +52,13 @@ func (n *node) checkNames() {
 				def.Name, column.Name, limit).
 				WithHint("Give it a shorter name with AS."))
 		case n.Naming.Has(n.step.AddedNames(), column.Name):
+			keys := "valid_from_column and valid_to_column"
+			if def.Conventions.DeclaresInMeta {
+				keys = "snapshot_meta_column_names"
+			}
 			n.report(diag.BadOutput.Errorf("the snapshot %s selects %s, the name of a column that moult adds",
 				def.Name, column.Name).
-				WithHint("Rename it in the query, or set valid_from_column and valid_to_column."))
+				WithHint("Rename it in the query, or set %s.", keys))
 		}
 		seen[key] = true
 	}
@@ -77,7 +81,11 @@ func (n *node) checkHeaderColumns() {
 	key(produced, "replace_key", def.ReplaceKey...)
 	key(produced, "cursor", def.Cursor)
 	key(produced, "updated_at", def.Snapshot.UpdatedAt)
-	key(produced, "check_columns", def.Snapshot.CheckColumns...)
+	if def.Conventions.DeclaresInMeta {
+		key(produced, "check_cols", def.Snapshot.CheckColumns...)
+	} else {
+		key(produced, "check_columns", def.Snapshot.CheckColumns...)
+	}
 	key(stored, "indexes", slices.Concat(def.Storage.Indexes...)...)
 	key(stored, "partition_by", def.Storage.PartitionBy...)
 	key(stored, "cluster_by", def.Storage.ClusterBy...)
@@ -95,8 +103,8 @@ func (n *node) checkHeaderColumns() {
 				Model: def.Name, From: column.MigrateFrom[0], To: column.Name, Discovery: state.Manual,
 				Decision: evolve.StillProduced,
 			})
-			n.report(diag.MigrationOriginProduced.Errorf("%s declares %s (migrate_from %s), and its query selects the "+
-				"old name in place of the new", def.Name, column.Name, column.MigrateFrom[0]).
+			n.report(diag.MigrationOriginProduced.Errorf("%s declares that %s migrates from %s, and its query "+
+				"selects the old name in place of the new", def.Name, column.Name, column.MigrateFrom[0]).
 				At(column.Pos).WithHint("Select it AS %s.", column.Name))
 			need(stored, "columns", column.Pos, column.Name)
 		case column.Type != "" || len(column.MigrateFrom) > 0:
@@ -164,7 +172,8 @@ func (n *node) breach(at diag.Pos, format string, args ...any) {
 		}
 	}
 	n.report(diag.ContractBreach.Errorf(format, args...).At(at).
-		WithHint("Make the change in a new version, so that readers can move at their own pace: %s_v%d.sql with `version %d`.", name, next, next))
+		WithHint("Make the change in a new version, so that readers can move at their own pace: "+
+			"%s_v%d.sql with `version %d`.", name, next, next))
 }
 
 func (n *node) checkCursor() {
@@ -180,7 +189,8 @@ func (n *node) checkCursor() {
 	}
 	cursor := n.cursorOf(column)
 	misfit := func(key, hint string) {
-		n.report(diag.BadCursor.Errorf("%s does not suit the cursor %s.%s, which is %s", key, def.Name, column.Name, column.Type).
+		n.report(diag.BadCursor.Errorf("%s does not suit the cursor %s.%s, which is %s",
+			key, def.Name, column.Name, column.Type).
 			At(def.Place(key)).WithHint("%s", hint))
 	}
 	if !cursor.Valid() {

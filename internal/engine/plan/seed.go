@@ -39,17 +39,34 @@ func (n *node) inspectSeed(ctx context.Context) bool {
 		}
 		step.Content = content
 	}
-	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, func() (io.ReadCloser, error) { return OpenSeed(step, root) })
+	open := func() (io.ReadCloser, error) { return OpenSeed(step, root) }
+	layout, found := n.project.Settings.Seeds.Inspect(step.Seed, open)
 	for _, d := range found {
 		n.report(d)
 	}
 	step.Layout, step.Next.SeedRules = &layout, model.SeedRules
 	for _, column := range layout.Columns {
-		step.QueryColumns = append(step.QueryColumns, schema.Column{
-			Name: column.Name, Type: cmp.Or(n.spelled(ctx, column.Spelled), n.Dialect.SpellType(column.Type)),
-		})
+		typ := cmp.Or(n.keptType(column), n.spelled(ctx, column.Spelled), n.Dialect.SpellType(column.Type))
+		step.QueryColumns = append(step.QueryColumns, schema.Column{Name: column.Name, Type: typ})
 	}
 	return !found.HasErrors()
+}
+
+// keptType is the stored type of a seed's column if that stays, or "". dbt empties a seed's table and fills it again,
+// so an inferred type changes only in a full refresh. Here it also changes if it cannot hold the file's values.
+func (n *node) keptType(column model.SeedColumn) string {
+	def, table := n.def, n.stored.table
+	isDeclared := func(c model.SeedColumn) bool { return n.Naming.Same(c.Name, column.Name) }
+	if !def.Conventions.SharesTables || table == nil || table.View || def.Refreshes(n.options.FullRefresh) ||
+		slices.ContainsFunc(def.Seed.Declared, isDeclared) {
+		return ""
+	}
+	stored, found := n.Naming.Find(table.Columns, column.Name)
+	typ := n.Dialect.ParseType(stored.Type)
+	if found && (schema.Holds(typ, column.Type) || typ.Kind == schema.Text && typ.Length == 0) {
+		return stored.Type
+	}
+	return ""
 }
 
 // spelled is a type as the warehouse's catalog will have it. A type that it does not know stays, and fails the write.
@@ -57,7 +74,8 @@ func (n *node) spelled(ctx context.Context, typ string) string {
 	if typ == "" {
 		return ""
 	}
-	if columns, _ := n.Columns(ctx, "("+n.Dialect.EmptyRow([]schema.Column{{Name: "c", Type: typ}})+")"); len(columns) > 0 {
+	row := n.Dialect.EmptyRow([]schema.Column{{Name: "c", Type: typ}})
+	if columns, _ := n.Columns(ctx, "("+row+")"); len(columns) > 0 {
 		return columns[0].Type
 	}
 	return typ

@@ -10,6 +10,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -50,7 +51,8 @@ func (n *node) repeatsAName(columns []schema.Column) bool {
 }
 
 // shapedList checks a query against the model's Shape, and gives the select list that a table needs, or "".
-// Sizes and precisions need not agree. A number is rounded to its declared type, but text that is too long fails.
+// Except in DuckDB, sizes and precisions need not agree. A number is then rounded to its declared type, but text that
+// is too long fails.
 func (n *node) shapedList(ctx context.Context, bound []schema.Column) (string, *diag.Diagnostic) {
 	def := n.def
 	var list, faults []string
@@ -60,12 +62,13 @@ func (n *node) shapedList(ctx context.Context, bound []schema.Column) (string, *
 		declared := schema.Column{Name: column.Name, Type: n.spelled(ctx, column.Type)}
 		given, ok := n.Naming.Find(bound, column.Name)
 		have, want := n.Dialect.ParseType(given.Type), n.Dialect.ParseType(declared.Type)
+		exact := have.Kind == schema.Other || n.Naming.Syntax == parse.DuckDB
 		name := n.Naming.Syntax.Quote(column.Name)
 		value := "q." + name
 		switch {
 		case !ok:
 			faults, at = append(faults, column.Name+" is missing from the query"), column.Pos
-		case have.Kind != want.Kind || have.Bits != want.Bits || (have.Kind == schema.Other && given.Type != declared.Type):
+		case have.Kind != want.Kind || have.Bits != want.Bits || (exact && given.Type != declared.Type):
 			faults, at = append(faults, fmt.Sprintf("%s is %s, not %s", column.Name, given.Type, declared.Type)), column.Pos
 		case given.Type == declared.Type || def.Materialized == model.View:
 		case want.Kind == schema.Text:
@@ -94,7 +97,8 @@ func (n *node) shapedList(ctx context.Context, bound []schema.Column) (string, *
 func (n *node) declareType(column model.Column) {
 	def := n.def
 	def.Columns = slices.Clone(def.Columns)
-	if at := slices.IndexFunc(def.Columns, func(c model.Column) bool { return n.Naming.Same(c.Name, column.Name) }); at >= 0 {
+	at := slices.IndexFunc(def.Columns, func(c model.Column) bool { return n.Naming.Same(c.Name, column.Name) })
+	if at >= 0 {
 		def.Columns[at].Type = column.Type
 	} else {
 		def.Columns = append(def.Columns, column)

@@ -47,7 +47,8 @@ func (c configurer) get(keys ...string) jinja.Value { return manifest.Lookup(c.n
 // refuse notes that the model asks for something which moult does not have.
 func (c configurer) refuse(key, format string, args ...any) {
 	c.m.Messages.Add(diag.NotBuildable.Errorf(format, args...).At(c.m.Place(key)).
-		WithHint("Build it with dbt, and leave it out with --exclude %s: its table then serves its readers.", shell.Word(c.n.Name)))
+		WithHint("Build it with dbt, and leave it out with --exclude %s: its table then serves its readers.",
+			shell.Word(c.n.Name)))
 }
 
 func (c configurer) wrong(key, format string, args ...any) {
@@ -72,10 +73,17 @@ func (c configurer) readCommon() {
 	switch kind := manifest.Text(c.get("materialized")); {
 	case n.Language == "python":
 		c.refuse("", "%s is a Python model, and moult runs no Python", m.Name)
+	case c.isExternal(n):
+		c.readExternal()
 	case kind == "materialized_view" && c.Config.Adapter.Dialect.Capabilities().MaterializedViews:
 		m.MaterializedView = true
 	case !slices.Contains(builtInKinds, kind) || kind != string(m.Materialized):
-		c.refuse("materialized", "%s has the materialization %s, which moult does not have on %s", m.Name, kind, c.Adapter.Type())
+		c.refuse("materialized", "%s has the materialization %s, which moult does not have on %s",
+			m.Name, kind, c.Adapter.Type())
+	}
+	isTable := m.Materialized == model.Table || m.Materialized.KeepsHistory()
+	if isTable && c.Adapter.Type() == "postgres" && jinja.Truth(c.get("unlogged")) {
+		c.runFirstAfter("unlogged", "alter table {{ this }} set unlogged")
 	}
 	for _, parent := range c.storedParents(n) {
 		m.DependsOn = append(m.DependsOn, parent.Name)
@@ -90,10 +98,18 @@ func (c configurer) readCommon() {
 		m.FullRefresh = new(jinja.Truth(refresh))
 	}
 	for _, column := range n.Columns {
-		m.Columns = append(m.Columns, model.Column{Name: c.columnName(column), Description: column.Description, Pos: column.Pos})
+		m.Columns = append(m.Columns, model.Column{
+			Name: c.columnName(column), Description: column.Description, Pos: column.Pos,
+		})
 	}
 	c.readStorage()
 	c.readPublication()
+}
+
+// runFirstAfter carries out a setting by a hook in the write's transaction, before the user's post-hooks.
+func (c configurer) runFirstAfter(key, sql string) {
+	hook := manifest.Hook{SQL: sql, Transaction: true, Pos: c.m.Place(key)}
+	c.n.PostHooks = slices.Concat([]manifest.Hook{hook}, c.n.PostHooks)
 }
 
 // dependencies gives the stored nodes and the sources that a node reads, also through ephemeral models, and those.
@@ -116,7 +132,8 @@ func (p *Project) dependencies(n *manifest.Node) (stored, ephemeral []*manifest.
 func (p *Project) storedParents(n *manifest.Node) (parents []*model.Model) {
 	stored, _ := p.dependencies(n)
 	for _, parent := range stored {
-		if m := cmp.Or(p.models[parent.UniqueID], p.seedBehind(parent)); m != nil && m.Materialized.IsStored() && m.Origin != n {
+		m := cmp.Or(p.models[parent.UniqueID], p.seedBehind(parent))
+		if m != nil && m.Materialized.IsStored() && m.Origin != n {
 			parents = append(parents, m)
 		}
 	}
@@ -147,7 +164,8 @@ func (c configurer) readStorage() {
 			})
 		}
 	default:
-		storage.PartitionBy, storage.ClusterBy = c.layout("partition_by"), slices.Concat(c.layout("cluster_by"), c.layout("liquid_clustered_by"))
+		storage.PartitionBy, storage.ClusterBy = c.layout("partition_by"),
+			slices.Concat(c.layout("cluster_by"), c.layout("liquid_clustered_by"))
 	}
 }
 

@@ -23,7 +23,8 @@ func (c configurer) readContract(ctx context.Context) {
 	for _, column := range c.n.Columns {
 		name, typ := c.columnName(column), column.DataType
 		if typ == "" {
-			m.Messages.Add(diag.ContractBreach.Errorf("%s has a contract, and its column %s has no data_type", m.Name, column.Name).
+			m.Messages.Add(diag.ContractBreach.Errorf("%s has a contract, and its column %s has no data_type",
+				m.Name, column.Name).
 				At(column.Pos))
 		}
 		if strings.EqualFold(typ, "string") && c.get("contract", "alias_types") != false {

@@ -73,7 +73,7 @@ func (p *Project) newModel(n *manifest.Node, taken map[string]bool) *model.Model
 	m := &model.Model{Path: n.Pos.Path, Description: n.Description, Tags: n.Tags, Origin: n}
 	switch {
 	case isStored(n):
-		m.Relation, m.Places, m.Materialized = p.relationOf(n), maps.Clone(n.ConfigPlaces), storedAs(n)
+		m.Relation, m.Places, m.Materialized = p.relationOf(n), maps.Clone(n.ConfigPlaces), p.storedAs(n)
 		m.Conventions = model.Conventions{
 			AlwaysBuilt: true, FailsAlone: true, LooseColumns: true, SharesTables: true, DeclaresInMeta: true,
 			StaysPut: p.namedByInvocation(n),
@@ -103,13 +103,13 @@ func (p *Project) newModel(n *manifest.Node, taken map[string]bool) *model.Model
 }
 
 // storedAs takes a materialization that moult does not have for a table, which its readers can use.
-func storedAs(n *manifest.Node) model.Materialization {
+func (p *Project) storedAs(n *manifest.Node) model.Materialization {
 	switch kind := textAt(n.Config, "materialized"); {
 	case n.Type == manifest.Seed:
 		return model.Seed
 	case n.Type == manifest.Snapshot:
 		return model.Snapshot
-	case kind == "view" || kind == "materialized_view":
+	case kind == "view" || kind == "materialized_view" || p.isExternal(n):
 		return model.View
 	case kind == "incremental":
 		return model.Incremental

@@ -23,11 +23,16 @@ var mergeOptions = []string{
 func (c configurer) readIncremental() {
 	m := c.m
 	c.readKey()
+	keyless := len(m.UniqueKey)+len(m.KeySQL) == 0
 	switch strategy := cmp.Or(manifest.Text(c.get("incremental_strategy")), "default"); {
-	case strategy == "append", len(m.UniqueKey)+len(m.KeySQL) == 0 && slices.Contains([]string{"default", "merge", "delete+insert"}, strategy):
+	case strategy == "append", keyless && slices.Contains([]string{"default", "merge", "delete+insert"}, strategy):
 		m.Strategy, m.UniqueKey, m.KeySQL = model.Append, nil, nil
-	case strategy == "delete+insert", strategy == "default" && slices.Contains([]string{"duckdb", "postgres"}, c.Adapter.Type()):
+	case strategy == "delete+insert",
+		strategy == "default" && slices.Contains([]string{"duckdb", "postgres"}, c.Adapter.Type()):
 		m.Strategy = model.DeleteInsert
+		// Names with commas in one string are compared as a row, in which DuckDB takes NULLs for equal.
+		_, isText := c.get("unique_key").(jinja.Str)
+		m.Conventions.NullKeysMatch = isText && len(m.UniqueKey) > 1 && c.Adapter.Type() == "duckdb"
 	case strategy == "merge", strategy == "default":
 		m.Strategy = model.Merge
 		c.readMerge()
@@ -40,7 +45,8 @@ func (c configurer) readIncremental() {
 	}
 
 	m.OnSchemaChange = model.AppendNewColumns
-	if _, m.SetsSchemaPolicy = c.n.ConfigPlaces["on_schema_change"]; !m.SetsSchemaPolicy || c.get("on_schema_change") == nil {
+	_, m.SetsSchemaPolicy = c.n.ConfigPlaces["on_schema_change"]
+	if !m.SetsSchemaPolicy || c.get("on_schema_change") == nil {
 		m.SetsSchemaPolicy = false
 		return
 	}
@@ -58,7 +64,6 @@ func (c configurer) readIncremental() {
 func (c configurer) readKey() {
 	m, key := c.m, c.get("unique_key")
 	m.Conventions.LooseKeys = true
-	m.Conventions.NullKeysMatch = jinja.Truth(manifest.Lookup(c.Manifest.Root().Project, "flags", "enable_truthy_nulls_equals_macro"))
 	if !jinja.Truth(key) {
 		return
 	}
@@ -68,12 +73,22 @@ func (c configurer) readKey() {
 	}
 }
 
+// nullKeysMatch reports whether the project's flag makes NULL equal NULL in a key that is, or is not, a list. dbt
+// heeds the flag for only one spelling of the key in each kind of write.
+func (c configurer) nullKeysMatch(asList bool) bool {
+	_, isText := c.get("unique_key").(jinja.Str)
+	return isText != asList &&
+		jinja.Truth(manifest.Lookup(c.Manifest.Root().Project, "flags", "enable_truthy_nulls_equals_macro"))
+}
+
 func (c configurer) readMerge() {
 	m := c.m
+	m.Conventions.NullKeysMatch = c.Adapter.Type() != "duckdb" && c.nullKeysMatch(false)
 	m.UpdateColumns, _ = c.namesIn(c.get("merge_update_columns"))
 	m.KeptColumns, _ = c.namesIn(c.get("merge_exclude_columns"))
 	if len(m.UpdateColumns) > 0 && len(m.KeptColumns) > 0 {
-		c.wrong("merge_exclude_columns", "%s has both merge_update_columns and merge_exclude_columns, and can have one", m.Name)
+		c.wrong("merge_exclude_columns", "%s has both merge_update_columns and merge_exclude_columns, and can have one",
+			m.Name)
 	}
 	for _, key := range mergeOptions {
 		if jinja.Truth(c.get(key)) {
@@ -85,6 +100,7 @@ func (c configurer) readMerge() {
 func (c configurer) readSnapshot(ctx context.Context) {
 	m, s := c.m, &c.m.Snapshot
 	c.readKey()
+	m.Conventions.NullKeysMatch = c.nullKeysMatch(true)
 	// --full-refresh passes a snapshot by.
 	m.FullRefresh, m.OnSchemaChange = new(false), model.AppendNewColumns
 	named := func(name string) string {
@@ -104,7 +120,8 @@ func (c configurer) readSnapshot(ctx context.Context) {
 	}
 	s.Stamps, s.ValidFrom, s.ValidTo = stamps, named("dbt_valid_from"), named("dbt_valid_to")
 	stamps.UpdatedSQL = cmp.Or(manifest.Text(c.get("updated_at")), stamps.NowSQL)
-	stamps.IDSQL = macro("snapshot_hash_arguments", jinja.ValueOf(append(textsOf(c.get("unique_key")), stamps.UpdatedSQL)))
+	hashed := append(textsOf(c.get("unique_key")), stamps.UpdatedSQL)
+	stamps.IDSQL = macro("snapshot_hash_arguments", jinja.ValueOf(hashed))
 
 	switch strategy, checked := manifest.Text(c.get("strategy")), c.get("check_cols"); {
 	case strategy == "timestamp":
@@ -122,7 +139,8 @@ func (c configurer) readSnapshot(ctx context.Context) {
 		s.HardDeletes = true
 	case "new_record":
 		s.HardDeletes, stamps.Deleted = true, named("dbt_is_deleted")
-		stamps.DeletedIDSQL = macro("snapshot_hash_arguments", jinja.ValueOf([]string{c.Syntax().Quote(stamps.ID), stamps.NowSQL}))
+		stamps.DeletedIDSQL = macro("snapshot_hash_arguments",
+			jinja.ValueOf([]string{c.Syntax().Quote(stamps.ID), stamps.NowSQL}))
 	default:
 		c.wrong("hard_deletes", "hard_deletes must be ignore, invalidate or new_record, and not %s", deletes)
 	}

@@ -29,7 +29,8 @@ func (t templates) Test(ctx context.Context, m *model.Model, run model.Run) (mod
 	if kind := t.storesFailuresAs(n); kind != "" {
 		test.StoreAt, test.StoreView = t.relationOf(n), kind == "view"
 		if other := t.ModelAt(test.StoreAt); other != nil {
-			return test, diag.NameTaken.Errorf("the test %s would store its failures at %s, where %s is", m.Name, test.StoreAt, other.Name).
+			return test, diag.NameTaken.Errorf("the test %s would store its failures at %s, where %s is",
+				m.Name, test.StoreAt, other.Name).
 				WithHint("Give the test another alias or schema.")
 		}
 		if limit != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/moult/moult/internal/load/jinja"
 )
 
-// macroFiles holds macros/default/*.sql for every adapter, and macros/PREFIX.sql for each prefix of dispatch.
+// macroFiles holds macros/default/*.sql for every adapter, and macros/PREFIX*.sql for each prefix of dispatch.
 //
 //go:embed macros
 var macroFiles embed.FS
@@ -20,7 +20,7 @@ const defaultPrefix = "default__"
 func (a *Adapter) Macros() []*jinja.Macro {
 	a.macrosOnce.Do(func() {
 		for _, prefix := range a.Prefixes() {
-			pattern := "macros/" + prefix + ".sql"
+			pattern := "macros/" + prefix + "*.sql"
 			if prefix == "default" {
 				pattern = "macros/default/*.sql"
 			}
