@@ -58,6 +58,9 @@ func (a *Activities) ByName() map[string]any {
 func (a *Activities) listTasks(ctx context.Context, listing protocol.Listing) (page protocol.Page, err error) {
 	err = runAttempt(ctx, "", func(*attempt) error {
 		return a.withBuild(ctx, listing.Build, func(_ *session, b *apply.Build) error {
+			if err := b.Unusable(); errors.Is(err, apply.ErrNoBuild) {
+				return err
+			}
 			page = tasks.List(b.Plan, listing.Position)
 			return nil
 		})

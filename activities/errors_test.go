@@ -56,7 +56,8 @@ func TestOnlyTransientErrorsAreRetried(t *testing.T) {
 
 func TestTheLastAttemptSaysThatItGaveUpAndWhy(t *testing.T) {
 	_, found := classified(t.Context(), t, lostConnection, maxAttempts)
-	if len(found) != 1 || found[0].Code != diag.RetriesUsedUp || !strings.Contains(found[0].Message, lostConnection.Message) {
+	if len(found) != 1 || found[0].Code != diag.RetriesUsedUp ||
+		!strings.Contains(found[0].Message, lostConnection.Message) {
 		t.Errorf("got %+v", found)
 	}
 }

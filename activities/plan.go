@@ -113,7 +113,7 @@ func outline(p *plan.Plan, secrets *secret.Set) plan.Outline {
 			continue
 		}
 		// DuckDB names a column that has no alias after its expression, literals included.
-		if sealed, used := secrets.Seal(encoded); len(used) > 0 {
+		if sealed, used := secrets.SealWithin(encoded); len(used) > 0 {
 			o = plan.Outline{}
 			_ = json.Unmarshal(sealed, &o) // Seal changes only the insides of strings
 		}

@@ -15,7 +15,8 @@ var (
 	// aboutNames matches messages from before any row is read.
 	aboutNames = regexp.MustCompile(`^((Binder|Catalog|Parser|Dependency) Error: |(\d+ \(\w+\): )?SQL compilation error|` +
 		`(relation|column|schema|function|type) \S+ does not exist|permission denied for |must be owner of )`)
-	knownCause = regexp.MustCompile(`(?i)^(Conversion|Constraint|Invalid Input|Out of Range|Out of Memory|IO|HTTP) Error|` +
+	knownCause = regexp.MustCompile(`(?i)` +
+		`^(Conversion|Constraint|Invalid Input|Out of Range|Out of Memory|IO|HTTP) Error|` +
 		`^\[(?-i:[A-Z_.]+)\]|^\d{6} \(\w{5}\)|\(error \d+\)|` +
 		`no space left on device|disk (is )?full|quota exceeded|out of (shared )?memory|resources exceeded|` +
 		`permission denied|access denied|insufficient privileges|statement timeout|no such file|` +

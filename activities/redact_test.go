@@ -9,9 +9,11 @@ import (
 func TestAHistoryGetsTheCauseWithoutTheValue(t *testing.T) {
 	const reported = "the warehouse reported an error"
 	for message, want := range map[string]string{
-		"Conversion Error: Could not convert string 'ann' to INT32":                  reported + " (Conversion Error)",
-		"Out of Range Error: Overflow in addition of INT32 (2147483647 + 7)!":        reported + " (Out of Range Error, Overflow)",
-		"IO Error: Could not write file \"w.wal\": No space left on device":          reported + " (IO Error, No space left on device)",
+		"Conversion Error: Could not convert string 'ann' to INT32": reported + " (Conversion Error)",
+		"Out of Range Error: Overflow in addition of INT32 (2147483647 + 7)!": reported +
+			" (Out of Range Error, Overflow)",
+		"IO Error: Could not write file \"w.wal\": No space left on device": reported +
+			" (IO Error, No space left on device)",
 		"duplicate key value violates unique constraint \"k\"\nKey (a)=(ann) exists": reported + " (duplicate key)",
 		"ann is too young": reported,
 		"100038 (22018): Numeric value 'ann' is not recognized":     reported + " (100038 (22018))",

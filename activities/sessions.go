@@ -66,10 +66,22 @@ func (s *session) loadBuild(ctx context.Context, source Source) (*apply.Build, e
 	if err != nil {
 		return nil, err
 	}
-	b.Plan.Project = func() (*model.Project, error) {
-		p, _, err := source.Project(protocol.Options(b.Plan.Options))
+	options := protocol.Options(b.Plan.Options)
+	load := sync.OnceValues(func() (*model.Project, error) {
+		p, _, err := source.Project(options)
 		return p, err
+	})
+	if options.Invocation != "" {
+		// The build's variables may hold secrets that this worker's own settings do not know.
+		if p, err := load(); err == nil {
+			config := *s.config
+			config.Secrets, s.warehouse.Secrets, s.config = p.Settings.Secrets, p.Settings.Secrets, &config
+			if b, err = apply.Open(ctx, s.warehouse, &config.Settings, s.buildID); err != nil {
+				return nil, err
+			}
+		}
 	}
+	b.Plan.Project = load
 	s.build = b
 	return b, nil
 }

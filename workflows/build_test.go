@@ -237,7 +237,8 @@ func TestViewsOfALargePlanShareActivitiesAndFailAlone(t *testing.T) {
 func TestAPlanWithErrorsRunsNothing(t *testing.T) {
 	r := newTrial(independent(2, 0), 1)
 	r.Plan.Diagnostics.Add(diag.CommandFailed.Errorf("both columns are stored"))
-	if got := r.run(t); !strings.Contains(got, "both columns are stored") || !slices.Equal(r.calls, []string{protocol.Plan}) {
+	if got := r.run(t); !strings.Contains(got, "both columns are stored") ||
+		!slices.Equal(r.calls, []string{protocol.Plan}) {
 		t.Fatalf("got %q after %v", got, r.calls)
 	}
 }

@@ -43,7 +43,8 @@ func replay(history *historypb.History, build any) error {
 		return err
 	}
 	replayer.RegisterWorkflowWithOptions(build, workflow.RegisterOptions{Name: protocol.BuildWorkflow})
-	replayer.RegisterWorkflowWithOptions(Scheduler{}.ScheduledBuild, workflow.RegisterOptions{Name: protocol.ScheduledWorkflow})
+	replayer.RegisterWorkflowWithOptions(Scheduler{}.ScheduledBuild,
+		workflow.RegisterOptions{Name: protocol.ScheduledWorkflow})
 	return replayer.ReplayWorkflowHistory(quiet, history)
 }
 

@@ -35,7 +35,8 @@ func (s Scheduler) ScheduledBuild(ctx workflow.Context, request protocol.Request
 			ParentClosePolicy:   enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 			WaitForCancellation: true,
 		})
-		err := workflow.ExecuteChildWorkflow(child, protocol.BuildWorkflow, request, (*protocol.Progress)(nil)).Get(ctx, &tally)
+		err := workflow.ExecuteChildWorkflow(child, protocol.BuildWorkflow, request, (*protocol.Progress)(nil)).Get(ctx,
+			&tally)
 		if !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			return tally, err
 		}

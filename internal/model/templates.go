@@ -78,7 +78,9 @@ type Hook struct {
 	// Post is false for a hook that comes before the write.
 	Post bool `json:"post,omitempty"`
 	// InTransaction has the hook commit together with the write.
-	InTransaction bool     `json:"in_transaction,omitempty"`
+	InTransaction bool `json:"in_transaction,omitempty"`
+	// SetsUpProcess marks a first hook that attaches, loads or sets something, which a new process must do again.
+	SetsUpProcess bool     `json:"sets_up_process,omitempty"`
 	Pos           diag.Pos `json:"pos"`
 }
 

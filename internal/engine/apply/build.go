@@ -10,7 +10,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +37,11 @@ type Build struct {
 	views     map[schema.Relation]*decide.Step
 	// unusable is why this process may clean up after the plan, but not carry it out.
 	unusable error
+	// private is set if the plan is in a table of its own.
+	private bool
+	// joined is set, under setUp, until a process that has not started the build has been set up for it.
+	setUp  sync.Mutex
+	joined bool
 	// project loads the project, once, if a template is to be rendered.
 	project func() (*model.Project, error)
 }
@@ -57,6 +61,7 @@ func newBuild(wh adapters.Warehouse, p *plan.Plan, id string) *Build {
 	b := &Build{
 		Plan: p, id: id, warehouse: wh, models: map[string]*decide.Step{}, views: map[schema.Relation]*decide.Step{},
 	}
+	b.private = isPrivate(p)
 	b.project = sync.OnceValues(b.loadProject)
 	naming := schema.Naming{Syntax: wh.Dialect.Syntax()}
 	for _, m := range p.Models {
@@ -102,12 +107,7 @@ func Start(ctx context.Context, wh adapters.Warehouse, p *plan.Plan, buildID str
 		if err := sealOldRecords(ctx, s.Store, p); err != nil {
 			return err
 		}
-		return s.WithWrites(ctx, func() error {
-			if err := s.Store.SavePlan(ctx, p.Home, withoutRows(p)); err != nil {
-				return err
-			}
-			return s.Store.StartRun(ctx, p.Home, p.Owner, "build")
-		})
+		return savePlan(ctx, s, p)
 	})
 }
 
@@ -127,34 +127,12 @@ func sealOldRecords(ctx context.Context, store state.Store, p *plan.Plan) error 
 	return err
 }
 
-// withoutRows is a plan without rows' values, for storing where other roles may read it.
-func withoutRows(p *plan.Plan) *plan.Plan {
-	stored := *p
-	stored.Diagnostics, stored.Models = nil, slices.Clone(p.Models)
-	for i, m := range p.Models {
-		if len(m.Rejected) == 0 {
-			continue
-		}
-		rejected := *m
-		rejected.Rejected = slices.Clone(m.Rejected)
-		for j := range rejected.Rejected {
-			rejected.Rejected[j].Rows = ""
-		}
-		stored.Models[i] = &rejected
-	}
-	return &stored
-}
-
 // Open joins a build that has been started, perhaps by another worker.
 func Open(ctx context.Context, wh adapters.Warehouse, cfg *model.Settings, buildID string) (*Build, error) {
 	p := &plan.Plan{Root: cfg.Root, Seeds: cfg.Seeds}
-	var unknown []string
+	var loaded loadedPlan
 	err := session.With(ctx, wh, buildID, 1, func(s *session.Session) (err error) {
-		var found bool
-		found, unknown, err = s.Store.LoadPlan(ctx, cfg.Home(), p)
-		if err == nil && !found {
-			return ErrNoBuild
-		}
+		loaded, err = loadPlan(ctx, s.Store, cfg.Home(), p)
 		return err
 	})
 	if err != nil {
@@ -166,9 +144,11 @@ func Open(ctx context.Context, wh adapters.Warehouse, cfg *model.Settings, build
 			WithHint("Upgrade moult on every worker.")
 	}
 	b := newBuild(wh, p, buildID)
-	if len(unknown) > 0 {
+	if b.private, b.joined = loaded.private, true; loaded.ended {
+		b.unusable = ErrNoBuild
+	} else if len(loaded.unknown) > 0 {
 		b.unusable = diag.OtherEnvironment.Errorf("the build was planned with another value of %s than this worker has",
-			strings.Join(unknown, " and ")).
+			strings.Join(loaded.unknown, " and ")).
 			WithHint("Give every worker of the target the same value, and build again.")
 	}
 	return b, nil
@@ -192,6 +172,11 @@ func (b *Build) Finish(ctx context.Context) error {
 	return session.With(ctx, b.warehouse, b.id, 1, func(s *session.Session) error {
 		for _, in := range b.Plan.Schemas {
 			if err := s.Dialect.Tidy(ctx, s.Conn, in, b.id); err != nil {
+				return err
+			}
+		}
+		if b.private {
+			if err := s.Store.DropPrivate(ctx, b.Plan.Home); err != nil {
 				return err
 			}
 		}

@@ -37,7 +37,9 @@ func Statements(ctx context.Context, wh adapters.Warehouse, p *plan.Plan) (map[s
 			if Transient(err) || ctx.Err() != nil {
 				return nil, cmp.Or(err, ctx.Err())
 			}
-			if failed[step.Name] = err != nil; err != nil {
+			if failed[step.Name] = err != nil; errors.Is(err, errLate) {
+				out.add("-- Its statements are known when its turn comes.")
+			} else if err != nil {
 				out.add("-- The rest depends on what earlier steps of the build do.")
 			}
 			byModel[step.Name] = append(byModel[step.Name], *out...)
@@ -55,10 +57,13 @@ func (b *Build) dryWriter(conn adapters.Conn, catalog dryCatalog, out *transcrip
 		Checks:     cannedConn{dryConn: statements},
 		State:      dryStateConn{dryConn{Conn: conn, out: &transcript{}}},
 	}
-	return b.newWriter(session.New(wh, conns, b.id, 1), dryProbe{statements, wh.Dialect}, step)
+	scripts := newUserScripts(dryScripts{observe.Live{Conn: statements, Dialect: wh.Dialect}, out}, wh.Dialect.Syntax())
+	return b.newWriter(session.New(wh, conns, b.id, 1), dryProbe{statements, wh.Dialect, scripts}, step)
 }
 
 func dryMove(ctx context.Context, w *Writer) error { return mover{w}.moveAll(ctx) }
+
+var errLate = errors.New("the model is planned late")
 
 // dryWrite claims the model only once, so that the write sees the record which the renames would have stored.
 func dryWrite(ctx context.Context, w *Writer) error {
@@ -66,7 +71,7 @@ func dryWrite(ctx context.Context, w *Writer) error {
 		return nil
 	}
 	if w.Step.Action == decide.Late {
-		return errors.New("the model is planned late")
+		return errLate
 	}
 	if err := w.Claim(ctx); err != nil {
 		return err
@@ -88,6 +93,7 @@ func dryWrite(ctx context.Context, w *Writer) error {
 type dryProbe struct {
 	conn    dryConn
 	dialect adapters.Dialect
+	user    *userScripts
 }
 
 func (dryProbe) columns(_ context.Context, _ string, planned []schema.Column) ([]schema.Column, error) {
@@ -122,9 +128,7 @@ func (p dryProbe) displaced(rows session.Staged, to schema.Relation) int64 {
 	return 0
 }
 
-func (p dryProbe) catalog() model.Catalog {
-	return dryScripts{observe.Live{Conn: p.conn, Dialect: p.dialect}, p.conn.out}
-}
+func (p dryProbe) scripts() *userScripts { return p.user }
 
 // dryScripts writes a user's statements down. Not even a query runs, as it may call a function that writes.
 type dryScripts struct {

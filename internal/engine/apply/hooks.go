@@ -1,17 +1,11 @@
 package apply
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
-	"github.com/moult/moult/internal/sql/parse"
-	"github.com/moult/moult/internal/sql/script"
 )
 
 // hookRunner runs a user's statements around a write, or at the start or the end of a build.
@@ -28,63 +22,26 @@ func (h hookRunner) inside(ctx context.Context, post bool) error {
 		if hook.Post != post || !h.joinsWrite(hook) {
 			continue
 		}
-		if _, err := h.run(ctx, i); err != nil {
+		if _, err := h.run(ctx, i, nil, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// outside runs the other hooks, each with a receipt of its own.
-func (h hookRunner) outside(ctx context.Context, post bool) error {
-	for i, hook := range h.Step.Hooks {
-		if hook.Post != post || h.joinsWrite(hook) {
-			continue
-		}
-		if err := h.once(ctx, i); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (h hookRunner) once(ctx context.Context, index int) error {
-	name, in := fmt.Sprintf("%s/hook %d", h.Step.Name, index+1), cmp.Or(h.Step.Relation, h.Plan.Home)
-	if done, err := h.Store.Progress(ctx, name, in); err != nil || done.Complete() {
-		return err
-	}
-	work := func() error {
-		lasting, err := h.run(ctx, index)
-		if err != nil || !lasting {
-			return err // a setting ends with its session, and is made again by the next attempt
-		}
-		if err := h.Dialect.ResetSession(ctx, h.Conn); err != nil {
-			return err
-		}
-		return h.Store.Receipt(ctx, name, in, state.LastBatch, 0)
-	}
-	if h.Can.TransactionalDDL {
-		warnings := h.Warnings
-		if err := h.WithWrites(ctx, work); err == nil || Transient(err) || ctx.Err() != nil {
-			return err
-		}
-		// Some statements, such as VACUUM, refuse to run in a transaction. Any other fails again.
-		h.Warnings = warnings
-	}
-	return work()
-}
-
-// run renders a hook and runs it. lasting says that it has done something that outlives the session.
-func (h hookRunner) run(ctx context.Context, index int) (lasting bool, err error) {
+// run renders a hook and runs it. The statements of its template pass through one function, and its own through
+// another. Either may be nil.
+func (h hookRunner) run(ctx context.Context, index int, rendering, own statementFunc) (*watchedCatalog, error) {
 	proj, err := h.build.project()
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	catalog := &watchedCatalog{Catalog: h.live(), syntax: h.Naming.Syntax}
+	scripts := h.probe.scripts()
+	catalog := scripts.watch(scripts.Catalog, rendering)
 	run := h.templateRun(catalog)
 	if h.Step.Materialized == model.EndHook {
 		if run.Outcomes, err = h.outcomes(ctx); err != nil {
-			return false, err
+			return nil, err
 		}
 	}
 	hook := h.Step.Hooks[index]
@@ -93,20 +50,27 @@ func (h hookRunner) run(ctx context.Context, index int) (lasting bool, err error
 		!h.Step.Refreshes(h.Plan.Options.FullRefresh)
 	rendered, err := proj.Templates.Hook(ctx, h.Step.Model, index, run)
 	if h.warnAll(rendered.Messages); err != nil {
-		return false, err
+		return catalog, err
 	}
+	catalog.each = own
 	_, err = catalog.Run(ctx, rendered.SQL)
 	if failure := adapters.Rejection(ctx, err); failure != nil {
-		return false, diag.HookFailed.Errorf("a hook of %s: %s", h.Step.Name, failure.Message).At(hook.Pos)
+		return catalog, diag.HookFailed.Errorf("a hook of %s: %s", h.Step.Name, failure.Message).At(hook.Pos)
 	}
-	return catalog.lasting, err
+	return catalog, err
 }
 
 // header runs the statements that the model's query needs in its session.
 func (h hookRunner) header(ctx context.Context) error {
+	scripts := h.probe.scripts()
+	if scripts.ranHeader {
+		return nil
+	}
+	scripts.ranHeader = !h.Can.TransactionalDDL
 	_, err := h.live().Run(ctx, h.Step.Header)
 	if failure := adapters.Rejection(ctx, err); failure != nil {
-		return diag.HookFailed.Errorf("the sql_header of %s: %s", h.Step.Name, failure.Message).At(h.Step.Place("sql_header"))
+		return diag.HookFailed.Errorf("the sql_header of %s: %s", h.Step.Name, failure.Message).
+			At(h.Step.Place("sql_header"))
 	}
 	return err
 }
@@ -129,29 +93,11 @@ func (h hookRunner) publish(ctx context.Context) error {
 	return h.Dialect.Comment(ctx, h.Conn, table, step.Comments.Relation, step.Comments.Columns)
 }
 
-func (w *Writer) live() model.Catalog { return w.probe.catalog() }
+func (w *Writer) live() model.Catalog {
+	scripts := w.probe.scripts()
+	return scripts.watch(scripts.Catalog, nil)
+}
 
 func (w *Writer) templateRun(catalog model.Catalog) model.Run {
 	return model.Run{Catalog: catalog, ID: w.Plan.RunID, Time: w.Plan.Time}
-}
-
-// errWouldWrite stops a render that is to be run again in a transaction.
-var errWouldWrite = errors.New("the template writes")
-
-// watchedCatalog notes whether a statement changes more than its session, and with readOnly runs no such statement.
-type watchedCatalog struct {
-	model.Catalog
-	syntax            parse.Dialect
-	readOnly, lasting bool
-}
-
-func (c *watchedCatalog) Run(ctx context.Context, sql string) (model.Rows, error) {
-	for _, statement := range adapters.SplitScript(sql, c.syntax) {
-		effect := script.Classify(statement, c.syntax).Effect
-		c.lasting = c.lasting || effect == script.Annotates || effect >= script.Writes
-	}
-	if c.lasting && c.readOnly {
-		return model.Rows{}, errWouldWrite
-	}
-	return c.Catalog.Run(ctx, sql)
 }

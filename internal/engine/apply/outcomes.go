@@ -10,7 +10,8 @@ import (
 )
 
 // noteOutcome keeps how a model or a test has ended, if a hook at the build's end may ask.
-func (b *Build) noteOutcome(ctx context.Context, attempt Attempt, started time.Time, result Result, failure error) error {
+func (b *Build) noteOutcome(ctx context.Context, attempt Attempt, started time.Time, result Result, failure error,
+) error {
 	kind := b.models[attempt.Model].Materialized
 	last := b.Plan.Models[len(b.Plan.Models)-1]
 	if last.Materialized != model.EndHook || kind == model.EndHook || Transient(failure) || ctx.Err() != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/moult/moult/internal/engine/evolve"
 	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/engine/session"
-	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -25,12 +24,19 @@ type probe interface {
 	batches(ctx context.Context, query string, s span, periods evolve.Periods) ([]int64, error)
 	// displaced counts the staged rows that are to be copied to a table of displaced rows.
 	displaced(rows session.Staged, to schema.Relation) int64
-	// catalog runs what a user's templates and hooks ask for.
-	catalog() model.Catalog
+	// scripts runs what a user's templates and hooks ask for.
+	scripts() *userScripts
 }
 
 // liveProbe asks the warehouse.
-type liveProbe struct{ *session.Session }
+type liveProbe struct {
+	*session.Session
+	user *userScripts
+}
+
+func newLiveProbe(s *session.Session) liveProbe {
+	return liveProbe{s, newUserScripts(observe.Live{Conn: s.Conn, Dialect: s.Dialect}, s.Naming.Syntax)}
+}
 
 func (p liveProbe) columns(ctx context.Context, query string, _ []schema.Column) ([]schema.Column, error) {
 	return p.Conn.Describe(ctx, query)
@@ -55,6 +61,6 @@ func (p liveProbe) batches(ctx context.Context, query string, _ span, periods ev
 	return slices.Compact(batches), err
 }
 
-func (p liveProbe) catalog() model.Catalog { return observe.Live{Conn: p.Conn, Dialect: p.Dialect} }
+func (p liveProbe) scripts() *userScripts { return p.user }
 
 func (liveProbe) displaced(rows session.Staged, _ schema.Relation) int64 { return rows.Rows }

@@ -73,6 +73,9 @@ func (b *Build) RecordRenames(ctx context.Context, attempt Attempt) error {
 // model's batches are done, those of earlier attempts included.
 func (b *Build) BuildModel(ctx context.Context, attempt Attempt, progress func(done, total int)) (Result, error) {
 	var result Result
+	if err := b.setUpProcess(ctx, attempt); err != nil {
+		return result, err
+	}
 	started := time.Now()
 	err := b.onModel(ctx, attempt, func(w *Writer) (err error) {
 		defer func() { result.Warnings = w.Warnings }()
@@ -86,10 +89,14 @@ func (b *Build) BuildModel(ctx context.Context, attempt Attempt, progress func(d
 		}
 		return w.buildModel(ctx, &result, progress)
 	})
-	if b.models[attempt.Model] != nil {
-		err = cmp.Or(err, b.noteOutcome(ctx, attempt, started, result, err))
+	if b.models[attempt.Model] == nil {
+		return result, err
 	}
-	return result, err
+	unnoted := b.noteOutcome(ctx, attempt, started, result, err)
+	if Transient(unnoted) {
+		return result, unnoted // or the last hooks would take a model that failed for one that was skipped
+	}
+	return result, cmp.Or(err, unnoted)
 }
 
 func (w *Writer) buildModel(ctx context.Context, result *Result, progress func(done, total int)) (err error) {
@@ -129,7 +136,11 @@ func (b *Build) onModel(ctx context.Context, attempt Attempt, do func(*Writer) e
 		return fmt.Errorf("the plan has no model %s", attempt.Model)
 	}
 	return session.With(ctx, b.warehouse, b.id, attempt.Number, func(s *session.Session) error {
-		w := b.newWriter(s, liveProbe{s}, step)
-		return w.explain(ctx, do(w))
+		w := b.newWriter(s, newLiveProbe(s), step)
+		err := w.explain(ctx, do(w))
+		if w.probe.scripts().gaveRows || w.Step.Stable != nil {
+			return withholdMessages(err)
+		}
+		return err
 	})
 }

@@ -157,6 +157,8 @@ func (b modelBuild) rebuiltAlike() bool {
 // the plan. Without transactional DDL, such a table may be an earlier attempt's.
 func (b modelBuild) checkNameFree(ctx context.Context, done state.Progress) error {
 	ours := done.Writes > 0 || b.Record.Sequence() != b.Step.Seq || (b.Attempt > 1 && !b.Can.TransactionalDDL)
+	// A model whose hook drops its table has been planned as if that were gone.
+	ours = ours || (b.Record.Is(state.Model) && len(b.Step.Hooks) > 0)
 	if b.Step.Old != nil || ours || b.Step.Materialized == model.View {
 		return nil
 	}

@@ -1,10 +1,11 @@
 package observe
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/model"
@@ -46,12 +47,16 @@ func (l Live) Run(ctx context.Context, sql string) (result model.Rows, err error
 		if effect == script.Transaction {
 			continue
 		}
+		listing := effect == script.Reads && IsCatalog(statement)
+		if listing {
+			statement = withoutOwnTables(statement, syntax)
+		}
 		rows, affected, err := adapters.RunScript(ctx, l.Conn, l.Dialect, statement)
 		if err != nil {
 			return model.Rows{}, err
 		}
-		if effect == script.Reads && IsCatalog(statement) {
-			// A macro that unions all tables like %orders% must not find an archive.
+		if listing {
+			// No filter fits into SHOW TABLES.
 			rows.Values = slices.DeleteFunc(rows.Values, func(row []any) bool {
 				return slices.ContainsFunc(row, func(value any) bool { return isOwn(adapters.Text(value)) })
 			})
@@ -61,11 +66,26 @@ func (l Live) Run(ctx context.Context, sql string) (result model.Rows, err error
 	return result, nil
 }
 
-func isOwn(name string) bool { return strings.HasPrefix(strings.ToLower(name), model.ReservedPrefix) }
+// ErrWrites is Read's error for a query that calls a function which writes.
+var ErrWrites = errors.New("the query writes")
 
-var catalogNames = regexp.MustCompile(
-	`(?i)\b(information_schema|pg_catalog|pg_(class|tables|views|attribute)|duckdb_(tables|views|columns)|` +
-		`pragma_table_info|sqlite_master|sys\.(tables|objects|columns))\b|^\s*show\b`)
+var aboutReadOnly = regexp.MustCompile(`(?i)read.only`)
 
-// IsCatalog reports whether some SQL names the warehouse's catalog.
-func IsCatalog(sql string) bool { return catalogNames.MatchString(sql) }
+// Read is Run for one query, outside a transaction, and keeps it from writing if the warehouse can.
+func (l Live) Read(ctx context.Context, query string) (rows model.Rows, err error) {
+	if l.Dialect.Capabilities().TransactionalDDL {
+		if _, refusal := l.Conn.Exec(ctx, "BEGIN TRANSACTION READ ONLY"); refusal == nil {
+			defer func() {
+				_, ended := l.Conn.Exec(ctx, "ROLLBACK")
+				err = cmp.Or(err, ended)
+			}()
+		} else if adapters.Rejection(ctx, refusal) == nil {
+			return rows, refusal
+		}
+	}
+	rows, err = l.Run(ctx, query)
+	if failure := adapters.Rejection(ctx, err); failure != nil && aboutReadOnly.MatchString(failure.Message) {
+		return rows, ErrWrites
+	}
+	return rows, err
+}

@@ -42,7 +42,8 @@ func Read(ctx context.Context, wh adapters.Warehouse, p *model.Project) (*Wareho
 }
 
 // ReadSome is Read for only some relations. Their tables may lack their indexes.
-func ReadSome(ctx context.Context, wh adapters.Warehouse, p *model.Project, some []schema.Relation) (*Warehouse, error) {
+func ReadSome(ctx context.Context, wh adapters.Warehouse, p *model.Project, some []schema.Relation,
+) (*Warehouse, error) {
 	return read(ctx, wh, p, func(w *Warehouse, store state.Store) error {
 		for _, relation := range some {
 			if err := w.readRelation(ctx, store, relation); err != nil {
@@ -55,11 +56,14 @@ func ReadSome(ctx context.Context, wh adapters.Warehouse, p *model.Project, some
 
 func (w *Warehouse) readRelation(ctx context.Context, store state.Store, relation schema.Relation) error {
 	table, err := w.Dialect.Inspect(ctx, store.Conn, relation)
-	if table == nil {
+	if err != nil {
 		return err
 	}
-	table.Relation = relation
-	w.tables[w.Naming.Key(relation)] = table
+	// A view that its parent's write has dropped still has its record.
+	if table != nil {
+		table.Relation = relation
+		w.tables[w.Naming.Key(relation)] = table
+	}
 	if has, err := store.HasRecords(ctx, relation); !has {
 		return err
 	}

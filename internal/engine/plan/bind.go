@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
@@ -109,8 +110,12 @@ func (n *node) bindQuery(ctx context.Context, q model.Query, this string, r read
 			return columns, nil, err
 		}
 		if complaint == nil {
-			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).WithHint("%s", n.renameHint(r, failure.Message))
+			d := diag.QueryRejected.Errorf("%s: %s", n.def.Name, failure.Message).
+				WithHint("%s", n.renameHint(r, failure.Message))
 			d = PlaceError(d, n.def, q, rendering, failure)
+			if n.sawRows {
+				d = WithMessageAsRows(d)
+			}
 			complaint = &d
 		}
 	}
@@ -121,6 +126,15 @@ func (n *node) bindQuery(ctx context.Context, q model.Query, this string, r read
 		}
 	}
 	return nil, complaint, nil
+}
+
+// WithMessageAsRows moves the warehouse's words in a diagnostic to its Rows. They may quote a statement that was made
+// of a query's result, and nothing else may hold a row's value.
+func WithMessageAsRows(d diag.Diagnostic) diag.Diagnostic {
+	if subject, message, ok := strings.Cut(d.Message, ": "); ok && d.Rows == "" {
+		d.Message, d.Rows = subject+": the warehouse reported an error", message
+	}
+	return d
 }
 
 // renameHint explains a complaint that names a column which a parent has renamed.
@@ -151,13 +165,15 @@ func PlaceError(d diag.Diagnostic, m *model.Model, sent model.Query, r model.Ren
 	if len(sent.Parts) == 0 {
 		return d.At(m.Place(""))
 	}
-	offset, ok := failure.OffsetIn(sent.Render(r))
+	sql := sent.Render(r)
+	offset, ok := failure.OffsetIn(sql)
 	if !ok {
-		offset = 0
+		offset = len(sql) - len(strings.TrimLeftFunc(sql, unicode.IsSpace))
 	}
 	pos, from := sent.Locate(m.Path, r, offset)
 	if pos.Line == 0 && ok && from.Path != "" {
 		pos = from
+		d.Hint = strings.TrimSpace(fmt.Sprintf("This line is part of the SQL of %s, at %s.\n%s", m.Name, m.Place(""), d.Hint))
 	} else if pos.Line == 0 {
 		pos = m.Place("")
 	} else if ok && from.Path != "" {

@@ -33,7 +33,7 @@ func (c *plannedCatalog) notYet(why string) error {
 func (c *plannedCatalog) Relation(ctx context.Context, r schema.Relation) (*model.CatalogEntry, error) {
 	other := c.modelStoredAt(r)
 	switch {
-	case other == c.node:
+	case other == c.node && (c.planningLate || !c.before.reshapes(c.Naming, r)):
 		return c.ownEntry(), nil
 	case c.planningLate:
 		return c.storedEntry(ctx, r)
@@ -98,12 +98,19 @@ func (c *plannedCatalog) Run(ctx context.Context, sql string) (rows model.Rows, 
 			}
 		}
 		err = c.With(ctx, func(conn adapters.Conn) (err error) {
-			rows, err = observe.Live{Conn: conn, Dialect: c.Dialect}.Run(ctx, statement)
+			if live := (observe.Live{Conn: conn, Dialect: c.Dialect}); c.planningLate {
+				rows, err = live.Run(ctx, statement)
+			} else {
+				rows, err = live.Read(ctx, statement)
+			}
 			return err
 		})
-		if adapters.Rejection(ctx, err) != nil && !c.planningLate && c.before.any {
+		switch c.sawRows = c.sawRows || len(rows.Values) > 0; {
+		case errors.Is(err, observe.ErrWrites):
+			return rows, c.notYet("it writes while it renders")
+		case adapters.Rejection(ctx, err) != nil && !c.planningLate && c.before.any:
 			return rows, c.notYet("it runs a query that fails until a hook has run")
-		} else if err != nil {
+		case err != nil:
 			return rows, err
 		}
 	}
@@ -127,7 +134,7 @@ func (c *plannedCatalog) onPresentTables(query string) (string, error) {
 			unknown = unknown || (!use.Call && !c.project.HasSourceAt(relation)) || observe.IsCatalog(query[use.Start:use.End])
 		case other == c.node:
 			if rows := c.ownRows(); rows != "" {
-				query = query[:use.Start] + "(" + rows + ")" + aliasUnlessGiven(use, syntax) + query[use.End:]
+				query = query[:use.Start] + "(" + rows + ")" + observe.AliasUnlessGiven(use, syntax) + query[use.End:]
 			}
 		case !c.planningLate && (other.step != nil || c.showsWrites(other)):
 			return "", c.notYet("it queries " + relation.Name + ", which this build has yet to write")
@@ -137,13 +144,6 @@ func (c *plannedCatalog) onPresentTables(query string) (string, error) {
 		return "", c.notYet("it queries what this build may change first")
 	}
 	return query, nil
-}
-
-func aliasUnlessGiven(use parse.TableUse, syntax parse.Dialect) string {
-	if name := use.Name[len(use.Name)-1]; !use.HasAlias {
-		return " AS " + syntax.Quote(syntax.Stored(name.Name, name.Quoted))
-	}
-	return ""
 }
 
 // showsWrites reports whether a model that is not selected is a view over one that may be.

@@ -41,7 +41,9 @@ func (a *attempts) planDelta(ctx context.Context) error {
 	// The table gets what the delta gives, which need not be what the full query would.
 	if !slices.Equal(columns, n.step.QueryColumns) {
 		n.deltaColumns = columns
-		messages := slices.DeleteFunc(slices.Clone(n.found), func(d diag.Diagnostic) bool { return d.Code != diag.MacroMessage })
+		messages := slices.DeleteFunc(slices.Clone(n.found), func(d diag.Diagnostic) bool {
+			return d.Code != diag.MacroMessage
+		})
 		def := *n.def
 		def.ResultColumns = slices.Concat(def.ResultColumns, results)
 		*n.step, n.found, n.def = a.draft, append(a.found, messages...), &def

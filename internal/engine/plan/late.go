@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"slices"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
@@ -11,14 +12,23 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
+// LateStep is what planning a model late came to.
+type LateStep struct {
+	Step *decide.Step
+	// Diagnostics also holds what would have stopped the build.
+	Diagnostics diag.List
+	// NeedsHooks means that the model's own first hooks or its header may change the result.
+	NeedsHooks bool
+}
+
 // Late plans one model of a running build, now that its parents are built, by the same rules as Make.
-// What would have stopped the build is among the diagnostics. The warehouse may have a single connection.
+// The warehouse may have a single connection.
 func Late(ctx context.Context, wh adapters.Warehouse, proj *model.Project, build *Plan, early *decide.Step,
-) (*decide.Step, diag.List, error) {
+) (LateStep, error) {
 	def := proj.Model(early.Name)
 	seen, whole, err := readForLate(ctx, wh, proj, def)
 	if err != nil {
-		return nil, nil, err
+		return LateStep{}, err
 	}
 	defer seen.Close()
 	selected := []*model.Model{def}
@@ -27,14 +37,14 @@ func Late(ctx context.Context, wh adapters.Warehouse, proj *model.Project, build
 	p.order = []model.Selected{{Model: def, After: early.After}}
 	n := p.nodes[def.Name]
 	if err := n.assumePrior(ctx); err != nil {
-		return nil, nil, err
+		return LateStep{}, err
 	}
 	if err := n.settle(ctx); err != nil {
-		return nil, nil, err
+		return LateStep{}, err
 	}
 	n.noteDeclaredNew()
 	if err := n.checkNewModel(ctx); err != nil {
-		return nil, nil, err
+		return LateStep{}, err
 	}
 	found := p.assemble(selected).Diagnostics
 	if len(n.step.Moves) > 0 && !found.HasErrors() {
@@ -46,7 +56,11 @@ func Late(ctx context.Context, wh adapters.Warehouse, proj *model.Project, build
 			old.Indexes, old.Constrained = early.Old.Indexes, early.Old.Constrained
 		}
 	}
-	return n.step, found, nil
+	needsHooks := n.whatHooksChange(n.hookEffects(ctx, n.def, isPreHook)) != ""
+	if n.def.Header != "" || slices.ContainsFunc(n.def.Hooks, isPreHook) {
+		needsHooks = needsHooks || slices.ContainsFunc(found, isRejectedQuery)
+	}
+	return LateStep{Step: n.step, Diagnostics: found, NeedsHooks: needsHooks}, nil
 }
 
 // readForLate reads only the model and its parents, unless it has or had history. A build may have thousands of

@@ -61,6 +61,8 @@ type node struct {
 	skipped bool
 	// before is what hooks may have changed by the time that the model's query runs.
 	before effects
+	// sawRows is set once its template has had rows from a query.
+	sawRows bool
 	// deltaColumns, if set, are taken for the query's columns, and wrap is what the query has been wrapped in.
 	deltaColumns []schema.Column
 	wrap         [2]string
@@ -115,7 +117,8 @@ func Validate(ctx context.Context, wh adapters.Warehouse, proj *model.Project, o
 func run(ctx context.Context, wh adapters.Warehouse, proj *model.Project, options decide.Options, validating bool,
 ) (*Plan, error) {
 	if options.FullRefresh && options.Backfill() {
-		return nil, diag.BadWindow.Errorf("--full-refresh runs the whole query, so it cannot be combined with --start or --end").
+		return nil, diag.BadWindow.Errorf(
+			"--full-refresh runs the whole query, so it cannot be combined with --start or --end").
 			WithHint("Leave out --full-refresh to replace only the window.")
 	}
 	seen, err := readResolved(ctx, wh, proj)

@@ -30,6 +30,10 @@ var stoppingCodes = []diag.Code{
 	diag.BadWindow,
 }
 
+func isRejectedQuery(d diag.Diagnostic) bool {
+	return d.Severity == diag.Error && (d.Code == diag.QueryRejected || d.Code == diag.InputMissing)
+}
+
 // isRejection reports whether an error fails only its model's branch.
 func (p *planner) isRejection(d diag.Diagnostic) bool {
 	n := p.nodes[d.Model]

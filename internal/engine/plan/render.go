@@ -18,10 +18,14 @@ func (p *planner) prepareTemplates(ctx context.Context, selected []*model.Model)
 		return nil
 	}
 	p.runID = uuid.NewString()
-	for _, entry := range p.order {
-		if entry.Materialized == model.StartHook {
-			p.startEffects = p.startEffects.and(p.hookEffects(ctx, entry.Model, func(model.Hook) bool { return true }))
+	for i, entry := range p.order {
+		if entry.Materialized != model.StartHook {
+			continue
 		}
+		listener, def := p.listen(ctx, entry.Model, 0), *entry.Model
+		def.Hooks = slices.Clone(def.Hooks)
+		def.Hooks[0].SetsUpProcess = listener.process
+		p.startEffects, p.order[i].Model = p.startEffects.and(listener.heard), &def
 	}
 	for _, def := range selected {
 		if err := p.nodes[def.Name].assumePrior(ctx); err != nil {
@@ -37,13 +41,19 @@ func (n *node) renderAndPlan(ctx context.Context) error {
 	if ready, err := n.awaitParents(ctx); !ready {
 		return err
 	}
+	if len(n.def.Hooks) > 0 {
+		def := *n.def
+		def.Hooks = n.placeHooks(ctx, n.def)
+		n.def, n.step.Model = &def, &def
+	}
 	a := attempts{node: n, loaded: n.def, draft: *n.step, found: slices.Clip(n.found)}
 	err := a.planBest(ctx)
 	if err == nil && !n.output.late {
 		err = a.postponeRejection(ctx)
 	}
-	after := n.hookEffects(ctx, a.loaded, func(hook model.Hook) bool { return hook.Post })
-	n.output.effects = n.before.and(after)
+	if !n.planningLate {
+		n.output.effects = n.before.and(n.hookEffects(ctx, a.loaded, func(model.Hook) bool { return true }))
+	}
 	return err
 }
 
@@ -115,7 +125,8 @@ func (a *attempts) reset() {
 // planBest plans a model that takes a delta against its full query if it can, as only that proves a rename.
 func (a *attempts) planBest(ctx context.Context) error {
 	n, table := a.node, a.stored.table
-	if a.loaded.Materialized != model.Incremental || table == nil || table.View || a.loaded.Refreshes(n.options.FullRefresh) {
+	if a.loaded.Materialized != model.Incremental || table == nil || table.View ||
+		a.loaded.Refreshes(n.options.FullRefresh) {
 		return a.planVariant(ctx, fullQuery)
 	}
 	if err := a.planVariant(ctx, fullForProof); err != nil || n.output.late {
@@ -123,11 +134,11 @@ func (a *attempts) planBest(ctx context.Context) error {
 	}
 	switch {
 	case n.output.failed && (a.loaded.Delta != nil || a.loaded.Unrendered):
-		complaints := n.found
+		complaints, rejected := n.found, n.def
 		err := a.planVariant(ctx, deltaAsFull)
 		if !n.output.late && (n.output.failed || n.step.FromScratch) {
 			a.reset()
-			n.found = complaints
+			n.found, n.def, n.step.Model = complaints, rejected, rejected
 		}
 		return err
 	case n.output.failed || n.found.HasErrors():
@@ -147,7 +158,8 @@ func (a *attempts) planVariant(ctx context.Context, v variant) error {
 		if !ok {
 			return err
 		}
-		def.Query, def.Stable, def.Header, def.ResultColumns = rendered.Query, rendered.Stable, rendered.Header, rendered.ResultColumns
+		def.Query, def.Stable, def.Header, def.ResultColumns = rendered.Query, rendered.Stable, rendered.Header,
+			rendered.ResultColumns
 		if v != fullForProof {
 			def.Delta = nil
 		}
@@ -160,6 +172,9 @@ func (a *attempts) planVariant(ctx context.Context, v variant) error {
 	if why, err := a.whyNotNow(ctx); why != "" || err != nil {
 		a.reset()
 		n.postpone(why)
+		return err
+	}
+	if err := n.notePivotColumns(ctx, &def); err != nil {
 		return err
 	}
 	return n.plan(ctx)
@@ -185,61 +200,6 @@ func (a *attempts) render(ctx context.Context, v variant) (model.RenderedQuery, 
 	}
 	n.reportAll(found)
 	return rendered, err == nil, nil
-}
-
-// whyNotNow says why the columns of a rendered query cannot be known yet, or is "".
-func (a *attempts) whyNotNow(ctx context.Context) (string, error) {
-	n := a.node
-	if n.planningLate {
-		return "", nil
-	}
-	before := n.before.and(n.preHookEffects(ctx))
-	for _, in := range n.def.Query.Inputs {
-		if before.reshapes(n.Naming, in.Relation) {
-			return "a hook changes the columns of " + in.Name + " first", nil
-		}
-	}
-	if pivots.MatchString(n.def.Query.SQL()) && n.followsWrites(n.def.Name) {
-		return "its PIVOT makes columns of rows that this build has yet to write", nil
-	}
-	return "", ctx.Err()
-}
-
-// postponeRejection gives a query that the warehouse rejects another chance, if what runs before it may mend that.
-func (a *attempts) postponeRejection(ctx context.Context) error {
-	n := a.node
-	at := slices.IndexFunc(n.found, func(d diag.Diagnostic) bool {
-		return d.Severity == diag.Error && (d.Code == diag.QueryRejected || d.Code == diag.InputMissing)
-	})
-	if at < 0 || n.planningLate {
-		return nil
-	}
-	why := ""
-	switch {
-	case n.def.Header != "" || n.before.and(n.preHookEffects(ctx)).any:
-		why = "a hook runs first"
-	case slices.ContainsFunc(n.def.Query.Inputs, n.isAboutToBeBuilt):
-		why = "it names a table that this build has yet to make"
-	case n.def.Query.Opaque && n.followsWrites(n.def.Name):
-		why = "its SQL may read what this build has yet to write"
-	default:
-		return nil
-	}
-	if _, column, err := n.readsChangingColumn(ctx); column != "" || err != nil {
-		return err
-	}
-	complaint := n.found[at]
-	a.reset()
-	n.postpone(why + ", and the warehouse rejects its query until then")
-	complaint.Severity, complaint.Message = diag.Warning, "as things stand, this will fail: "+complaint.Message
-	n.report(complaint)
-	return nil
-}
-
-// isAboutToBeBuilt reports whether a source or a plain name is the table of a selected model.
-func (n *node) isAboutToBeBuilt(in model.Input) bool {
-	m := n.modelStoredAt(in.Relation)
-	return in.Kind != model.ModelInput && m != nil && m.step != nil && m != n
 }
 
 // modelStoredAt gives the node of the enabled model that a name in a query stands for, or nil.

@@ -60,7 +60,8 @@ func (s Store) Corrections(ctx context.Context, home schema.Relation, names []sc
 }
 
 // ClearCorrections deletes those that a model has acted on, and none that came since.
-func (s Store) ClearCorrections(ctx context.Context, home schema.Relation, names []schema.Relation, done []Correction) error {
+func (s Store) ClearCorrections(ctx context.Context, home schema.Relation, names []schema.Relation, done []Correction,
+) error {
 	if len(done) == 0 {
 		return nil
 	}

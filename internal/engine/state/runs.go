@@ -56,7 +56,7 @@ func (s Store) SavePlan(ctx context.Context, home schema.Relation, plan any) err
 	if err != nil {
 		return err
 	}
-	content, variables := s.Secrets.Seal(content)
+	content, variables := s.Secrets.SealWithin(content)
 	var packed bytes.Buffer
 	zip, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	if err != nil {
@@ -73,21 +73,21 @@ func (s Store) SavePlan(ctx context.Context, home schema.Relation, plan any) err
 	var count int64
 	for part := range slices.Chunk(base64.StdEncoding.AppendEncode(nil, packed.Bytes()), planPartBytes) {
 		count++
-		if err := s.insert(ctx, plans, home, []any{count, string(part)}); err != nil {
+		if err := s.insert(ctx, s.plans(), home, []any{count, string(part)}); err != nil {
 			return err
 		}
 	}
-	return s.insert(ctx, plans, home, []any{int64(0), fmt.Sprint(count)})
+	return s.insert(ctx, s.plans(), home, []any{int64(0), fmt.Sprint(count)})
 }
 
 // LoadPlan reads this build's plan into plan, and reports whether there is one. Unknown
 // names the variables whose values here are not those that the plan was made with.
 func (s Store) LoadPlan(ctx context.Context, home schema.Relation, plan any) (found bool, unknown []string, err error) {
-	if table, err := s.Dialect.Inspect(ctx, s.Conn, plans.in(s.Dialect, home)); table == nil {
+	if table, err := s.Dialect.Inspect(ctx, s.Conn, s.plans().in(s.Dialect, home)); table == nil {
 		return false, nil, err
 	}
 	rows, err := adapters.Lookup(ctx, s.Conn, fmt.Sprintf("SELECT part, content FROM %s WHERE run_id = %s ORDER BY part",
-		s.name(plans, home), s.text(s.Run)))
+		s.name(s.plans(), home), s.text(s.Run)))
 	parts := rows.Values
 	if err != nil || len(parts) == 0 || adapters.Int(parts[0][0]) != 0 || parts[0][1] != fmt.Sprint(len(parts)-1) {
 		return false, nil, err
@@ -115,8 +115,12 @@ func (s Store) LoadPlan(ctx context.Context, home schema.Relation, plan any) (fo
 
 // DeletePlan removes this build's plan with its parts, and those that were abandoned long ago.
 func (s Store) DeletePlan(ctx context.Context, home schema.Relation) error {
-	longAgo := time.Now().UTC().Add(-abandonedAfter).Truncate(time.Second)
-	_, err := s.Conn.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE run_id = %s OR run_id LIKE %s OR recorded_at < %s",
-		s.name(plans, home), s.text(s.Run), s.text(s.Run+"/%"), s.Dialect.Literal(longAgo, instant)))
+	_, err := s.Conn.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE run_id = %s OR run_id LIKE %s OR %s",
+		s.name(s.plans(), home), s.text(s.Run), s.text(s.Run+"/%"), s.abandoned()))
 	return err
+}
+
+// abandoned is the condition on the rows of plans whose builds never ended.
+func (s Store) abandoned() string {
+	return "recorded_at < " + s.Dialect.Literal(time.Now().UTC().Add(-abandonedAfter).Truncate(time.Second), instant)
 }

@@ -112,7 +112,7 @@ func (s Store) Append(ctx context.Context, r Record) error {
 	if err != nil {
 		return err
 	}
-	content, _ = s.Secrets.Seal(content)
+	content, _ = s.Secrets.SealWithin(content)
 	return s.insert(ctx, relations, r.Relation,
 		[]any{s.Dialect.Syntax().Key(r.Relation.Name), r.Seq, r.Model, string(content)})
 }
@@ -159,8 +159,9 @@ func (p Progress) Complete() bool { return p.Writes > 0 && p.Batch == LastBatch 
 
 // Progress reads this build's receipts for a model.
 func (s Store) Progress(ctx context.Context, model string, in schema.Relation) (Progress, error) {
-	rows, err := adapters.Lookup(ctx, s.Conn, fmt.Sprintf("SELECT batch, row_count FROM %s WHERE run_id = %s AND model = %s",
-		s.name(receipts, in), s.text(s.Run), s.text(model)))
+	rows, err := adapters.Lookup(ctx, s.Conn,
+		fmt.Sprintf("SELECT batch, row_count FROM %s WHERE run_id = %s AND model = %s",
+			s.name(receipts, in), s.text(s.Run), s.text(model)))
 	progress := Progress{Writes: len(rows.Values), Batch: math.MinInt64}
 	for _, row := range rows.Values {
 		progress.Batch = max(progress.Batch, adapters.Int(row[0]))
@@ -183,7 +184,8 @@ func (s Store) Receipt(ctx context.Context, model string, in schema.Relation, ba
 }
 
 // Schemas lists the other schemas in which the target whose own schema is home has built.
-func (s Store) Schemas(ctx context.Context, home schema.Relation, exists func(schema.Relation) bool) ([]schema.Relation, error) {
+func (s Store) Schemas(ctx context.Context, home schema.Relation, exists func(schema.Relation) bool,
+) ([]schema.Relation, error) {
 	if !exists(schemas.in(s.Dialect, home)) {
 		return nil, nil
 	}

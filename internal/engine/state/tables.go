@@ -61,6 +61,8 @@ type Store struct {
 	Run string
 	// Secrets are stored as markers, in records and in plans.
 	Secrets *secret.Set
+
+	private bool
 }
 
 // Ready reports whether a schema has its state tables, given a way to look one up.

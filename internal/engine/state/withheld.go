@@ -26,7 +26,8 @@ func (s Store) HasWithheld(ctx context.Context, home schema.Relation) (bool, err
 }
 
 // AddWithheld stores diagnostics of this build, which quote rows of the originals.
-func (s Store) AddWithheld(ctx context.Context, home schema.Relation, found diag.List, originals []schema.Relation) error {
+func (s Store) AddWithheld(ctx context.Context, home schema.Relation, found diag.List, originals []schema.Relation,
+) error {
 	exists, err := s.HasWithheld(ctx, home)
 	if err == nil && !exists {
 		_, err = s.Dialect.Replace(ctx, s.Conn, adapters.Replacement{

@@ -91,7 +91,8 @@ func inspectingOnRetry(do func(*apply.Build, context.Context, apply.Attempt) err
 }
 
 var statuses = map[model.Verdict]protocol.Status{
-	model.Succeeded: protocol.Ran, model.Passed: protocol.Passed, model.Warned: protocol.Warned, model.Failed: protocol.Failed,
+	model.Succeeded: protocol.Ran, model.Passed: protocol.Passed, model.Warned: protocol.Warned,
+	model.Failed: protocol.Failed,
 }
 
 func buildModel(ctx context.Context, call Call) (protocol.Result, error) {

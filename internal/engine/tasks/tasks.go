@@ -50,7 +50,8 @@ func List(p *plan.Plan, at protocol.Position) protocol.Page {
 		activities += len(task.Activities)
 		bytes += taskBytes + len(task.Model) + len(task.Summary)
 		bytes += activityBytes*len(task.Activities) + edgeBytes*len(task.After)
-		if id > at.Next && (id == firstModel || startsPhase(p, id-firstModel) || activities > maxPageActivities || bytes > maxPageBytes) {
+		if id > at.Next && (id == firstModel || startsPhase(p, id-firstModel) || activities > maxPageActivities ||
+			bytes > maxPageBytes) {
 			return page
 		}
 		page.Tasks = append(page.Tasks, task)

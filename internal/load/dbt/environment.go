@@ -9,12 +9,17 @@ import (
 	"sync"
 
 	"github.com/moult/moult/internal/load/dbt/manifest"
+	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/sql/secret"
 )
 
 // environment notes the variables that templates read.
-type environment struct{ read sync.Map }
+type environment struct {
+	read sync.Map
+	// hideVars is done before any SQL is searched for secrets.
+	hideVars sync.Once
+}
 
 func (e *environment) lookup(name string) (string, bool) {
 	value, set := os.LookupEnv(name)
@@ -36,17 +41,32 @@ func (e *environment) values() (values []string) {
 	return values
 }
 
-var credentialName = regexp.MustCompile(`(?i)(^|_)(pass(word|wd|phrase)?|secret|token|salt|pepper|key)(_|$)`)
-
 // addCredentials keeps a salt or a key that a model takes from the environment out of errors and stored SQL. It goes
 // by the variables' names, as a worker must know them before it has read any template.
 func addCredentials(cfg *settings.Config) {
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); credentialName.MatchString(name) && secret.Is(value) {
-			cfg.Secrets.Add(name, value)
-			cfg.Secrets.AddLiteral(name, cfg.Syntax.QuoteString(value))
-		}
+		name, value, _ := strings.Cut(entry, "=")
+		addIfCredential(cfg, name, value)
 	}
+}
+
+func addIfCredential(cfg *settings.Config, name, value string) {
+	if secret.NamesKey(name) && secret.Is(value) {
+		cfg.Secrets.Add(name, value)
+		cfg.Secrets.AddLiteral(name, cfg.Syntax.QuoteString(value))
+	}
+}
+
+// secrets gives the target's secrets, with the salts and keys in --vars. Loading any model calls it.
+func (p *Project) secrets() *secret.Set {
+	p.env.hideVars.Do(func() {
+		for name, value := range p.Invocation.Vars.All() {
+			if text, isText := value.(jinja.Str); isText {
+				addIfCredential(p.Config, manifest.Text(name), text.String())
+			}
+		}
+	})
+	return p.Config.Secrets
 }
 
 // datedName matches a name with a date or a run's number in it.

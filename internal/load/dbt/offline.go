@@ -42,7 +42,7 @@ func (c configurer) renderOffline(ctx context.Context) (texts []string) {
 		m.Query, m.Rendered, m.Header = full.cutter.cut(), full.cutter.rendered, full.Header
 	} else {
 		parsed, _ := c.Renderer.Parse(ctx, c.n, c.n.Template) // the parser has reported any error
-		provisional := c.newCutter(c.n, parsed.SQL.String(), c.sourceMap(c.n, parsed.SQL))
+		provisional := c.keepSecretsWhole(c.newCutter(c.n, parsed.SQL.String(), c.sourceMap(c.n, parsed.SQL)))
 		m.Query, m.Rendered = provisional.cut(), provisional.rendered
 	}
 	m.Unrendered = !settled(full)

@@ -31,7 +31,10 @@ var typesOf = map[string][]manifest.ResourceType{
 	"seed":     {manifest.Seed},
 	"snapshot": {manifest.Snapshot},
 	"test":     {manifest.Test, manifest.UnitTest},
-	"compile":  {manifest.Model, manifest.Seed, manifest.Snapshot, manifest.Test, manifest.Analysis, manifest.Operation, manifest.Function},
+	"compile": {
+		manifest.Model, manifest.Seed, manifest.Snapshot, manifest.Test, manifest.Analysis, manifest.Operation,
+		manifest.Function,
+	},
 	"list": {
 		manifest.Model, manifest.Seed, manifest.Snapshot, manifest.Test, manifest.UnitTest, manifest.Source,
 		manifest.Exposure, manifest.Metric, manifest.SemanticModel, manifest.SavedQuery, manifest.Function,
@@ -107,11 +110,13 @@ func (p *Project) selectInOrder(modified func(*model.Model) (bool, error)) (*sel
 	if p.Flags.Which == "build" {
 		// A unit test runs only as the first step of its model.
 		nodes = slices.DeleteFunc(slices.Clone(nodes), func(n *manifest.Node) bool {
-			return n.Type == manifest.UnitTest && len(n.DependsOn) > 0 && !slices.Contains(nodes, p.Manifest.ByID[n.DependsOn[0]])
+			return n.Type == manifest.UnitTest && len(n.DependsOn) > 0 &&
+				!slices.Contains(nodes, p.Manifest.ByID[n.DependsOn[0]])
 		})
 	}
 	s := &selection{}
-	s.nodes, s.after = selector.Order(p.Manifest, nodes, !slices.Contains([]string{"run", "seed", "snapshot", "test", "compile"}, p.Flags.Which))
+	s.nodes, s.after = selector.Order(p.Manifest, nodes,
+		!slices.Contains([]string{"run", "seed", "snapshot", "test", "compile"}, p.Flags.Which))
 	for _, n := range nodes {
 		s.ids = append(s.ids, n.UniqueID)
 	}

@@ -2,11 +2,9 @@ package dbt
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/google/uuid"
 
@@ -14,9 +12,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/dbt/render"
-	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/model"
-	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -85,7 +81,7 @@ func (p *Project) render(ctx context.Context, n *manifest.Node, delta bool, run 
 	if _, known := p.compiled.Load(n.UniqueID); !run.Rehearsal || (!known && !delta) {
 		p.compiled.Store(n.UniqueID, r.SQL.String())
 	}
-	r.cutter = p.newCutter(n, r.SQL.String(), p.sourceMap(n, r.SQL))
+	r.cutter = p.keepSecretsWhole(p.newCutter(n, r.SQL.String(), p.sourceMap(n, r.SQL)))
 	if isStored(n) {
 		err = r.cutter.checkOneQuery(p.models[n.UniqueID])
 	}
@@ -99,77 +95,19 @@ func (t templates) Query(ctx context.Context, m *model.Model, delta bool, run mo
 	if err != nil {
 		return model.RenderedQuery{Messages: r.messages}, err
 	}
-	rendered := model.RenderedQuery{Query: r.cutter.cut(), Rendered: r.cutter.rendered, Header: r.Header, Messages: r.messages}
+	rendered := model.RenderedQuery{Query: r.cutter.cut(), Rendered: r.cutter.rendered, Header: r.Header,
+		Messages: r.messages}
 	switch {
 	case r.RanQueries:
 		rendered.Stable, rendered.ResultColumns = new(r.cutter.cut(r.masks(run.ID)...)), r.resultColumns()
 	case r.UsedClock:
 		if stable, err := t.render(ctx, n, delta, stableRun(run.Catalog)); err == nil &&
-			slices.EqualFunc(stable.cutter.query.Inputs, r.cutter.query.Inputs, func(a, b model.Input) bool { return a.SQL == b.SQL }) {
+			slices.EqualFunc(stable.cutter.query.Inputs, r.cutter.query.Inputs,
+				func(a, b model.Input) bool { return a.SQL == b.SQL }) {
 			rendered.Stable = new(stable.cutter.cut())
 		}
 	}
 	return rendered, nil
-}
-
-// computed gives the tokens that no template spells out whole.
-func (r rendering) computed() (tokens []parse.Token) {
-	for _, token := range r.cutter.tokens {
-		if slices.ContainsFunc(r.SQL.Origins(token.Start, token.End), func(o jinja.Origin) bool { return !o.Verbatim }) {
-			tokens = append(tokens, token)
-		}
-	}
-	return tokens
-}
-
-var clockText = regexp.MustCompile(`\d{4}`)
-
-// masks blank out the literals that came from a query's rows or from the clock. No record may hold a row's value,
-// and neither is a change of the query.
-func (r rendering) masks(runID string) (edits []model.Edit) {
-	for _, token := range r.computed() {
-		text, blank := token.Text(r.cutter.sql), map[parse.TokenKind]string{parse.String: "''", parse.Number: "0"}[token.Kind]
-		if blank == "" {
-			continue
-		}
-		fromRows := slices.ContainsFunc(r.ResultValues, func(value string) bool {
-			return value != "" && strings.Contains(text, strings.TrimPrefix(strings.ReplaceAll(value, "'", "''"), "-"))
-		})
-		if fromRows || (r.UsedClock && (clockText.MatchString(text) || strings.Contains(text, runID))) {
-			edits = append(edits, model.Edit{Span: token.Span, Part: model.Part{Text: blank}})
-		}
-	}
-	return edits
-}
-
-// resultColumns gives the names in the SQL that are made of a query's rows.
-func (r rendering) resultColumns() (names []string) {
-	letters := func(text string) string {
-		return strings.Map(func(c rune) rune {
-			if unicode.IsLetter(c) || unicode.IsDigit(c) {
-				return unicode.ToLower(c)
-			}
-			return -1
-		}, text)
-	}
-	values := map[string]bool{}
-	for _, value := range r.ResultValues {
-		values[letters(value)] = true
-	}
-	delete(values, "")
-	for _, token := range r.computed() {
-		name, isName := r.cutter.nameIn(token.Text(r.cutter.sql))
-		if !isName || slices.Contains(names, name) {
-			continue
-		}
-		for value := range values {
-			if strings.Contains(letters(name), value) {
-				names = append(names, name)
-				break
-			}
-		}
-	}
-	return names
 }
 
 // Hook implements model.Templates.

@@ -30,10 +30,19 @@ const (
 // Statement is what is known of one statement.
 type Statement struct {
 	Effect Effect
-	// Target is the last part of the name of what it Reshapes, in the warehouse's spelling. IfMissing means that it
-	// does nothing where that exists.
+	// Target is the last part of the name of the table that it makes or changes, in the warehouse's spelling.
+	// IfMissing means that it does nothing where that exists.
 	Target    string
 	IfMissing bool
+	// Routine names the function, macro or type that it makes or drops.
+	Routine string
+	// Setting is set if it changes a setting, Commits if it ends a transaction, and Alone if it cannot be in one.
+	Setting, Commits, Alone bool
+
+	// Process means that an embedded warehouse may keep its effect until the process ends.
+	Process bool
+
+	qualified bool
 }
 
 var firstWords = map[Effect][]string{
@@ -47,6 +56,8 @@ var (
 	// writingWords make a query write: in a CTE, or as SELECT INTO.
 	writingWords    = strings.Fields("INSERT UPDATE DELETE MERGE INTO")
 	constraintWords = strings.Fields("CONSTRAINT PRIMARY UNIQUE FOREIGN CHECK")
+	routineWords    = strings.Fields("FUNCTION MACRO TYPE DOMAIN")
+	objectWords     = append(strings.Fields("TABLE VIEW INDEX SCHEMA SEQUENCE DATABASE PROCEDURE"), routineWords...)
 )
 
 // Classify reads one statement.
@@ -59,30 +70,70 @@ func Classify(statement string, syntax parse.Dialect) Statement {
 	if len(words) == 0 {
 		return Statement{}
 	}
+	head := words[:min(len(words), 6)]
+	found := reader{statement, syntax, tokens, words}.classify()
+	found.Setting = hasAny(words[:1], "SET", "RESET", "USE") && !hasAny(head, "VARIABLE", "LOCAL", "TRANSACTION")
+	found.Process = found.Setting || hasAny(words[:1], "ATTACH", "LOAD", "PRAGMA") ||
+		(words[0] == "CREATE" && found.Target == "" && hasAny(head, "SECRET") && !hasAny(head, "PERSISTENT"))
+	found.Commits = hasAny(words[:1], "COMMIT", "END")
+	found.Alone = hasAny(words[:1], "VACUUM", "CHECKPOINT", "FORCE") ||
+		(hasAny(head, "CONCURRENTLY") && words[0] != "REFRESH")
+	return found
+}
+
+func hasAny(words []string, wanted ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
+}
+
+type reader struct {
+	statement string
+	syntax    parse.Dialect
+	tokens    []parse.Token
+	words     []string
+}
+
+func (r reader) classify() Statement {
 	for effect, first := range firstWords {
-		if slices.Contains(first, words[0]) {
-			if (effect == Reads && writes(words)) || (words[0] == "BEGIN" && len(words) > 8) {
-				effect = Writes
-			}
+		switch {
+		case !slices.Contains(first, r.words[0]):
+		case (effect == Reads && writes(r.words)) || (r.words[0] == "BEGIN" && len(r.words) > 8):
+			return Statement{Effect: Writes}
+		case effect == Reads && slices.Contains(r.words, "SET_CONFIG"):
+			return Statement{Effect: Session}
+		default:
 			return Statement{Effect: effect}
 		}
 	}
-	if !slices.Contains([]string{"CREATE", "ALTER", "DROP"}, words[0]) {
+	switch r.words[0] {
+	case "INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE":
+		return r.named(Writes, 1)
+	case "CREATE", "ALTER", "DROP":
+		return r.definition()
+	}
+	return Statement{Effect: Writes}
+}
+
+func (r reader) definition() Statement {
+	head := r.words[:min(len(r.words), 6)]
+	object := slices.IndexFunc(head, func(word string) bool { return slices.Contains(objectWords, word) })
+	if object < 0 {
 		return Statement{Effect: Writes}
 	}
-	head := words[:min(len(words), 6)]
-	object := slices.IndexFunc(head, func(word string) bool { return word == "TABLE" || word == "VIEW" })
-	switch {
-	case slices.Contains(head[:min(len(head), 3)], "INDEX"):
-		return Statement{Effect: Annotates}
-	case slices.Contains(head, "TEMP") || slices.Contains(head, "TEMPORARY"):
-		return Statement{Effect: Session}
-	case object < 0:
-		return Statement{Effect: Writes}
-	case words[0] == "ALTER" && !altersColumns(words):
-		return Statement{Effect: Annotates}
+	found := r.named(Reshapes, object+1)
+	switch kind := head[object]; {
+	case slices.Contains(routineWords, kind):
+		found.Effect, found.Routine, found.Target = Writes, found.Target, ""
+	case kind == "INDEX":
+		found = r.named(Annotates, slices.Index(r.words, "ON")+1)
+	case kind != "TABLE" && kind != "VIEW":
+		found = Statement{Effect: Writes}
+	case r.words[0] == "ALTER" && !altersColumns(r.words):
+		found.Effect = Annotates
 	}
-	return reshaping(statement, tokens[object+1:], syntax)
+	if hasAny(head[:object], "TEMP", "TEMPORARY") || hasAny(head[object:], "PG_TEMP") {
+		found.Effect = Session
+	}
+	return found
 }
 
 func writes(words []string) bool {
@@ -105,18 +156,21 @@ func altersColumns(words []string) bool {
 	return false
 }
 
-// reshaping reads the tokens after TABLE or VIEW.
-func reshaping(statement string, tokens []parse.Token, syntax parse.Dialect) Statement {
-	found := Statement{Effect: Reshapes}
-	for len(tokens) > 0 && slices.Contains([]string{"IF", "NOT", "EXISTS", "ONLY"}, tokens[0].Key) {
+// beforeName holds the words that may stand between a statement's verb or kind of object and its name.
+var beforeName = strings.Fields("IF NOT EXISTS ONLY INTO FROM TABLE OR REPLACE IGNORE")
+
+// named is a statement whose target is named from a token on, or at 0 has none.
+func (r reader) named(effect Effect, at int) Statement {
+	found, tokens := Statement{Effect: effect}, r.tokens[at:]
+	for len(tokens) > 0 && slices.Contains(beforeName, tokens[0].Key) {
 		found.IfMissing, tokens = found.IfMissing || tokens[0].Key == "NOT", tokens[1:]
 	}
 	for len(tokens) > 2 && tokens[1].Key == "." {
-		tokens = tokens[2:]
+		found.qualified, tokens = tokens[0].Key != "PG_TEMP", tokens[2:]
 	}
-	if len(tokens) > 0 && tokens[0].IsName() {
-		name := tokens[0].Ident(statement, syntax)
-		found.Target = syntax.Stored(name.Name, name.Quoted)
+	if at > 0 && len(tokens) > 0 && tokens[0].IsName() {
+		name := tokens[0].Ident(r.statement, r.syntax)
+		found.Target = r.syntax.Stored(name.Name, name.Quoted)
 	}
 	return found
 }
