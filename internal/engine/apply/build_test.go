@@ -23,7 +23,8 @@ func TestABuildStartsAgainOnlyUntilItHasEnded(t *testing.T) {
 		b, err := apply.Start(w.ctx, w.warehouse, made, id)
 		w.must(err)
 		w.must(b.Finish(w.ctx))
-		if _, err = apply.Start(w.ctx, w.warehouse, made, id); !(outcome{found: diag.From(err, diag.CommandFailed)}).has(diag.BuildEnded) {
+		if _, err = apply.Start(w.ctx, w.warehouse, made, id); !(outcome{found: diag.From(err, diag.CommandFailed)}).
+			has(diag.BuildEnded) {
 			t.Fatalf("a build that has ended starts again: %v", err)
 		}
 	})

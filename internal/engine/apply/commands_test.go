@@ -24,7 +24,10 @@ type runner struct {
 	*world
 	through adapters.Warehouse
 	// crashes makes a lost connection end the command, where Temporal would retry.
-	crashes bool
+	crashes  bool
+	failFast bool
+	// before, if set, is called before each attempt at an activity, and once a plan is made and is yet to be stored.
+	before func(model string, attempt int)
 }
 
 // outcome is what a command came to.
@@ -63,33 +66,46 @@ func (r runner) build(options decide.Options) (o outcome) {
 	r.t.Helper()
 	flags, _ := json.Marshal(options)
 	r.tell("build %s", flags)
-	p, err := r.load()
+	p, err := r.loadFor(options)
 	if err != nil {
 		return outcome{found: diag.From(err, diag.CommandFailed)}
 	}
-	id := apply.NewID()
+	id, planned := apply.NewID(), 0
+	before := r.before
+	if before == nil {
+		before = func(string, int) {}
+	}
 	inprocess.Build{
 		Start: func() (b *apply.Build, err error) {
-			if o.plan, err = plan.Make(r.ctx, r.through, p.Project, options); err != nil {
+			if o.plan, err = plan.Make(r.ctx, r.through, p, options); err != nil {
 				return nil, err
 			}
+			planned++
+			before("", planned)
 			if _, err = apply.Start(r.ctx, r.through, o.plan, id); err != nil {
 				return nil, err
 			}
 			// The steps run from the stored plan, as on another worker.
-			if b, err = apply.Open(r.ctx, r.through, &p.Config.Settings, id); err == nil {
+			if b, err = apply.Open(r.ctx, r.through, p.Settings, id); err == nil {
+				b.Plan.Project = o.plan.Project
 				o.found.Add(o.plan.Diagnostics...)
 			}
 			return b, err
 		},
-		Try:      func(_ string, attempt func(int) error) bool { return r.try(&o, attempt) },
+		Try: func(model string, attempt func(int) error) bool {
+			return r.try(&o, func(number int) error {
+				before(model, number)
+				return attempt(number)
+			})
+		},
+		FailFast: r.failFast,
 		Crashed:  func() bool { return o.crashed },
 		OnResult: func(result protocol.Result) { o.found.Add(result.Warnings...) },
 	}.Run(r.ctx)
 	if o.crashed {
 		r.tell("  crashed")
 		// Whoever ends a dead build clears up after it.
-		if b, err := apply.Open(r.ctx, r.warehouse, &p.Config.Settings, id); !errors.Is(err, apply.ErrNoBuild) {
+		if b, err := apply.Open(r.ctx, r.warehouse, p.Settings, id); !errors.Is(err, apply.ErrNoBuild) {
 			r.must(err)
 			r.must(b.Finish(r.ctx))
 		}
@@ -207,9 +223,9 @@ func (w *world) janitor() {
 
 func (w *world) plan() outcome {
 	w.t.Helper()
-	p, err := w.load()
+	p, err := w.loadFor(decide.Options{})
 	w.must(err)
-	made, err := plan.Make(w.ctx, w.warehouse, p.Project, decide.Options{})
+	made, err := plan.Make(w.ctx, w.warehouse, p, decide.Options{})
 	w.must(err)
 	return outcome{plan: made, found: slices.Concat(made.Diagnostics, made.Rejections())}
 }

@@ -25,7 +25,8 @@ var twinSchemas = map[string]string{homeSchema: "twin", otherSchema: "twin_" + o
 
 func (w *world) buildOriginals() {
 	w.useTarget("shop")
-	w.sql("CREATE TABLE src.orders AS FROM (VALUES (1, DATE '2026-01-01', 10), (2, DATE '2026-01-02', 20)) AS v(id, day, amount)",
+	w.sql("CREATE TABLE src.orders AS "+
+		"FROM (VALUES (1, DATE '2026-01-01', 10), (2, DATE '2026-01-02', 20)) AS v(id, day, amount)",
 		"CREATE TABLE shop.rates AS SELECT 2 AS rate")
 	w.write("sources/raw.yml", "sources:\n  - {name: raw, schema: src, table: orders}\n  - {name: rates}\n")
 	const replayed = "materialized incremental, unique_key id, cursor day, replay_on_change full"
@@ -81,7 +82,7 @@ func (w *world) copyToTwin() {
 }
 
 // ofTheMoment matches what differs between two plans for the same warehouse, and the prefix.
-var ofTheMoment = regexp.MustCompile(`@\d{16}|__\d{8}_\d{9}|"(time|since)": "[^"]*"|,\s*"schema_prefix": "twin_"`)
+var ofTheMoment = regexp.MustCompile(`@\d{16}|__\d{8}_\d{9}|"(time|since|digest)": "[^"]*"|,\s*"schema_prefix": "twin_"`)
 
 // planOn gives the whole plan for a target and the modified models, in the names of the target shop.
 func (w *world) planOn(target string) (text string, modified string, o outcome) {
@@ -125,7 +126,8 @@ func TestACopyPlansAsItsOriginalDoes(t *testing.T) {
 		"another table behind a source": {
 			func(w *world) {
 				w.sql("CREATE TABLE src.rates AS FROM shop.rates")
-				w.write("sources/raw.yml", "sources:\n  - {name: raw, schema: src, table: orders}\n  - {name: rates, schema: src}\n")
+				w.write("sources/raw.yml", "sources:\n  - {name: raw, schema: src, table: orders}\n  - {name: "+
+					"rates, schema: src}\n")
 			}, "facts", "replay",
 		},
 	} {

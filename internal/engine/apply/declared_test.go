@@ -8,7 +8,8 @@ import (
 
 func TestADeclaredTypeConvertsAColumnThatCannotWiden(t *testing.T) {
 	gainsAFraction := func(w *world, stored string) {
-		w.model("orders", "materialized incremental, unique_key id", "SELECT 1 AS id, CAST("+stored+" AS DECIMAL(38,0)) AS amount")
+		w.model("orders", "materialized incremental, unique_key id",
+			"SELECT 1 AS id, CAST("+stored+" AS DECIMAL(38,0)) AS amount")
 		w.build()
 		w.model("orders", "materialized incremental, unique_key id", "SELECT 2 AS id, CAST(40.5 AS DECIMAL(9,1)) AS amount")
 		w.fails(diag.LossyCast)

@@ -85,7 +85,8 @@ func TestDisplacedRows(t *testing.T) {
 			w.source("1 1 a", "2 1 b")
 			w.model("orders", windowed, "SELECT day, CAST(amount AS BIGINT) AS amount FROM src.orders")
 			w.build()
-			w.edit("orders", "CAST(amount AS BIGINT) AS amount FROM src.orders", "CAST(sum(amount) AS BIGINT) AS amount FROM src.orders GROUP BY day")
+			w.edit("orders", "CAST(amount AS BIGINT) AS amount FROM src.orders",
+				"CAST(sum(amount) AS BIGINT) AS amount FROM src.orders GROUP BY day")
 			w.build()
 			w.source("1 1 a", "2 1 b", "3 1 c")
 			w.build()
@@ -95,13 +96,15 @@ func TestDisplacedRows(t *testing.T) {
 		"they_keep_values_that_the_model_drops_or_replaces": func(w *world) {
 			w.history(windowed + synced)
 			w.build()
-			w.edit("orders", "note, amount FROM", "CAST(id AS TEXT) AS id, day, day AS amount FROM", "SELECT id, day, ", "SELECT ")
+			w.edit("orders", "note, amount FROM", "CAST(id AS TEXT) AS id, day, day AS amount FROM",
+				"SELECT id, day, ", "SELECT ")
 			w.build()
 			w.source("4 4 d", "5 4 e")
 			w.build()
 			w.source("5 4 e")
 			w.build()
-			w.want("SELECT id || '!', note, amount, amount_1 FROM _moult_archive__orders__removed", "2!,b,NULL,20;4!,NULL,2024-03-04,NULL")
+			w.want("SELECT id || '!', note, amount, amount_1 FROM _moult_archive__orders__removed",
+				"2!,b,NULL,20;4!,NULL,2024-03-04,NULL")
 		},
 		"archive_false_keeps_none": func(w *world) {
 			w.history(windowed + ", archive false")
@@ -234,7 +237,8 @@ func TestNoRowIsOutOfReach(t *testing.T) {
 			w.source("1 1 a", "2 31 b")
 			w.sql("INSERT INTO src.orders VALUES (3, '2024-02-29', 'c', 30), (4, '2024-02-01', 'd', 40)")
 			w.model("orders", batched+", cursor_inputs (raw day)",
-				`SELECT CAST(date_trunc('month', day) AS DATE) AS day, CAST(sum(amount) AS INTEGER) AS amount FROM __source("raw") GROUP BY 1`)
+				`SELECT CAST(date_trunc('month', day) AS DATE) AS day, CAST(sum(amount) AS INTEGER) AS amount `+
+					`FROM __source("raw") GROUP BY 1`)
 			w.build()
 			w.want("SELECT * FROM orders", "2024-02-01,70;2024-03-01,30")
 		},
@@ -261,14 +265,16 @@ func weekly(w *world, header string) {
 	w.write("sources/src.yml", "sources:\n  - {name: raw, schema: src, table: orders}\n")
 	w.source("1 4 a", "2 10 b", "3 11 c")
 	w.model("orders", header+", cursor_inputs (raw day)",
-		`SELECT max(day) AS day, CAST(sum(amount) AS INTEGER) AS amount FROM __source("raw") GROUP BY date_trunc('week', day)`)
+		`SELECT max(day) AS day, CAST(sum(amount) AS INTEGER) AS amount `+
+			`FROM __source("raw") GROUP BY date_trunc('week', day)`)
 	w.build()
 	w.build()
 	w.want("SELECT amount FROM orders", "30;30")
 }
 
 func TestCorrectionsFlowDown(t *testing.T) {
-	const totals = "SELECT CAST(date_trunc('week', day) AS DATE) AS day, CAST(sum(amount) AS INTEGER) AS amount FROM middle GROUP BY 1"
+	const totals = "SELECT CAST(date_trunc('week', day) AS DATE) AS day, CAST(sum(amount) AS INTEGER) AS amount FROM " +
+		"middle GROUP BY 1"
 	graph := func(w *world, middle, child string) {
 		w.source("1 1 a", "2 5 b", "3 12 c")
 		w.model("orders", keyed+", lookback 30d", allOrders)

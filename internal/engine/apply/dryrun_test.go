@@ -59,7 +59,8 @@ func TestDryRunPrintsWhatTheBuildSends(t *testing.T) {
 		},
 		"a renamed cursor": func(w *world) {
 			w.history(keyed)
-			w.edit("orders", "cursor day", "cursor placed, columns (placed (migrate_from day))", "id, day,", "id, day AS placed,")
+			w.edit("orders", "cursor day", "cursor placed, columns (placed (migrate_from day))", "id, day,",
+				"id, day AS placed,")
 			w.wantBuildSendsDryRun(`RENAME COLUMN "day" TO "placed"`, join, window)
 		},
 		"a move": func(w *world) {

@@ -68,7 +68,8 @@ func (e *editor) change() (renamed bool) {
 	e.outputs = slices.Clone(e.outputs)
 	at := e.random.IntN(len(e.outputs))
 	o := &e.outputs[at]
-	switch kind := pick(e.random, "add", "drop", "rename", "rename", "rename back", "widen", "retype", "reorder", "revert"); {
+	switch kind := pick(e.random, "add", "drop", "rename", "rename", "rename back", "widen", "retype", "reorder",
+		"revert"); {
 	case kind == "add":
 		source := e.random.IntN(sourceColumns)
 		if !slices.ContainsFunc(e.outputs, func(o output) bool { return o.source == source }) {
@@ -101,7 +102,8 @@ func (e *editor) save() {
 			declarations += fmt.Sprintf(", %s (migrate_from %s)", o.name, o.former)
 		}
 	}
-	e.model("base", e.header+", columns (id (audits [not_null])"+declarations+")", "SELECT id, day"+list+" FROM src.events")
+	e.model("base", e.header+", columns (id (audits [not_null])"+declarations+")",
+		"SELECT id, day"+list+" FROM src.events")
 }
 
 // nextDay has the source forget most rows, and gain some. One without an id fails the audit.
@@ -112,7 +114,8 @@ func (e *editor) nextDay(bad bool) {
 	if e.updates && e.ids > 1 && e.random.IntN(2) == 0 {
 		ids = append(ids, 1+e.random.IntN(e.ids-1))
 	}
-	e.sql(fmt.Sprintf("DELETE FROM src.events WHERE id IS NULL OR id = %d OR day < %d", ids[len(ids)-1], e.day-e.random.IntN(3)))
+	e.sql(fmt.Sprintf("DELETE FROM src.events WHERE id IS NULL OR id = %d OR day < %d", ids[len(ids)-1],
+		e.day-e.random.IntN(3)))
 	for _, id := range ids {
 		values := fmt.Sprint(id, ", ", e.day)
 		for source := range sourceColumns {
@@ -208,7 +211,8 @@ func (e *editor) finish(pureRename bool) bool {
 	e.t.Helper()
 	before := map[string]shape{"base": e.shape("base"), "copy": e.shape("copy")}
 	o := e.undisturbed().build(decide.Options{})
-	stopped := !pureRename && (o.has(diag.SchemaChangeStopped) || o.has(diag.MigrationConflict) || o.has(diag.LikelyRename)) && o.found.HasErrors()
+	stopped := !pureRename && (o.has(diag.SchemaChangeStopped) || o.has(diag.MigrationConflict) ||
+		o.has(diag.LikelyRename)) && o.found.HasErrors()
 	for _, table := range keptTables {
 		want, m := before[table], o.model(table)
 		if !stopped {
@@ -268,7 +272,9 @@ func (e *editor) stumble() {
 	}
 	o := r.build(options)
 	for _, d := range o.found {
-		if d.Severity == diag.Error && !slices.Contains([]diag.Code{diag.AuditFailed, diag.SchemaChangeStopped, diag.MigrationConflict, diag.LikelyRename}, d.Code) {
+		if d.Severity == diag.Error && !slices.Contains([]diag.Code{
+			diag.AuditFailed, diag.SchemaChangeStopped, diag.MigrationConflict, diag.LikelyRename,
+		}, d.Code) {
 			e.t.Fatal(d)
 		}
 	}
@@ -285,12 +291,17 @@ func TestRandomEditsLoseNothing(t *testing.T) {
 	onEngines(t, allEngines, func(t *testing.T, db database) {
 		onSeeds(t, db, 2, func(w *world, seed uint64) {
 			kind := kinds[(seed+w.offset())%4]
-			e := &editor{world: w, random: w.random(seed), updates: strings.Contains(kind, "unique_key"), seen: map[string]map[cell]bool{"base": {}, "copy": {}}}
+			e := &editor{
+				world: w, random: w.random(seed), updates: strings.Contains(kind, "unique_key"),
+				seen: map[string]map[cell]bool{"base": {}, "copy": {}},
+			}
 			e.header = kind + pick(e.random, synced, synced, "")
 			e.outputs = []output{{source: 0, name: "c0"}, {source: 1, name: "c1"}, {source: 2, name: "c2"}}
-			w.sql("CREATE TABLE src.events (id INTEGER, day INTEGER, c0 INTEGER, c1 INTEGER, c2 INTEGER, c3 INTEGER, c4 INTEGER, c5 INTEGER)")
+			w.sql("CREATE TABLE src.events (id INTEGER, day INTEGER, c0 INTEGER, c1 INTEGER, c2 INTEGER, c3 INTEGER, " +
+				"c4 INTEGER, c5 INTEGER)")
 			w.model("passed", "materialized view", "SELECT * FROM base")
-			w.model("copy", "materialized incremental, unique_key [id, day], cursor day"+pick(e.random, synced, synced, ""), "SELECT * FROM passed")
+			w.model("copy", "materialized incremental, unique_key [id, day], cursor day"+pick(e.random, synced, synced, ""),
+				"SELECT * FROM passed")
 			e.save()
 			e.nextDay(false)
 			w.build()

@@ -45,9 +45,10 @@ type engine struct {
 }
 
 var (
-	duck           = engine{"duckdb", duckdb.Adapter}
-	pg             = engine{"postgres", postgres.Adapter}
-	noDDL          = engine{"no_transactional_ddl", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactionalDDL)}
+	duck  = engine{"duckdb", duckdb.Adapter}
+	pg    = engine{"postgres", postgres.Adapter}
+	noDDL = engine{"no_transactional_ddl",
+		adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactionalDDL)}
 	noTransactions = engine{"no_transactions", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactions)}
 
 	allEngines  = []engine{duck, pg, noDDL, noTransactions}

@@ -40,7 +40,8 @@ var origins = []time.Time{
 
 // at is a cursor value as a user types it.
 func (c clock) at(origin time.Time, ticks int) string {
-	layouts := map[string]string{"DATE": time.DateOnly, "TIMESTAMP": time.DateTime, "TIMESTAMPTZ": "2006-01-02 15:04:05+00"}
+	layouts := map[string]string{"DATE": time.DateOnly, "TIMESTAMP": time.DateTime,
+		"TIMESTAMPTZ": "2006-01-02 15:04:05+00"}
 	if layout, timed := layouts[c.typ]; timed {
 		return origin.Add(time.Duration(ticks) * c.tick).Format(layout)
 	}
@@ -117,7 +118,8 @@ func TestIncrementalBuildsEqualAFullBuild(t *testing.T) {
 			random := w.random(seed)
 			// Any five seeds in a row have every type, and any 45 have it with every load.
 			c, l, origin := clocks[seed%5], loads[(seed+w.offset())%9], pick(random, origins...)
-			header := "materialized incremental, cursor {at_time}, " + strings.ReplaceAll(l.header, "{size}", pick(random, c.sizes...))
+			header := "materialized incremental, cursor {at_time}, " +
+				strings.ReplaceAll(l.header, "{size}", pick(random, c.sizes...))
 			late := 0
 			if !strings.Contains(header, "append") && random.IntN(2) == 0 {
 				header, late = header+", lookback "+c.lookback, lateTicks
@@ -140,19 +142,24 @@ func TestIncrementalBuildsEqualAFullBuild(t *testing.T) {
 					}
 					at := c.at(origin, now-random.IntN(late+1))
 					if l.updates && ids > 0 && random.IntN(3) == 0 {
-						w.sql(fmt.Sprintf("UPDATE src.events SET amount = amount + 1, at_time = '%s' WHERE id = %d", c.at(origin, now), 1+random.IntN(ids)))
+						w.sql(fmt.Sprintf("UPDATE src.events SET amount = amount + 1, at_time = '%s' WHERE id = %d",
+							c.at(origin, now), 1+random.IntN(ids)))
 						continue
 					}
 					ids++
-					w.sql(fmt.Sprintf("INSERT INTO src.events VALUES (%d, %s, '%s', 0)", ids, pick(random, "1", "2", "3", "NULL"), at))
+					w.sql(fmt.Sprintf("INSERT INTO src.events VALUES (%d, %s, '%s', 0)",
+						ids, pick(random, "1", "2", "3", "NULL"), at))
 				}
 				if round > 0 && random.IntN(2) == 0 {
 					names.rename(random)
 				}
-				w.model("loaded", names.fill(header)+names.declaration, "SELECT "+names.selectList()+` FROM __source("events")`+filter)
+				w.model("loaded", names.fill(header)+names.declaration,
+					"SELECT "+names.selectList()+` FROM __source("events")`+filter)
 				if round > 0 && random.IntN(4) == 0 {
 					// An update may have moved a stored key past the end, and the next build brings it back.
-					w.build(decide.Options{Start: c.at(origin, -20), End: c.at(origin, now-random.IntN(6)), AllowHistoryLoss: l.updates})
+					w.build(decide.Options{
+						Start: c.at(origin, -20), End: c.at(origin, now-random.IntN(6)), AllowHistoryLoss: l.updates,
+					})
 				}
 				w.build()
 				w.want(names.fill("SELECT {id}, {part}, {at_time}, {amount} FROM loaded"), w.rows("SELECT * FROM src.events"))

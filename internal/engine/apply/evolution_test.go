@@ -34,7 +34,8 @@ func TestRenames(t *testing.T) {
 		},
 		"several_renames_behind": func(w *world) {
 			w.history(keyed)
-			w.edit("orders", "MODEL (", "MODEL (columns (net (migrate_from [revenue, amount])), ", "amount FROM", "amount + 1 AS net FROM")
+			w.edit("orders", "MODEL (", "MODEL (columns (net (migrate_from [revenue, amount])), ", "amount FROM",
+				"amount + 1 AS net FROM")
 			w.build()
 			w.want("SELECT net FROM orders", "10;21;31;41")
 			w.want(renameRecord, "orders,amount,net,manual")
@@ -233,7 +234,8 @@ func TestMoves(t *testing.T) {
 			renameToSales(w)
 			w.build()
 			w.move("sales", "income")
-			w.edit("income", "migrate_from orders, columns (revenue (migrate_from amount))", "migrate_from sales, schema marts", "AS revenue", "AS net")
+			w.edit("income", "migrate_from orders, columns (revenue (migrate_from amount))",
+				"migrate_from sales, schema marts", "AS revenue", "AS net")
 			w.source("5 5 e")
 			w.build()
 			w.want("SELECT amount FROM orders", "10;20;30;40;50")

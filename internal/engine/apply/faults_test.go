@@ -154,7 +154,8 @@ func (s scenario) disturb(w *world, calm rehearsal, f fault) {
 	// A command that is run again may find that the first had done its work. Without
 	// transactional DDL it also makes an archive of its own, beside the first one's.
 	if crashed || s.command != nil {
-		if slices.Equal(got, calm.twice) || (!w.can().TransactionalDDL && (covers(got, calm.once) || covers(got, calm.twice))) {
+		if slices.Equal(got, calm.twice) ||
+			(!w.can().TransactionalDDL && (covers(got, calm.once) || covers(got, calm.twice))) {
 			return
 		}
 	}
@@ -188,7 +189,8 @@ func (w *world) result() []string {
 	w.t.Helper()
 	all := append(w.contents(), w.rows("SELECT model, old_column, new_column, discovery FROM _moult_column_migrations"))
 	for _, m := range w.plan().plan.Models {
-		all = append(all, fmt.Sprintf("next: %s, %s %v %v %v", m.Summary(), m.Reason, m.Changes, m.ColumnMigrations, m.ModelMigrations))
+		all = append(all, fmt.Sprintf("next: %s, %s %v %v %v",
+			m.Summary(), m.Reason, m.Changes, m.ColumnMigrations, m.ModelMigrations))
 	}
 	return all
 }
@@ -213,7 +215,9 @@ func (w *world) watch(s scenario, faults *adaptertest.Faults, each func(n int, s
 	faults.After = func(n int, statement string) {
 		verb := strings.Fields(statement)[0]
 		inTransaction = (inTransaction || verb == "BEGIN") && verb != "COMMIT" && statement != "ROLLBACK" && n != faults.At
-		commits := !inTransaction && slices.Contains([]string{"COMMIT", "CREATE", "ALTER", "DROP", "INSERT", "UPDATE", "DELETE", "MERGE", "load"}, verb)
+		commits := !inTransaction && slices.Contains([]string{
+			"COMMIT", "CREATE", "ALTER", "DROP", "INSERT", "UPDATE", "DELETE", "MERGE", "load",
+		}, verb)
 		if each(n, statement, commits); commits {
 			if seen := read(); !slices.Contains(allowed, seen) {
 				wrong = append(wrong, fmt.Sprintf("%q after %s", seen, statement))

@@ -158,9 +158,12 @@ func TestWrites(t *testing.T) {
 			const columns = `id AS t, day AS "select", note AS "it's ""%s"" {é}", amount AS s, id AS moult_rows, id AS q`
 			const odd = `"it's ""%s"" {é}"`
 			w.source("1 1 a", "2 2 b")
-			w.model("t", `materialized incremental, unique_key [t, `+odd+`], cursor "select", columns (`+odd+` (audits [unique]))`, "SELECT "+columns+" FROM src.orders -- end")
-			w.model("order", `materialized snapshot, unique_key t, snapshot_strategy check, check_columns [*]`, "SELECT "+columns+" FROM src.orders;")
-			w.model("s", batched[:len(batched)-len("day, batch_size 1d")]+`"select", batch_size 1d, replace_key `+odd, "SELECT "+columns+" FROM src.orders")
+			w.model("t", `materialized incremental, unique_key [t, `+odd+`], cursor "select", columns (`+odd+
+				` (audits [unique]))`, "SELECT "+columns+" FROM src.orders -- end")
+			w.model("order", `materialized snapshot, unique_key t, snapshot_strategy check, check_columns [*]`,
+				"SELECT "+columns+" FROM src.orders;")
+			w.model("s", batched[:len(batched)-len("day, batch_size 1d")]+`"select", batch_size 1d, replace_key `+odd,
+				"SELECT "+columns+" FROM src.orders")
 			w.build()
 			w.source("3 3 c")
 			for _, name := range []string{"t", "order", "s"} {
@@ -173,7 +176,8 @@ func TestWrites(t *testing.T) {
 		},
 		"null_keys_are_equal": func(w *world) {
 			w.source("1 1 a", "2 1 b")
-			w.model("orders", "materialized incremental, unique_key [k, note]", "SELECT NULLIF(id, 1) AS k, note, amount FROM src.orders")
+			w.model("orders", "materialized incremental, unique_key [k, note]",
+				"SELECT NULLIF(id, 1) AS k, note, amount FROM src.orders")
 			w.build()
 			w.sql("UPDATE src.orders SET amount = 0")
 			w.build()
@@ -218,7 +222,9 @@ func TestWrites(t *testing.T) {
 }
 
 func TestChangingMaterialized(t *testing.T) {
-	kinds := map[string]string{"view": "materialized view", "table": "materialized table", "incremental": keyed, "snapshot": checked}
+	kinds := map[string]string{
+		"view": "materialized view", "table": "materialized table", "incremental": keyed, "snapshot": checked,
+	}
 	all := cases{}
 	for from, old := range kinds {
 		for to, header := range kinds {
@@ -268,7 +274,8 @@ func TestRelationsOfOthers(t *testing.T) {
 		"table_over_a_table":       overView("materialized table"),
 		"incremental_over_a_table": overView(keyed),
 		"adoption_keeps_constraints": func(w *world) {
-			w.sql("CREATE TABLE orders (id INTEGER PRIMARY KEY, day DATE NOT NULL, note TEXT, amount INTEGER CHECK (amount > 0), origin TEXT DEFAULT 'load')",
+			w.sql("CREATE TABLE orders (id INTEGER PRIMARY KEY, day DATE NOT NULL, note TEXT, "+
+				"amount INTEGER CHECK (amount > 0), origin TEXT DEFAULT 'load')",
 				"INSERT INTO orders VALUES (1, '2024-03-01', 'a', 10, 'old'), (2, '2024-03-02', 'b', 20, 'old')")
 			w.source("2 2 B", "3 3 c")
 			w.model("orders", keyed+", replay_on_change full, columns (revenue (migrate_from amount), code (migrate_from id))",
@@ -284,7 +291,8 @@ func TestRelationsOfOthers(t *testing.T) {
 		},
 		"a_snapshot_is_adopted": func(w *world) {
 			w.sql("CREATE TABLE orders (id INTEGER, day DATE, note TEXT, amount INTEGER, since TIMESTAMP, until TIMESTAMP)",
-				"INSERT INTO orders VALUES (2, '2024-03-01', 'x', 20, '2024-03-01', '2024-03-02'), (2, '2024-03-02', 'b', 20, '2024-03-02', NULL)")
+				"INSERT INTO orders VALUES (2, '2024-03-01', 'x', 20, '2024-03-01', '2024-03-02'), (2, '2024-03-02', "+
+					"'b', 20, '2024-03-02', NULL)")
 			w.source("2 3 B")
 			w.model("orders", timed, allOrders)
 			w.fails(diag.KeyChanged)

@@ -24,13 +24,15 @@ const (
 // the amount is ten times the id.
 func (w *world) source(rows ...string) {
 	w.t.Helper()
-	w.sql("CREATE TABLE IF NOT EXISTS src.orders (id INTEGER, day DATE, note TEXT, amount INTEGER)", "DELETE FROM src.orders")
+	w.sql("CREATE TABLE IF NOT EXISTS src.orders (id INTEGER, day DATE, note TEXT, amount INTEGER)",
+		"DELETE FROM src.orders")
 	for _, row := range rows {
 		var id, day int
 		var note string
 		_, err := fmt.Sscan(row, &id, &day, &note)
 		w.must(err)
-		w.sql(fmt.Sprintf("INSERT INTO src.orders (id, day, note, amount) VALUES (%d, '2024-03-%02d', '%s', %[1]d0)", id, day, note))
+		w.sql(fmt.Sprintf("INSERT INTO src.orders (id, day, note, amount) VALUES (%d, '2024-03-%02d', '%s', %[1]d0)",
+			id, day, note))
 	}
 }
 
@@ -78,7 +80,8 @@ func addV2(header string) func(*world) {
 
 func renameToSales(w *world) {
 	w.move("orders", "sales")
-	w.edit("sales", "MODEL (", "MODEL (migrate_from orders, columns (revenue (migrate_from amount)), ", "amount FROM", "amount AS revenue FROM")
+	w.edit("sales", "MODEL (", "MODEL (migrate_from orders, columns (revenue (migrate_from amount)), ", "amount FROM",
+		"amount AS revenue FROM")
 }
 
 const (
@@ -105,19 +108,23 @@ var scenarios = map[string]scenario{
 		w.model("recent", "materialized view", "SELECT * FROM orders")
 		w.model("copied", keyed, "SELECT * FROM recent")
 		w.history(keyed + ", indexes [amount]")
-		w.edit("orders", "amount FROM", asRevenue, "[amount]", "[revenue]", "id, day,", "id, day AS placed,", "cursor day", "cursor placed")
+		w.edit("orders", "amount FROM", asRevenue, "[amount]", "[revenue]", "id, day,", "id, day AS placed,", "cursor day",
+			"cursor placed")
 		w.edit("copied", "cursor day", "cursor placed")
-	}, reader: "SELECT id, note FROM copied", want: allFour, renames: "amount,revenue;amount,revenue;day,placed;day,placed"},
+	}, reader: "SELECT id, note FROM copied", want: allFour,
+		renames: "amount,revenue;amount,revenue;day,placed;day,placed"},
 	"rename_with_delta": {
 		before: edited(keyed+", rename_with_delta true", "amount FROM", asRevenue), needs: transactionalDDL,
-		reader: "SELECT * FROM orders", want: "1,2024-03-01,a,10;2,2024-03-02,B,20;3,2024-03-03,c,30;4,2024-03-04,d,40", renames: oneRename,
+		reader: "SELECT * FROM orders", want: "1,2024-03-01,a,10;2,2024-03-02,B,20;3,2024-03-03,c,30;4,2024-03-04,d,40",
+		renames: oneRename,
 	},
 	"append_without_cursor": {
 		before: edited("materialized incremental, incremental_strategy append"), needs: transactions,
 		reader: notes, want: "1,a;2,B;2,b;3,c;4,d",
 	},
 	"merge_add_and_widen": {
-		before: edited(keyed+", incremental_strategy merge", "amount FROM", "CAST(amount AS BIGINT) AS amount, 5 AS tax FROM"),
+		before: edited(keyed+", incremental_strategy merge", "amount FROM",
+			"CAST(amount AS BIGINT) AS amount, 5 AS tax FROM"),
 		reader: notes, want: allFour,
 	},
 	"replace_key": {before: func(w *world) {
@@ -128,9 +135,14 @@ var scenarios = map[string]scenario{
 		w.history("materialized incremental, cursor day, lookback 5d")
 		w.source("5 1 e")
 	}, reader: notes, want: "5,e", archives: 1},
-	"window_of_a_backfill": {before: edited(keyed), options: lossy(window("2024-03-01", "2024-03-04")), reader: notes, want: "2,B;3,c", archives: 1},
-	"drop":                 {before: edited(keyed+synced, ", amount FROM", " FROM"), reader: notes, want: allFour, archives: 1},
-	"convert":              {before: edited(keyed+synced, "amount FROM", "CAST(amount AS TEXT) AS amount FROM"), reader: notes, want: allFour},
+	"window_of_a_backfill": {
+		before: edited(keyed), options: lossy(window("2024-03-01", "2024-03-04")), reader: notes, want: "2,B;3,c",
+		archives: 1,
+	},
+	"drop": {before: edited(keyed+synced, ", amount FROM", " FROM"), reader: notes, want: allFour, archives: 1},
+	"convert": {
+		before: edited(keyed+synced, "amount FROM", "CAST(amount AS TEXT) AS amount FROM"), reader: notes, want: allFour,
+	},
 	"replace_and_refill": {before: func(w *world) {
 		w.history(keyed + synced)
 		w.source("1 1 a", "3 3 c")
@@ -144,7 +156,8 @@ var scenarios = map[string]scenario{
 		w.source("1 1 a", "3 3 c")
 		w.edit("staged", "amount FROM", "amount, id + 1 AS tax FROM")
 	}, reader: notes, want: "1,a;2,b;3,c"},
-	"full_refresh": {before: edited(keyed + ", indexes [id]"), options: fullRefresh, reader: notes, want: lastThree, archives: 1},
+	"full_refresh": {before: edited(keyed + ", indexes [id]"), options: fullRefresh, reader: notes, want: lastThree,
+		archives: 1},
 	"full_replay": {
 		before: edited(keyed+", replay_on_change full", "note,", "note || '!' AS note,"), options: allowLoss,
 		reader: notes, want: "2,B!;3,c!;4,d!", archives: 1,
@@ -160,7 +173,8 @@ var scenarios = map[string]scenario{
 		w.model("orders", batched, allOrders)
 	}, reader: notes, want: "1,a;2,B;3,c", between: append(batchByBatch, "1,a", "")},
 	"microbatch": {
-		before: edited(batched, "amount FROM", "amount, 5 AS tax FROM"), reader: notes, want: allFour, between: batchByBatch, archives: 1,
+		before: edited(batched, "amount FROM", "amount, 5 AS tax FROM"), reader: notes, want: allFour, between: batchByBatch,
+		archives: 1,
 	},
 	"microbatch_removes_rows": {before: func(w *world) {
 		w.source("1 1 a", "2 1 b", "3 2 c", "4 2 d")
@@ -182,17 +196,20 @@ var scenarios = map[string]scenario{
 		before: then(edited(timed), func(w *world) { w.source("2 5 B") }),
 		reader: versionsOf, want: "1,a,2024-03-01,NULL;2,B,2024-03-05,NULL;2,b,2024-03-02,2024-03-05",
 	},
-	"revert_renames_back": {before: then(edited(keyed, "amount FROM", "amount AS revenue, 1 AS tax FROM", "MODEL (", "MODEL (columns (revenue (migrate_from amount)), "), built(decide.Options{}), func(w *world) {
+	"revert_renames_back": {before: then(edited(keyed, "amount FROM", "amount AS revenue, 1 AS tax FROM", "MODEL (",
+		"MODEL (columns (revenue (migrate_from amount)), "), built(decide.Options{}), func(w *world) {
 		w.source("5 5 e")
 		w.model("orders", keyed, allOrders)
 	}), reader: notes, want: allFour + ";5,e", renames: "amount,revenue;revenue,amount"},
-	"late_declaration": {before: then(edited(keyed+", on_schema_change append_new_columns", "amount FROM", "amount + 1 AS revenue FROM"), built(decide.Options{}), func(w *world) {
+	"late_declaration": {before: then(edited(keyed+", on_schema_change append_new_columns", "amount FROM",
+		"amount + 1 AS revenue FROM"), built(decide.Options{}), func(w *world) {
 		w.set("orders", "columns (revenue (migrate_from amount))")
 	}), reader: "SELECT id, revenue FROM orders", want: "1,10;2,21;3,31;4,41", renames: oneRename, archives: 1},
-	"displaced_rows_follow_a_move_and_a_rename": {before: then(edited(windowed), built(decide.Options{}), renameToSales, func(w *world) {
-		w.source("4 4 D")
-		w.edit("sales", "amount AS", "CAST(amount AS BIGINT) AS")
-	}), reader: notes, want: "1,a;2,B;3,c;4,D", renames: oneRename, archives: 1, vacates: true},
+	"displaced_rows_follow_a_move_and_a_rename": {before: then(edited(windowed), built(decide.Options{}), renameToSales,
+		func(w *world) {
+			w.source("4 4 D")
+			w.edit("sales", "amount AS", "CAST(amount AS BIGINT) AS")
+		}), reader: notes, want: "1,a;2,B;3,c;4,D", renames: oneRename, archives: 1, vacates: true},
 	"restore_displaced_twins": {before: func(w *world) {
 		w.source("1 1 a", "1 1 a", "1 1 a")
 		w.model("orders", windowed, allOrders)
@@ -214,8 +231,10 @@ var scenarios = map[string]scenario{
 		w.edit("orders", "cursor day, batch_size 1d", "cursor id, batch_size 1")
 	}, reader: notes, want: "1,a;3,c;7,b;9,d", between: []string{"1,a;3,c;7,b"}},
 	"snapshot_gains_valid_to_current": {
-		before: then(edited(timed, "MODEL (", "MODEL (valid_to_current '9999-12-31', "), func(w *world) { w.source("2 5 B") }),
-		reader: versionsOf, want: "1,a,2024-03-01,9999-12-31;2,B,2024-03-05,9999-12-31;2,b,2024-03-02,2024-03-05", needs: transactions,
+		before: then(edited(timed, "MODEL (", "MODEL (valid_to_current '9999-12-31', "),
+			func(w *world) { w.source("2 5 B") }),
+		reader: versionsOf, want: "1,a,2024-03-01,9999-12-31;2,B,2024-03-05,9999-12-31;2,b,2024-03-02,2024-03-05",
+		needs: transactions,
 	},
 	"seed": {before: func(w *world) {
 		w.write("seeds/orders.csv", "id,note\n1,a\n")
@@ -231,9 +250,16 @@ var scenarios = map[string]scenario{
 		w.model("copied", keyed+synced, "SELECT * FROM orders")
 		edited("materialized table", "amount FROM", asRevenue)(w)
 	}, options: only("orders"), reader: notes, want: lastThree},
-	"incremental_to_view":     {before: edited(keyed, keyed, "materialized view"), options: allowLoss, reader: notes, want: lastThree, archives: 1, vacates: true},
-	"view_to_incremental":     {before: edited("materialized view", "materialized view", keyed), reader: notes, want: lastThree, vacates: true},
-	"incremental_to_snapshot": {before: edited(keyed, keyed, timed), options: allowLoss, reader: notes, want: lastThree, archives: 1},
+	"incremental_to_view": {
+		before: edited(keyed, keyed, "materialized view"), options: allowLoss, reader: notes, want: lastThree, archives: 1,
+		vacates: true,
+	},
+	"view_to_incremental": {
+		before: edited("materialized view", "materialized view", keyed), reader: notes, want: lastThree, vacates: true,
+	},
+	"incremental_to_snapshot": {
+		before: edited(keyed, keyed, timed), options: allowLoss, reader: notes, want: lastThree, archives: 1,
+	},
 	"table_displaces_a_stranger": {before: func(w *world) {
 		w.source("2 2 B")
 		w.sql("CREATE TABLE orders AS SELECT 1 AS id, 'a' AS note")
@@ -243,7 +269,8 @@ var scenarios = map[string]scenario{
 		w.source("1 1 a", "2 2 b")
 		w.sql("CREATE TABLE orders AS " + allOrders)
 		w.source("2 2 B", "3 3 c", "4 4 d")
-		w.model("orders", keyed+", columns (revenue (migrate_from amount))", "SELECT id, day, note, amount AS revenue FROM src.orders")
+		w.model("orders", keyed+", columns (revenue (migrate_from amount))",
+			"SELECT id, day, note, amount AS revenue FROM src.orders")
 	}, reader: notes, want: allFour, renames: oneRename},
 	"model_migration": {
 		before: then(edited(keyed), renameToSales), renames: oneRename, vacates: true,
@@ -255,7 +282,8 @@ var scenarios = map[string]scenario{
 		w.model("orders", keyed+", migrate_from sales", "SELECT id, day, note, amount AS revenue FROM src.orders")
 	}), reader: notes, want: allFour + ";5,e", renames: oneRename, vacates: true},
 	"renamed_file": {
-		before: then(edited(keyed), func(w *world) { w.move("orders", "sales") }), reader: notes, want: allFour, vacates: true,
+		before: then(edited(keyed), func(w *world) { w.move("orders", "sales") }), reader: notes, want: allFour,
+		vacates: true,
 	},
 	"reverted_move": {before: then(edited(keyed), func(w *world) {
 		w.move("orders", "sales")
@@ -263,7 +291,8 @@ var scenarios = map[string]scenario{
 		w.source("5 5 e")
 		w.move("sales", "orders")
 	}), reader: notes, want: allFour + ";5,e", vacates: true},
-	"schema_changes": {before: edited(keyed, "MODEL (", "MODEL (schema marts, "), reader: notes, want: allFour, vacates: true},
+	"schema_changes": {before: edited(keyed, "MODEL (", "MODEL (schema marts, "), reader: notes, want: allFour,
+		vacates: true},
 	"move_to_v1": {
 		before: then(edited(keyed), addV2("materialized table")),
 		reader: notes, want: lastThree, between: []string{allFour}, vacates: true,

@@ -62,7 +62,8 @@ func TestLikelyRenames(t *testing.T) {
 		"branches_that_differ_by_a_new_column": func(w *world) {
 			w.history(keyed)
 			for range 2 {
-				w.model("orders", keyed+", columns (doubled (migrate_from []))", "SELECT id, day, note, amount * 2 AS doubled FROM src.orders")
+				w.model("orders", keyed+", columns (doubled (migrate_from []))",
+					"SELECT id, day, note, amount * 2 AS doubled FROM src.orders")
 				w.build()
 				w.model("orders", keyed, allOrders)
 				w.build()
@@ -76,9 +77,11 @@ func TestLikelyRenames(t *testing.T) {
 		},
 		"a_target_may_allow_a_missing_origin": func(w *world) {
 			w.history(keyed)
-			w.edit("orders", "amount FROM", "amount + 1 AS revenue FROM", "MODEL (", "MODEL (columns (revenue (migrate_from amuont)), ")
+			w.edit("orders", "amount FROM", "amount + 1 AS revenue FROM", "MODEL (",
+				"MODEL (columns (revenue (migrate_from amuont)), ")
 			w.fails(diag.LikelyRename)
-			w.write("moult.yaml", "targets:\n  dev: {adapter: "+w.adapter.Name+", schema: shop, missing_migration_origin: allow}\n")
+			w.write("moult.yaml", "targets:\n  dev: {adapter: "+w.adapter.Name+
+				", schema: shop, missing_migration_origin: allow}\n")
 			w.warns(diag.MigrationOriginMissing)
 		},
 		"a_former_name_that_reads_another_column_stops": func(w *world) {
@@ -105,7 +108,8 @@ func TestLikelyRenames(t *testing.T) {
 			w.edit("orders", "amount FROM", "CAST(amount AS BIGINT) + 1 AS revenue FROM")
 			w.build()
 			w.build()
-			w.edit("orders", "revenue FROM", "revenue, 1 AS tax FROM", "MODEL (", "MODEL (columns (revenue (migrate_from amount)), ")
+			w.edit("orders", "revenue FROM", "revenue, 1 AS tax FROM", "MODEL (",
+				"MODEL (columns (revenue (migrate_from amount)), ")
 			w.build()
 			w.build()
 			w.want("SELECT id, revenue FROM recent", "1,10;2,21;3,31;4,41")

@@ -49,13 +49,15 @@ func (w *world) wantTables(names string) {
 func (w *world) asFormat1(schemas ...string) {
 	for _, in := range append(schemas, homeSchema) {
 		for _, pattern := range []string{
-			`,"folder":"\w+"`, `,"schema":"\w+"(,"schema_prefix":"\w+")?(\},"model")`, `,"key":\[[^]]*\]`, `,"cursor":"\w+"`, `,"strategy":"\w+"`,
+			`,"folder":"\w+"`, `,"schema":"\w+"(,"schema_prefix":"\w+")?(\},"model")`, `,"key":\[[^]]*\]`, `,"cursor":"\w+"`,
+			`,"strategy":"\w+"`,
 		} {
 			kept := ""
 			if strings.Contains(pattern, "model") {
 				kept = `\2`
 			}
-			w.sql("UPDATE " + in + "._moult_relations SET format = 1, record = regexp_replace(record, '" + pattern + "', '" + kept + "', 'g')")
+			w.sql("UPDATE " + in + "._moult_relations SET format = 1, record = regexp_replace(record, '" + pattern + "', '" +
+				kept + "', 'g')")
 		}
 	}
 }
@@ -126,7 +128,8 @@ func TestRenamedFiles(t *testing.T) {
 		"with_most_columns_renamed": func(w *world) {
 			w.history(keyed)
 			w.move("orders", "sales")
-			w.edit("sales", "day, note, amount", "day AS placed, note AS remark, amount AS revenue", "cursor day", "cursor placed")
+			w.edit("sales", "day, note, amount", "day AS placed, note AS remark, amount AS revenue", "cursor day",
+				"cursor placed")
 			w.fails(diag.MaybeRenamedModel)
 			w.set("sales", "migrate_from orders")
 			w.build()
@@ -159,7 +162,8 @@ func TestRenamedFiles(t *testing.T) {
 		"other_columns_of_the_same_source": func(w *world) {
 			w.history(keyed)
 			w.remove("orders")
-			w.model("daily", "materialized incremental, cursor day", "SELECT day, sum(amount) AS total FROM src.orders GROUP BY day")
+			w.model("daily", "materialized incremental, cursor day",
+				"SELECT day, sum(amount) AS total FROM src.orders GROUP BY day")
 			w.buildsQuietly()
 			w.wantTables("daily,orders")
 		},
@@ -312,7 +316,8 @@ func TestRevertedMoves(t *testing.T) {
 
 func TestOwners(t *testing.T) {
 	withPrefix := func(w *world, home, prefix string) {
-		w.write("moult.yaml", "name: shop\ntargets:\n  dev: {adapter: "+w.adapter.Name+", schema: "+home+", schema_prefix: '"+prefix+"'}\n")
+		w.write("moult.yaml", "name: shop\ntargets:\n  dev: {adapter: "+w.adapter.Name+", schema: "+home+", schema_prefix: '"+
+			prefix+"'}\n")
 	}
 	cases{
 		"a_renamed_folder": func(w *world) {

@@ -69,7 +69,8 @@ func (w *world) tell(format string, args ...any) {
 
 // settings writes moult.yaml, with one target and further lines.
 func (w *world) settings(target, more string) {
-	w.write("moult.yaml", fmt.Sprintf("default_target: %[1]s\ntargets:\n  %[1]s: {adapter: %s, schema: %s, concurrency: 1}\n%s\n",
+	w.write("moult.yaml", fmt.Sprintf("default_target: %[1]s\ntargets:\n"+
+		"  %[1]s: {adapter: %s, schema: %s, concurrency: 1}\n%s\n",
 		target, w.adapter.Name, homeSchema, more))
 }
 
@@ -205,8 +206,11 @@ func (w *world) relations() (all []adapters.Table) {
 			all = append(all, table)
 		}
 	}
-	slices.SortFunc(all, func(a, b adapters.Table) int { return strings.Compare(a.Relation.String(), b.Relation.String()) })
-	stateTables := []string{"relations", "column_migrations", "receipts", "schemas", "runs", "plans", "locks", "corrections"}
+	slices.SortFunc(all, func(a, b adapters.Table) int {
+		return strings.Compare(a.Relation.String(), b.Relation.String())
+	})
+	stateTables := []string{"relations", "column_migrations", "receipts", "schemas", "runs", "plans", "locks",
+		"corrections"}
 	return slices.DeleteFunc(all, func(table adapters.Table) bool {
 		name, ours := strings.CutPrefix(table.Relation.Name, "_moult_")
 		return ours && slices.Contains(stateTables, name)

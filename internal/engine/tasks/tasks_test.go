@@ -137,6 +137,18 @@ func TestEveryActivityIsNamedByATaskAndCanBeRun(t *testing.T) {
 			}
 		}
 	})
+	var steps []*decide.Step
+	for _, kind := range []model.Materialization{model.StartHook, model.Test, model.EndHook} {
+		steps = append(steps, &decide.Step{Model: &model.Model{Name: string(kind), Materialized: kind}, Action: decide.Run})
+	}
+	// The hooks at either end have pages of their own.
+	for next := range steps {
+		page := tasks.List(&plan.Plan{Models: steps}, protocol.Position{Next: next})
+		if len(page.Tasks) != 1 || page.Tasks[0].Closing != page.Last {
+			t.Fatalf("got %+v", page)
+		}
+		named = append(named, page.Tasks[0].Activities...)
+	}
 	if named = slices.Compact(slices.Sorted(slices.Values(named))); !slices.Equal(named, tasks.Activities()) {
 		t.Errorf("tasks name %v, and Run takes %v", named, tasks.Activities())
 	}

@@ -47,7 +47,8 @@ func (c *cluster) address() string { return net.JoinHostPort("127.0.0.1", fmt.Sp
 
 func (c *cluster) start() {
 	c.site.t.Helper()
-	c.server = c.site.spawn(c.program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", fmt.Sprint(c.port),
+	c.server = c.site.spawn(c.program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port",
+		fmt.Sprint(c.port),
 		"--db-filename", c.file, "--dynamic-config-value", "frontend.enableServerVersionCheck=false",
 		"--dynamic-config-value", fmt.Sprint("limit.historyCount.suggestContinueAsNew=", c.longRun))
 	c.server.says(`Server: +\S+`)
@@ -164,6 +165,10 @@ func TestCluster(t *testing.T) {
 		t.Parallel()
 		testTLSAndAPIKey(t, c)
 	})
+	t.Run("dbt_project", func(t *testing.T) {
+		t.Parallel()
+		testDbtOnAWorker(t, c)
+	})
 	t.Run("worker_of_another_target", func(t *testing.T) {
 		t.Parallel()
 		s := newSite(t, ledgerProject).with("TEMPORAL_ADDRESS="+c.address(), "MOULT_TEMPORAL_TASK_QUEUE=both")
@@ -189,7 +194,8 @@ func testFailedByHand(m *team, c *cluster) {
 	var described struct{ PendingActivities []struct{ ActivityID string } }
 	m.must(json.Unmarshal([]byte(c.cli("workflow", "describe", "-o", "json", "-w", workflow)), &described))
 	equal(m.t, len(described.PendingActivities), 1)
-	c.cli("activity", "fail", "-w", workflow, "--activity-id", described.PendingActivities[0].ActivityID, "--reason", "stuck")
+	c.cli("activity", "fail", "-w", workflow, "--activity-id", described.PendingActivities[0].ActivityID, "--reason",
+		"stuck")
 	build.says("error M321: .*gated.* failed: .*stuck")
 	openGate()
 	build.exits(1)
@@ -206,7 +212,8 @@ func testKilledWorker(m *team, c *cluster) {
 	equal(m.t, strings.Contains(c.cli("workflow", "show", "--detailed", "-w", "moult:killed_worker:dev"),
 		"continuedExecutionRunId"), true)
 	equal(m.t, len(m.starter.awaitRuns(2).Runs), 2)
-	equal(m.t, m.starter.run(0, "runs", build.buildID(), "--json").json().statuses(), "gated:built last:built ledger:built")
+	equal(m.t, m.starter.run(0, "runs", build.buildID(), "--json").json().statuses(),
+		"gated:built last:built ledger:built")
 }
 
 // The frozen worker holds the model's lock and an open transaction, and wakes only

@@ -4,10 +4,13 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/moult/moult/adapters/postgres/postgrestest"
 )
 
 const (
@@ -35,6 +38,35 @@ func outputVariables(t testing.TB, dsn string) []string {
 		"WAREHOUSE_PORT=" + address.Port(), "WAREHOUSE_DATABASE=" + strings.TrimPrefix(address.Path, "/"),
 		"WAREHOUSE_USER=" + address.User.Username(), "DBT_ENV_SECRET_PASSWORD=" + password,
 	}
+}
+
+// newDbtSite is newSite for a dbt project, on the PostgreSQL database at dsn or else on DuckDB. It builds one
+// node at a time.
+func newDbtSite(t *testing.T, dsn, archive string) *site {
+	t.Helper()
+	s, output := newSite(t, ""), duckOutput
+	if dsn != "" {
+		s, output = s.with(outputVariables(t, dsn)...), postgresOutput
+		s.db = newPostgresClient(t, dsn)
+	}
+	s.must(os.Remove(filepath.Join(s.dir, "moult.yaml")))
+	s.write("dbt_project.yml", dbtProject)
+	s.write("profiles.yml", profile(output+", threads: 1"))
+	s.load(archive)
+	return s
+}
+
+// onDbtSites runs a test on each warehouse.
+func onDbtSites(t *testing.T, archive string, test func(*testing.T, *site)) {
+	t.Parallel()
+	t.Run("duckdb", func(t *testing.T) {
+		t.Parallel()
+		test(t, newDbtSite(t, "", archive))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, newDbtSite(t, postgrestest.Shared(t).Database(t), archive))
+	})
 }
 
 type testKey struct{}

@@ -115,7 +115,9 @@ func exerciseSchedules(s *site) {
 
 	s.write("models/fresh.sql", "SELECT 43 AS n")
 	s.run(0, "schedule", "create", "often", "--every", "3s", "fresh")
-	s.eventually("the schedule fires", func() bool { return s.run(0, "runs", "--json").json().Runs[0].Schedule == "often" })
+	s.eventually("the schedule fires", func() bool {
+		return s.run(0, "runs", "--json").json().Runs[0].Schedule == "often"
+	})
 	s.run(0, "schedule", "pause", "often")
 	s.run(0, "schedule", "list").says(`^often +every 3s +paused .* build fresh\nyearly .* active`)
 	s.awaitRuns(2)

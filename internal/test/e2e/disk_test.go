@@ -15,7 +15,8 @@ SELECT id, md5(id::TEXT) AS a, md5(id || 'x') AS b FROM range(150000) r(id)
 set -e
 mkdir disk; mount -t tmpfs -o size=48m tmpfs disk; cp -r moult.yaml models disk; cd disk
 leave() { rm -f fill; head -c "$(df -k . | awk -v free="$1" 'NR == 2 {print $4 - free}')k" /dev/zero >fill || true; }
-build() { timeout -s KILL 60 moult build >../out 2>&1 || echo "$1: $? $(grep -Eic 'no space|disk.*full' ../out | sed 's/^[1-9].*/named/')"; cat ../out >&2; }
+build() { timeout -s KILL 60 moult build >../out 2>&1 ||
+	echo "$1: $? $(grep -Eic 'no space|disk.*full' ../out | sed 's/^[1-9].*/named/')"; cat ../out >&2; }
 moult build >/dev/null
 moult schedule create nightly --every 24h >/dev/null 2>&1
 moult schedule pause nightly >/dev/null

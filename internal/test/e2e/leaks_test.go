@@ -94,19 +94,21 @@ func TestNoRowOrSecretLeavesTheWarehouse(t *testing.T) {
 			id := s.run(0, "build", "--detach").buildID()
 			s.awaitRuns(1)
 			past := s.run(0, "runs", id)
-			for _, said := range []string{"`moult build conversion` shows", "`moult audit audit_warning` shows", "found 1 failing row"} {
+			for _, said := range []string{
+				"`moult build conversion` shows", "`moult audit audit_warning` shows", "found 1 failing row",
+			} {
 				past.says(said)
 			}
 			s.unmarked("moult runs", anyMark, past.output())
 			s.unmarked("the log", anyMark, dev.signal(syscall.SIGTERM).exits(0).output())
-			s.checkStoredMarks()
+			s.checkStoredMarks("found 1 failing row")
 
 			// A killed build leaves its plan.
 			s.rigged("KILL_AFTER=md5", "ONLY_SINCE=INSERT INTO .*_moult_runs").run(killed, "build", "salted")
 			plan := s.storedPlan()
 			equal(t, strings.Contains(plan, "md5(name"), true)
 			s.unmarked("the stored plan", anyMark, plan)
-			s.checkStoredMarks()
+			s.checkStoredMarks("found 1 failing row")
 		})
 	}
 }
@@ -149,8 +151,9 @@ func (s *site) unmarked(place string, marks []string, text string) {
 	}
 }
 
-// checkStoredMarks searches the state tables and .moult, which holds the histories.
-func (s *site) checkStoredMarks() {
+// checkStoredMarks searches the state tables and .moult, which holds the histories. Those must have
+// a text that shows that they can be searched.
+func (s *site) checkStoredMarks(inHistory string) {
 	s.t.Helper()
 	var local, state strings.Builder
 	s.must(filepath.WalkDir(filepath.Join(s.dir, ".moult"), func(path string, entry fs.DirEntry, err error) error {
@@ -161,7 +164,7 @@ func (s *site) checkStoredMarks() {
 		local.Write(content)
 		return err
 	}))
-	equal(s.t, strings.Contains(local.String(), "found 1 failing row"), true)
+	equal(s.t, strings.Contains(local.String(), inHistory), true)
 	s.unmarked(".moult", anyMark, local.String())
 
 	tables := s.query("SELECT table_name FROM information_schema.tables WHERE starts_with(table_name, '_moult_')")
@@ -207,7 +210,8 @@ SELECT md5(__var("salt")) AS h
 func TestRowsOfAKilledCommandArePrivateAndClearedAway(t *testing.T) {
 	t.Parallel()
 	s := newPostgresSite(t, postgrestest.Shared(t).Database(t), gatedProject)
-	s.write("models/audited.sql", "MODEL (columns (n (audits [not_null]))); SELECT id, CAST(NULL AS INT) AS n FROM raw_orders")
+	s.write("models/audited.sql",
+		"MODEL (columns (n (audits [not_null]))); SELECT id, CAST(NULL AS INT) AS n FROM raw_orders")
 	s.sql("ALTER DEFAULT PRIVILEGES IN SCHEMA main GRANT SELECT ON TABLES TO PUBLIC")
 	s.start("dev").says("Serving")
 	open := s.closeGate()

@@ -70,6 +70,15 @@ func (s *site) write(name, text string) {
 	writeFile(s.t, filepath.Join(s.dir, name), text)
 }
 
+func (s *site) edit(name, old, replacement string) {
+	s.t.Helper()
+	text, err := os.ReadFile(filepath.Join(s.dir, name))
+	if s.must(err); !strings.Contains(string(text), old) {
+		s.t.Fatalf("%s does not hold %q", name, old)
+	}
+	s.write(name, strings.ReplaceAll(string(text), old, replacement))
+}
+
 // with is the same site with more variables.
 func (s *site) with(variables ...string) *site {
 	other := *s

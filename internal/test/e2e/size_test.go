@@ -39,7 +39,8 @@ func TestManyModelsWithAKill(t *testing.T) {
 		equal(t, strings.HasPrefix(statuses, "a_broken:failed ") && strings.HasSuffix(statuses, " z_blocked:skipped"), true)
 	}
 	s.run(0, "runs").says(fmt.Sprintf(`\A.*\n.* failed .* %d built, 1 failed, 1 skipped .*\n\z`, 10*width))
-	s.rows("SELECT count(*) FROM information_schema.tables WHERE table_name LIKE 'm_\\_%' ESCAPE '\\'", fmt.Sprint(10*width))
+	s.rows("SELECT count(*) FROM information_schema.tables WHERE table_name LIKE 'm_\\_%' ESCAPE '\\'",
+		fmt.Sprint(10*width))
 }
 
 func TestLongBackfillWithAKill(t *testing.T) {

@@ -25,7 +25,9 @@ SELECT count(*) AS entries FROM ledger
 		"postgres": func(t *testing.T) *site { return newPostgresSite(t, postgrestest.Shared(t).Database(t), project) },
 	}
 	for warehouse, newSite := range sites {
-		for folders, second := range map[string]func(*site) *site{"one_folder": func(s *site) *site { return s }, "two_copies": (*site).copy} {
+		for folders, second := range map[string]func(*site) *site{
+			"one_folder": func(s *site) *site { return s }, "two_copies": (*site).copy,
+		} {
 			t.Run(warehouse+"/"+folders, func(t *testing.T) {
 				t.Parallel()
 				s := newSite(t)
