@@ -43,6 +43,9 @@ type Edit struct {
 	Applied []Rename
 	// Declared lists the migrate_from renames of this build. From is the stored name, after Applied.
 	Declared []Rename
+	// InnerNames also proves a rename that is made in a CTE or an input and followed by the references to it. That is
+	// how one looks where models are inlined in each other, or read their own tables.
+	InnerNames bool
 }
 
 // Verdict is what an Edit amounts to.
@@ -87,7 +90,7 @@ func Compare(e Edit) Verdict {
 	case sameText && slices.Equal(before.jsonKeys(), after.jsonKeys()) || sameButForMoves(before, after):
 		verdict = Verdict{Renames: match.renames()}
 	case before.repeatsAName() || after.repeatsAName(): // no rename can be proved
-	case match.complete && onlyOutputNamesDiffer(before, after):
+	case match.complete && (onlyOutputNamesDiffer(before, after) || e.InnerNames && onlyNamesDiffer(before, after)):
 		verdict = Verdict{Renames: match.renames()}
 	case upstreamRenames && followsUpstreamRenames(before, after):
 		verdict.Renames = match.renames()

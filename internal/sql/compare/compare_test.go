@@ -138,9 +138,12 @@ func TestPureRenames(t *testing.T) {
 		edited("SELECT id, «amount AS revenue|amount» FROM t", "same revenue>amount"),
 		edited("SELECT id, amount«| AS revenue» FROM elsewhere WHERE amount > 0 ORDER BY amount", "same amount>revenue"),
 		edited("SELECT amount«| AS revenue» FROM here JOIN there ON true ORDER BY amount", "same amount>revenue"),
-		edited("«SELECT id, amount, ROUND(amount*2, 2) AS a FROM t|select round( AMOUNT * 2,2) b, amount /* x */ c, id, from t;»", "same amount>c a>b"),
-		edited("SELECT id, sum(amount) AS «amount|revenue» FROM t WHERE amount > 0 GROUP BY id HAVING sum(amount) > 1", "same amount>revenue"),
-		edited("SELECT id, sum(amount) AS «amount|revenue» FROM elsewhere WHERE amount > 0 GROUP BY id", "same amount>revenue"),
+		edited("«SELECT id, amount, ROUND(amount*2, 2) AS a FROM t|select round( AMOUNT * 2,2) b, amount /* x */ c, "+
+			"id, from t;»", "same amount>c a>b"),
+		edited("SELECT id, sum(amount) AS «amount|revenue» FROM t WHERE amount > 0 GROUP BY id HAVING sum(amount) > 1",
+			"same amount>revenue"),
+		edited("SELECT id, sum(amount) AS «amount|revenue» FROM elsewhere WHERE amount > 0 GROUP BY id",
+			"same amount>revenue"),
 		edited("SELECT amount, amount AS «a|b» FROM t", "same a>b"),
 		edited("SELECT id, count(*)«| AS n» FROM t GROUP BY 1", "same count_star()>n").giving("id count_star()", "id n"),
 		edited("SELECT *, amount * 2 AS «a|b» FROM elsewhere", "same a>b").giving("amount a", "amount b"),
@@ -162,7 +165,8 @@ func TestPureRenames(t *testing.T) {
 func TestTheRenameMustBeTheWholeChange(t *testing.T) {
 	check(t, []scenario{
 		edited("SELECT id, «amount|round(amount, 2) AS revenue» FROM t", "changed amount~revenue"),
-		edited("WITH b AS (SELECT amount + «0|1» AS amount FROM t) SELECT amount«| AS revenue» FROM b", "changed amount~revenue"),
+		edited("WITH b AS (SELECT amount + «0|1» AS amount FROM t) SELECT amount«| AS revenue» FROM b",
+			"changed amount~revenue"),
 		edited("WITH b AS (SELECT amount«| AS revenue» FROM t) SELECT «amount|revenue» FROM b", "changed amount~revenue"),
 		edited("SELECT amount«| AS revenue» FROM t «INNER|LEFT» JOIN u USING (id)", "changed amount~revenue"),
 		edited("SELECT amount«| AS revenue» FROM «t|elsewhere»", "changed amount~revenue"),
@@ -207,15 +211,18 @@ func TestNamesThatAreReadWithoutBeingWritten(t *testing.T) {
 		edited("SELECT -id AS «id|b» FROM t ORDER BY IDENTIFIER('id') LIMIT 1", "changed ID~B").on(parse.Snowflake),
 		edited("SELECT amount AS «a|b» FROM IDENTIFIER('t')", "same A>B").on(parse.Snowflake),
 		edited("SELECT v[0].«name AS a|Name AS b» FROM elsewhere", "changed A~B").on(parse.Snowflake),
-		edited("SELECT amount AS «a|b» FROM t UNION ALL SELECT 1 FOR JSON PATH", "changed").on(parse.TSQL).giving("json", "json"),
+		edited("SELECT amount AS «a|b» FROM t UNION ALL SELECT 1 FOR JSON PATH", "changed").on(parse.TSQL).giving("json",
+			"json"),
 	})
 }
 
 func TestEqualExpressionsMayFeedDifferentColumns(t *testing.T) {
 	check(t, []scenario{
 		edited("SELECT id AS «a|b» FROM t WHERE day > 0 UNION ALL BY NAME SELECT id AS «b|c» FROM t", "changed a~c"),
-		edited("SELECT *, 1 AS «a|b», 1 AS «b|c» FROM here UNION ALL SELECT *, 2, 3 FROM there", "changed a~c").giving("x a b", "x b c"),
-		edited("WITH f AS (SELECT id AS «a|b», id AS «b|c» FROM t) SELECT * REPLACE (0 AS b) FROM f ORDER BY 1 LIMIT 1", "changed a~c"),
+		edited("SELECT *, 1 AS «a|b», 1 AS «b|c» FROM here UNION ALL SELECT *, 2, 3 FROM there", "changed a~c").
+			giving("x a b", "x b c"),
+		edited("WITH f AS (SELECT id AS «a|b», id AS «b|c» FROM t) SELECT * REPLACE (0 AS b) FROM f ORDER BY 1 LIMIT 1",
+			"changed a~c"),
 		edited("SELECT *, 1 AS «a|b» FROM here UNION ALL SELECT *, 2 FROM there", "same a>b").giving("x a", "x b"),
 	})
 }
@@ -223,8 +230,10 @@ func TestEqualExpressionsMayFeedDifferentColumns(t *testing.T) {
 func TestRepeatedNames(t *testing.T) {
 	check(t, []scenario{
 		edited("SELECT id AS a, day AS «b|a» FROM t WHERE a > 0", "changed b~a_1").giving("a b", "a a_1"),
-		edited("SELECT id AS a, day AS «a|b», gross AS «a_1|c» FROM t", "changed a_1~b a_1_1~c").giving("a a_1 a_1_1", "a b c"),
-		edited("WITH f AS (SELECT id, day«| AS id» FROM t) SELECT * RENAME (id AS k) FROM f", "changed").giving("k day", "k id_1"),
+		edited("SELECT id AS a, day AS «a|b», gross AS «a_1|c» FROM t", "changed a_1~b a_1_1~c").giving("a a_1 a_1_1",
+			"a b c"),
+		edited("WITH f AS (SELECT id, day«| AS id» FROM t) SELECT * RENAME (id AS k) FROM f", "changed").
+			giving("k day", "k id_1"),
 		edited("SELECT «*, 1 AS a|1 AS a, *» FROM elsewhere", "changed").giving("a a_1", "a a_1"),
 		edited("SELECT id AS «a|b», day AS «b|a» FROM t", "changed").giving("cut1 cut2", "cut2 cut1"),
 	})
@@ -244,7 +253,8 @@ func TestNeverGuesses(t *testing.T) {
 
 func TestOrderByAndQualifyNeedProof(t *testing.T) {
 	check(t, []scenario{
-		edited("SELECT amount«| AS revenue» FROM t QUALIFY rank() OVER (ORDER BY «amount|revenue») = 1", "same amount>revenue"),
+		edited("SELECT amount«| AS revenue» FROM t QUALIFY rank() OVER (ORDER BY «amount|revenue») = 1",
+			"same amount>revenue"),
 		edited("SELECT amount * 2 AS «a|b» FROM t ORDER BY «a|b» DESC, «a|b» + id", "same a>b"),
 		edited("WITH c AS (SELECT amount FROM t) SELECT amount * 2 AS «a|b» FROM c ORDER BY «a|b»", "same a>b"),
 		edited("SELECT amount * 2 AS «a|gross» FROM t QUALIFY rank() OVER (ORDER BY «a|gross») = 1", "changed a~gross"),
@@ -301,7 +311,8 @@ func TestRenamesOfAFailedBuild(t *testing.T) {
 func TestUpstreamRenamesAreCarried(t *testing.T) {
 	scenarios := []scenario{
 		edited("SELECT * FROM t", "same amount>revenue"),
-		edited("WITH k AS (SELECT x.* EXCLUDE (day) FROM main.t x WHERE id > 0) SELECT * FROM k JOIN u USING (id)", "same amount>revenue"),
+		edited("WITH k AS (SELECT x.* EXCLUDE (day) FROM main.t x WHERE id > 0) SELECT * FROM k JOIN u USING (id)",
+			"same amount>revenue"),
 		edited("SELECT * FROM t, elsewhere", "same amount>revenue").giving("id day amount gross x", "id day revenue gross x"),
 		edited("SELECT * FROM t UNION ALL SELECT 1, 2, 3, 4", "same amount>revenue"),
 		edited("SELECT 1 AS a, 2 AS b, 3 AS amount, 4 AS d UNION ALL SELECT * FROM t", "same"),
@@ -309,7 +320,8 @@ func TestUpstreamRenamesAreCarried(t *testing.T) {
 		edited("SELECT * FROM t AS x(a, b, amount)", "same"),
 		edited("SELECT *, id + 1 AS «a|b» FROM t", "same amount>revenue a>b"),
 		edited("SELECT * FROM t«| WHERE id > 0»", "changed amount~revenue"),
-		edited("SELECT id, «amount|revenue» FROM t WHERE t.«amount|revenue» > 0 ORDER BY «amount|revenue»", "changed amount>revenue"),
+		edited("SELECT id, «amount|revenue» FROM t WHERE t.«amount|revenue» > 0 ORDER BY «amount|revenue»",
+			"changed amount>revenue"),
 		edited("WITH k AS (SELECT «amount|revenue» FROM t) SELECT «amount|revenue» FROM k", "changed amount>revenue"),
 		edited("SELECT * REPLACE («amount|revenue» * 2 AS «amount|revenue») FROM t", "changed amount>revenue"),
 		edited("SELECT «amount|revenue» FROM t JOIN elsewhere ON true", "changed amount>revenue"),
@@ -327,7 +339,8 @@ func TestUpstreamRenamesAreCarried(t *testing.T) {
 		edited("SELECT * FROM t", "same amount>net").carrying("amount>revenue revenue>net"),
 		edited("SELECT * FROM t", "same gross>net amount>gross").carrying("gross>net amount>gross"),
 		edited("SELECT * FROM t", "same").carrying("amount>x gross>amount x>gross"),
-		edited("SELECT * FROM t, u", "same id>key id_1>id").carrying("id>key").giving("id day amount gross id_1 tax", "key day amount gross id tax"),
+		edited("SELECT * FROM t, u", "same id>key id_1>id").carrying("id>key").
+			giving("id day amount gross id_1 tax", "key day amount gross id tax"),
 	))
 }
 
@@ -346,13 +359,34 @@ func TestInputsThatChangeUnderAQuery(t *testing.T) {
 		want     string
 	}{
 		{query(star, "id amount", orders), query(star, "id revenue", changed("id revenue", "")), "same"},
-		{query(star, "id amount", orders), query(star, "id revenue amount", changed("id revenue amount", "amount>revenue")), "same amount>revenue"},
-		{query(star, "id amount", orders), query(star, "id revenue", Input{Name: orders.Name, Renames: parseRenames("amount>revenue")}), "same amount>revenue"},
-		{query("SELECT *, 1 AS a FROM orders", "id amount a", orders), query("SELECT *, 1 AS b FROM orders", "id tax b", changed("id tax", "")), "same a>b"},
-		{query("SELECT orders.id, orders.* FROM main.orders", "id", orders), query("SELECT sales.id, sales.* FROM main.sales", "id", moved), "same"},
-		{query("SELECT orders.id FROM main.orders", "id", orders), query("SELECT orders.id AS k FROM main.sales AS orders", "k", moved), "same id>k"},
-		{query("SELECT id FROM main.orders ???", "id", orders), query("SELECT id FROM main.sales ???", "id", moved), "same unparsed"},
-		{query("SELECT id FROM main.orders", "id", orders), query("SELECT id FROM main.sales", "id", Input{Name: moved.Name}), "changed"},
+		{
+			query(star, "id amount", orders),
+			query(star, "id revenue amount", changed("id revenue amount", "amount>revenue")), "same amount>revenue",
+		},
+		{
+			query(star, "id amount", orders), query(star, "id revenue",
+				Input{Name: orders.Name, Renames: parseRenames("amount>revenue")}), "same amount>revenue",
+		},
+		{
+			query("SELECT *, 1 AS a FROM orders", "id amount a", orders),
+			query("SELECT *, 1 AS b FROM orders", "id tax b", changed("id tax", "")), "same a>b",
+		},
+		{
+			query("SELECT orders.id, orders.* FROM main.orders", "id", orders),
+			query("SELECT sales.id, sales.* FROM main.sales", "id", moved), "same",
+		},
+		{
+			query("SELECT orders.id FROM main.orders", "id", orders),
+			query("SELECT orders.id AS k FROM main.sales AS orders", "k", moved), "same id>k",
+		},
+		{
+			query("SELECT id FROM main.orders ???", "id", orders), query("SELECT id FROM main.sales ???", "id", moved),
+			"same unparsed",
+		},
+		{
+			query("SELECT id FROM main.orders", "id", orders),
+			query("SELECT id FROM main.sales", "id", Input{Name: moved.Name}), "changed",
+		},
 	} {
 		if got := Compare(Edit{Old: c.old, New: c.now}).String(); got != c.want {
 			t.Errorf("%s\n%s\n got %q\nwant %q", c.old.SQL, c.now.SQL, got, c.want)
@@ -362,7 +396,8 @@ func TestInputsThatChangeUnderAQuery(t *testing.T) {
 
 func TestTheCaseOfAFieldCountsInAQueryThatCannotBeParsed(t *testing.T) {
 	const old = "SELECT payload.name FROM t ) ("
-	for sql, changed := range map[string]bool{"select PAYLOAD.name from T ) (": false, "SELECT payload.Name FROM t ) (": true} {
+	for sql, changed := range map[string]bool{"select PAYLOAD.name from T ) (": false,
+		"SELECT payload.Name FROM t ) (": true} {
 		got := Compare(Edit{Dialect: parse.DuckDB, Old: Query{SQL: old}, New: Query{SQL: sql}})
 		if !got.Unparsed || got.Changed != changed {
 			t.Errorf("%s: %+v", sql, got)

@@ -44,12 +44,14 @@ func TestAnExpressionKeepsItsHashThroughNamesAndCTEs(t *testing.T) {
 		return derivation
 	}
 	plain := derive("SELECT amount * 2 - id AS x FROM raw")
-	if got := derive("WITH q AS (SELECT amount AS a, id FROM raw) SELECT q.a*2-ID x FROM q WHERE id > 0"); got.Expression != plain.Expression {
+	const respelled = "WITH q AS (SELECT amount AS a, id FROM raw) SELECT q.a*2-ID x FROM q WHERE id > 0"
+	if got := derive(respelled); got.Expression != plain.Expression {
 		t.Error("a CTE has changed the expression")
 	}
 	for _, expr := range []string{"amount * 3 - id", "id * 2 - amount", "amount * 2 + id"} {
 		got := derive("SELECT " + expr + " AS x FROM raw")
-		if got.Expression == plain.Expression || fmt.Sprint(got.Sources, got.Inputs) != "[0.amount 0.id] [raw.amount raw.id]" {
+		if got.Expression == plain.Expression ||
+			fmt.Sprint(got.Sources, got.Inputs) != "[0.amount 0.id] [raw.amount raw.id]" {
 			t.Errorf("%s: %+v", expr, got)
 		}
 	}
@@ -61,7 +63,8 @@ func TestPasses(t *testing.T) {
 		sql, want string
 	}{
 		{parse.DuckDB, "SELECT ts AS x FROM raw UNION ALL SELECT ts FROM other", "[{0 ts false } {1 ts false }]"},
-		{parse.DuckDB, "SELECT date_trunc('week', d)::DATE AS x FROM (SELECT CAST(ts AS DATE) d FROM raw)", "[{0 ts true week}]"},
+		{parse.DuckDB, "SELECT date_trunc('week', d)::DATE AS x FROM (SELECT CAST(ts AS DATE) d FROM raw)",
+			"[{0 ts true week}]"},
 		{parse.DuckDB, "SELECT date_trunc('MONTH', day) AS x FROM raw", "[{0 day true month}]"},
 		{parse.DuckDB, "SELECT time_bucket(INTERVAL 5 MINUTE, ts) AS x FROM raw", "[{0 ts true }]"},
 		{parse.DuckDB, "SELECT coalesce(raw.ts, other.ts) AS x FROM raw, other", "[{0 ts false } {1 ts false }]"},

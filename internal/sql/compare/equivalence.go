@@ -51,7 +51,7 @@ func onlyOutputNamesDiffer(before, after *version) bool {
 		return false
 	}
 	known := before.knowsEveryColumn() && after.knowsEveryColumn()
-	oldAtoms, newAtoms := before.withoutOutputNames(oldScopes), after.withoutOutputNames(newScopes)
+	oldAtoms, newAtoms := before.withoutOutputNames(oldScopes, true), after.withoutOutputNames(newScopes, true)
 	return slices.EqualFunc(oldAtoms, newAtoms, func(a, b atom) bool {
 		return readSameColumn(before, after, a, b) &&
 			slices.Equal(before.selectPositions(a.ref), after.selectPositions(b.ref)) &&
@@ -150,8 +150,9 @@ func (v *version) namingScopes() []*bind.Scope {
 	return scopes
 }
 
-// withoutOutputNames gives the query's atoms with the aliases of these scopes left out.
-func (v *version) withoutOutputNames(scopes []*bind.Scope) (atoms []atom) {
+// withoutOutputNames gives the query's atoms with the aliases of these scopes left out. With anyOrder, the
+// outermost entries are sorted where their order cannot matter.
+func (v *version) withoutOutputNames(scopes []*bind.Scope, anyOrder bool) (atoms []atom) {
 	copied := v.Query.Start
 	for _, scope := range scopes {
 		items := scope.Select.Items
@@ -166,7 +167,7 @@ func (v *version) withoutOutputNames(scopes []*bind.Scope) (atoms []atom) {
 			entries[i] = append(v.withoutAlias(item), atom{text: ","})
 		}
 		// A star over unknown columns may repeat an alias, and the first of the two keeps the name.
-		if scope.Output == v.Output && !v.Output.Open() && !dependsOnPositions(scope) {
+		if anyOrder && scope.Output == v.Output && !v.Output.Open() && !dependsOnPositions(scope) {
 			slices.SortStableFunc(entries, v.compareEntries)
 		}
 		atoms, copied = append(atoms, slices.Concat(entries...)...), list.End

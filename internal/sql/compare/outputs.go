@@ -86,17 +86,19 @@ func (v *version) repeatsAName() bool {
 			relations = append(relations, &source.Relation)
 		}
 	}
-	return slices.ContainsFunc(relations, func(relation *bind.Relation) bool {
-		seen := map[string]bool{}
-		for _, column := range relation.Columns {
-			key := v.dialect.Key(column.Name)
-			if seen[key] {
-				return true
-			}
-			seen[key] = key != ""
+	return slices.ContainsFunc(relations, v.hasNamesakes)
+}
+
+func (v *version) hasNamesakes(relation *bind.Relation) bool {
+	seen := map[string]bool{}
+	for _, column := range relation.Columns {
+		key := v.dialect.Key(column.Name)
+		if seen[key] {
+			return true
 		}
-		return false
-	})
+		seen[key] = key != ""
+	}
+	return false
 }
 
 // accountsFor reports whether each output has a column behind it, or may have come through a star.
