@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/audit"
@@ -42,7 +43,11 @@ func (w *Writer) commit(ctx context.Context, t *target, c change, finish func() 
 		if err != nil {
 			return err
 		}
-		effects.corrections = append(effects.corrections, filled...)
+		changed, err := (refill{w}).forFollowers(ctx, t, refilled)
+		if err != nil {
+			return err
+		}
+		effects.corrections = slices.Concat(effects.corrections, filled, changed)
 	}
 	if !w.Can.TransactionalDDL && c.delta != "" {
 		if err := w.checks.audit(ctx, audit.Scope{Delta: c.delta, Whole: afterMerge(w.Session, t, c.merge)}); err != nil {

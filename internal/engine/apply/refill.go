@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/session"
+	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/sql/schema"
 )
 
@@ -20,7 +22,8 @@ func (w refill) alone(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	w.Next.Owed = w.Built().Owed // no window has caught up
+	// No window catches up with what is owed, or with the parents' corrections.
+	w.Next.Owed, w.corrections.waiting = w.Built().Owed, nil
 	return w.commitLast(ctx, t, change{})
 }
 
@@ -28,14 +31,12 @@ func (w refill) alone(ctx context.Context) (int64, error) {
 func (w refill) stage(ctx context.Context, t *target) (adapters.Merge, error) {
 	step := w.Step
 	columns := w.Pick(step.QueryColumns, slices.Concat(step.UniqueKey, w.Without(step.Refills, step.UniqueKey))...)
-	whole := session.Nested(w.query.render(w.query.openWindow()))
-	if step.Conventions.LooseKeys && !step.OnlyRefill {
-		// A key that names a group cannot tell which stored row is which.
-		whole = fmt.Sprintf("(SELECT * FROM (SELECT g.*, count(*) OVER (PARTITION BY %s) AS moult_group_size FROM %s AS g) AS g "+
-			"WHERE moult_group_size = 1)", w.List("g.", step.UniqueKey), whole)
-	}
-	query := "SELECT " + w.List("q.", schema.Names(columns)) + " FROM " + whole + " AS q"
+	query := "SELECT " + w.List("q.", schema.Names(columns)) + " FROM " +
+		session.Nested(w.query.render(w.query.openWindow())) + " AS q"
 	stage, err := w.casts.stage(ctx, query, columns)
+	if err == nil && step.Conventions.LooseKeys {
+		stage, err = w.Restage(ctx, stage, w.identifiable(stage, t))
+	}
 	if err != nil {
 		return adapters.Merge{}, err
 	}
@@ -44,10 +45,10 @@ func (w refill) stage(ctx context.Context, t *target) (adapters.Merge, error) {
 	}
 	match, err := w.matchKey(ctx, stage, step.UniqueKey)
 	merge := adapters.Merge{Target: step.Relation, Source: stage.Relation, Match: match, Update: step.Refills}
-	if err != nil || len(step.Returned) == 0 {
+	if err != nil || (len(step.Returned) == 0 && !step.OnlyRefill) {
 		return merge, err
 	}
-	if err := w.checks.overwrites(ctx, w.rowsOf(t).Where(w.Matched(merge)).From); err != nil {
+	if err := w.checks.overwrites(ctx, w.rowsOf(t).Where(w.Matched(merge)).From); err != nil || len(step.Returned) == 0 {
 		return merge, err
 	}
 	list := make([]string, len(columns))
@@ -65,4 +66,37 @@ func (w refill) stage(ctx context.Context, t *target) (adapters.Merge, error) {
 		"SELECT "+strings.Join(list, ", ")+" FROM "+stage.Name+" AS s JOIN "+t.from+" AS t ON "+match)
 	merge.Source = stage.Relation
 	return merge, err
+}
+
+// identifiable is the query for the staged rows that a loose key finds a stored row for. A key that names a group
+// cannot tell which stored row is which, so it is left out, unless the refill was asked for and has to say so.
+func (w refill) identifiable(stage session.Staged, t *target) string {
+	key, match := w.List("g.", w.Step.UniqueKey), looseKey{w.Writer}.match()
+	query := "SELECT * FROM " + stage.Name + " AS s WHERE EXISTS (SELECT 1 FROM " + t.from + " AS t WHERE " + match + ")"
+	if w.Step.OnlyRefill {
+		return query
+	}
+	for _, rows := range []string{stage.Name, t.from} {
+		query += fmt.Sprintf(" AND NOT EXISTS (SELECT 1 FROM (SELECT %s FROM %s AS g GROUP BY %[1]s "+
+			"HAVING count(*) > 1) AS t WHERE %[3]s)", key, rows, match)
+	}
+	return query
+}
+
+// forFollowers gives each follower a correction for the stored rows whose values an asked refill changes.
+func (w refill) forFollowers(ctx context.Context, t *target, merge adapters.Merge) ([]state.Correction, error) {
+	step := w.Step
+	if !step.OnlyRefill || !w.Followed() || step.Cursor == "" {
+		return nil, nil
+	}
+	stored := w.rowsOf(t).Where(w.Matched(merge))
+	unchanged := w.Without(append(w.Without(step.UniqueKey, []string{step.Cursor}), step.Cursor), step.Refills)
+	stored.Columns = w.Pick(stored.Columns, slices.Concat(unchanged, step.Refills)...)
+	fresh := rowdiff.Set{Columns: stored.Columns, From: fmt.Sprintf("(SELECT %s, %s FROM %s AS s JOIN %s AS t ON %s)",
+		w.List("t.", unchanged), w.List("s.", step.Refills), w.Dialect.Name(merge.Source), t.from, merge.Match)}
+	changed, err := w.pairs.pairExactly(ctx, stored, fresh)
+	if err != nil {
+		return nil, err
+	}
+	return w.corrections.forChanges(ctx, changed, span{})
 }

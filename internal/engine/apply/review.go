@@ -123,7 +123,12 @@ func (r reviewer) replacements(ctx context.Context, t *target, c change, fresh r
 	if changed, err = r.pairs.pairFilled(ctx, changed, fresh); err != nil {
 		return e, err
 	}
-	if changed, err = r.pairTotals(ctx, changed, merge); err != nil || changed.stored == 0 {
+	if r.Step.Conventions.LooseKeys {
+		changed, err = r.pairSoleRows(ctx, changed, r.Concat(removed...), fresh, merge)
+	} else {
+		changed, err = r.pairTotals(ctx, changed, merge)
+	}
+	if err != nil || changed.stored == 0 {
 		return e, err
 	}
 	stored := r.Comparer().Stored(changed.Sides)
@@ -151,6 +156,23 @@ func (r reviewer) pairTotals(ctx context.Context, rest unpaired, merge adapters.
 	return r.pairs.pair(ctx, rest.Sides, rowdiff.Pairing{
 		Columns: r.Step.GroupKey, Eligible: strings.Join(whole, " AND "), Sole: true,
 	})
+}
+
+// pairSoleRows is pairTotals for a key that may name a group. Only a key's one row is updated by another, so it
+// starts again from all rows: what is left of a group, once its unchanged rows are paired, may look like one row.
+func (r reviewer) pairSoleRows(ctx context.Context, rest unpaired, stored, fresh rowdiff.Set, merge adapters.Merge,
+) (unpaired, error) {
+	if !rest.onBothSides() {
+		return rest, nil
+	}
+	rest.Sides = r.Comparer().Union(stored, fresh)
+	rest, err := r.pairTotals(ctx, rest, merge)
+	if err != nil || rest.stored == 0 {
+		return rest, err
+	}
+	others := r.Comparer().Fresh(rest.Sides)
+	others.Columns = r.Pick(others.Columns, schema.Names(fresh.Columns)...)
+	return r.pairs.pairUp(ctx, r.Comparer().Stored(rest.Sides), others)
 }
 
 // losesFields is the condition that the stored row t has a value in a struct field that the query lacks, or "".

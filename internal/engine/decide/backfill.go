@@ -36,7 +36,8 @@ func CheckNoGap(m *model.Model, w evolve.Window, watermark any) error {
 	if w.Start == nil || watermark == nil || c.Compare(w.Start, c.LatestStart(m, watermark)) <= 0 {
 		return nil
 	}
-	return diag.BadWindow.Errorf("--start %s would leave a gap in %s, as it lies after the watermark", c.Show(w.Start), m.Name).
+	return diag.BadWindow.Errorf("--start %s would leave a gap in %s, as it lies after the watermark", c.Show(w.Start),
+		m.Name).
 		At(m.Place("cursor")).For(m.Name).WithHint("Start earlier, or leave --start out.").
 		WithRows(fmt.Sprintf("the watermark is %s; the latest --start is %s",
 			c.Show(watermark), c.Show(c.LatestStart(m, watermark))))
@@ -78,7 +79,9 @@ func (d *decider) planWindow() {
 	step := d.step
 	backfill := d.checkBackfill()
 	replay := !step.Replays.Bounded.IsZero() || (step.Owed != nil && step.Owed.Replay && !d.Options.Backfill())
-	at := slices.IndexFunc(d.decision.StoredRows.Columns, func(c StoredColumn) bool { return d.Naming.Same(c.As, step.Cursor) })
+	at := slices.IndexFunc(d.decision.StoredRows.Columns, func(c StoredColumn) bool {
+		return d.Naming.Same(c.As, step.Cursor)
+	})
 	if (!backfill && !replay) || at < 0 {
 		return
 	}

@@ -30,6 +30,7 @@ func (d *decider) planChanges(built state.Built, verdict compare.Verdict, rows h
 			change.Similar = verdict.Similar[at].From
 		}
 		d.weigh(change, rows.Table, rows.nameOf(d.Naming, built.Columns, change.Column))
+		d.castIfUnrelated(change)
 		if change.Destructive = change.Destructive && step.History.IsZero(); change.Destructive {
 			lost = append(lost, string(change.Kind)+" "+change.Column)
 		}
@@ -49,7 +50,8 @@ func (d *decider) planChanges(built state.Built, verdict compare.Verdict, rows h
 	d.planRetypedKey(built)
 	if verdict.Unparsed && !d.decision.Diagnostics.HasErrors() &&
 		!slices.Equal(schema.Names(built.Outputs), schema.Names(step.Next.Outputs)) && step.Renaming == nil {
-		d.report(diag.NotDetected.Warnf("the columns of %s changed, and its query could not be parsed, so no rename is detected", def.Name).
+		d.report(diag.NotDetected.Warnf("the columns of %s changed, and its query could not be parsed, "+
+			"so no rename is detected", def.Name).
 			WithHint("If a column was renamed, declare it: %s.", d.declaration("new_name", "old_name")))
 	}
 	if step.History.IsZero() {
@@ -58,14 +60,22 @@ func (d *decider) planChanges(built state.Built, verdict compare.Verdict, rows h
 }
 
 // castIfIgnored has a model with loose columns that ignores changes write each value in the stored type, as dbt does.
-// A value that does not fit fails the write. Only text is given more room.
+// A value that does not fit fails the write. Only text is given more room, whatever the policy.
 func (d *decider) castIfIgnored(change *evolve.Change) {
-	if !d.def.Conventions.LooseColumns || d.def.OnSchemaChange != model.IgnoreChanges || !change.Stops {
-		return
+	switch {
+	case !d.def.Conventions.LooseColumns || !change.Stops:
+	case change.Kind == evolve.Widen && d.Dialect.ParseType(change.From).Kind == schema.Text:
+		change.Stops = false
+	case d.def.OnSchemaChange == model.IgnoreChanges:
+		change.Kind, change.Stops = evolve.Keep, false
 	}
-	change.Stops = false
-	if change.Kind != evolve.Widen || d.Dialect.ParseType(change.From).Kind != schema.Text {
-		change.Kind = evolve.Keep
+}
+
+// castIfUnrelated does the same under append_new_columns, for a type that the stored one cannot be widened to.
+func (d *decider) castIfUnrelated(change *evolve.Change) {
+	if d.def.Conventions.LooseColumns && d.def.OnSchemaChange == model.AppendNewColumns && change.Stops &&
+		change.Kind == evolve.Convert {
+		change.Kind, change.Stops = evolve.Keep, false
 	}
 }
 
@@ -111,12 +121,14 @@ func (d *decider) reportChange(change evolve.Change) {
 		found.Message += ", which on_schema_change " + string(policy) + " does not allow"
 		d.report(found.WithHint("%s\n%s", hint, d.refreshHint()))
 	}
-	const rename = " If it was renamed, declare migrate_from."
+	rename := " If it was renamed, " + d.declareRename()
+	set := func(value string) string { return d.step.assignment("on_schema_change", value) }
 	switch {
 	case change.Stops && change.From == "":
-		stop("Take it out of the query, or set on_schema_change append_new_columns."+rename, "%s (%s) is new", name, change.To)
+		stop("Take it out of the query, or set "+set("append_new_columns")+"."+rename,
+			"%s (%s) is new", name, change.To)
 	case change.Stops && change.To == "":
-		stop("Put it back, or set on_schema_change append_new_columns to keep it or sync_all_columns to drop it."+rename,
+		stop("Put it back, or set "+set("append_new_columns")+" to keep it or sync_all_columns to drop it."+rename,
 			"%s (%s) is gone from the query", name, change.From)
 	case change.Stops:
 		way := "append_new_columns"
@@ -124,7 +136,7 @@ func (d *decider) reportChange(change evolve.Change) {
 			way = "sync_all_columns, which converts the stored values if all survive and else archives the table and " +
 				"replaces the column"
 		}
-		stop("Cast it to "+change.From+" in the query, or set on_schema_change "+way+".",
+		stop("Cast it to "+change.From+" in the query, or set "+set(way)+".",
 			"%s is stored as %s and would become %s", name, change.From, change.To)
 	case change.Kind != evolve.Keep:
 	case change.From == "":
@@ -133,12 +145,14 @@ func (d *decider) reportChange(change evolve.Change) {
 		d.report(diag.ColumnLeft.Warnf("%s is gone from the query; it keeps its stored values and is NULL in new rows", name).
 			At(at))
 	case change.To == "":
-		hint := "on_schema_change sync_all_columns would archive the table and drop it."
-		if def.Conventions.SharesTables && !def.SetsSchemaPolicy {
-			hint = "To build this model again, dbt will need on_schema_change append_new_columns.\n" + hint
+		hint := set("sync_all_columns") + " would archive the table and drop it."
+		if def.Snapshot.Stamps != nil {
+			hint = "" // dbt keeps such a column too, and has no on_schema_change for a snapshot
+		} else if def.Conventions.SharesTables && !def.SetsSchemaPolicy {
+			hint = "To build this model again, dbt will need " + set("append_new_columns") + ".\n" + hint
 		}
-		d.report(diag.ColumnLeft.Noticef("%s is gone from the query; it is kept with its stored values and is NULL in new rows",
-			name).At(at).WithHint("%s", hint))
+		d.report(diag.ColumnLeft.Noticef("%s is gone from the query; it is kept with its stored values "+
+			"and is NULL in new rows", name).At(at).WithHint("%s", hint))
 	}
 }
 

@@ -47,9 +47,8 @@ func Model(facts *Facts) Decision {
 	default:
 		d.planHistory()
 	}
-	if refills := d.Options.RefillsOf(d.def.Name); len(refills) > 0 && decision.Step.FromScratch {
-		d.report(diag.BadRefill.Errorf("%s is built from its whole query, so it has no stored rows to refill", d.def.Name).
-			WithHint("Leave out --refill."))
+	if len(d.Options.RefillsOf(d.def.Name)) > 0 {
+		d.checkRefillAlone()
 	}
 	return decision
 }

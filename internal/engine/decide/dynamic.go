@@ -26,7 +26,7 @@ func (s *Step) WithColumns(d adapters.Dialect, bound []schema.Column, stored sta
 		}
 	}
 	columns := slices.Clone(late.Next.Outputs)
-	for _, name := range []string{s.Snapshot.ValidFrom, s.Snapshot.ValidTo} {
+	for _, name := range s.AddedNames() {
 		if validity, ok := s.Next.Columns.Named(naming, name); ok {
 			columns = append(columns, validity.Column)
 		}
@@ -51,7 +51,7 @@ func (s *Step) WithColumns(d adapters.Dialect, bound []schema.Column, stored sta
 		_, given := naming.Find(bound, name)
 		_, planned := s.Next.Columns.Named(naming, name)
 		if name != "" && !given {
-			return nil, diag.ColumnNotProduced.Errorf("the header of %s names %s, and its query has no such column",
+			return nil, diag.ColumnNotProduced.Errorf("the settings of %s name %s, and its query has no such column",
 				s.Name, name).
 				WithHint("%s", ColumnHint(name, schema.Names(bound)))
 		} else if name != "" && !planned && !s.FromScratch {
@@ -62,7 +62,8 @@ func (s *Step) WithColumns(d adapters.Dialect, bound []schema.Column, stored sta
 }
 
 // lateChanges lists what a table needs beyond the planned changes: new and wider columns.
-func (s *Step) lateChanges(d adapters.Dialect, columns []schema.Column, stored state.Built) (changes []evolve.Change, err error) {
+func (s *Step) lateChanges(d adapters.Dialect, columns []schema.Column, stored state.Built,
+) (changes []evolve.Change, err error) {
 	naming := schema.Naming{Syntax: d.Syntax()}
 	var arrives, leaves bool
 	for _, change := range evolve.Diff(d, s.OnSchemaChange, s.Next.Columns.Plain(), columns) {

@@ -32,6 +32,8 @@ type Facts struct {
 	Stored Stored
 	Inputs Inputs
 	Query  QueryFacts
+	// UnshapedSQL is the query as another tool has it, if moult wraps it to give it a declared shape.
+	UnshapedSQL string
 	// NextSeq is above the Seq of every record that the model's table has had.
 	NextSeq int64
 

@@ -42,6 +42,9 @@ func (d *decider) headerName(name string) string {
 	if plain && d.Naming.Same(d.Naming.Syntax.Stored(name, false), name) {
 		return name
 	}
+	if d.def.Conventions.DeclaresInMeta {
+		return "'" + strings.ReplaceAll(d.Naming.Syntax.Quote(name), "'", "''") + "'" // YAML takes off one pair of quotes
+	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
@@ -49,12 +52,38 @@ func (d *decider) renameStatement(from, to string) string {
 	return d.Dialect.RenameCommand(adapters.Table{Relation: d.Stored.Relation}, from, to)
 }
 
-func (d *decider) refreshHint() string {
-	flags := "--full-refresh"
-	if d.def.Materialized == model.Snapshot {
+// refreshHint tells how to start again, which --full-refresh does not do for every model.
+func (s *Step) refreshHint() string {
+	way, flags := "Or archive the table", "--full-refresh"
+	switch passedBy := !s.Refreshes(true); {
+	case passedBy && s.Materialized == model.Snapshot:
+		return "Or give its table another name in the warehouse, and build again from what the sources still hold."
+	case passedBy:
+		way = "Or take " + s.Spell("full_refresh", "false") + " out of its config, archive the table"
+	case s.Materialized == model.Snapshot:
 		flags += " --allow-snapshot-full-refresh"
 	}
-	return fmt.Sprintf("Or archive the table and keep only what the sources still hold: moult build %s %s", d.def.Name, flags)
+	return fmt.Sprintf("%s and keep only what the sources still hold: moult build %s %s", way, s.Name, flags)
+}
+
+func (d *decider) refreshHint() string { return d.step.refreshHint() }
+
+// Spell is a key and its value as the model's files would have them, in backquotes.
+func (s *Step) Spell(key, value string) string { return "`" + s.assignment(key, value) + "`" }
+
+func (s *Step) assignment(key, value string) string {
+	if s.Conventions.DeclaresInMeta {
+		return key + ": " + value
+	}
+	return key + " " + value
+}
+
+// declareRename completes "if it was renamed,".
+func (d *decider) declareRename() string {
+	if d.def.Conventions.DeclaresInMeta {
+		return "declare it in " + d.def.SettingsPlace() + ": " + d.declaration("new_name", "old_name")
+	}
+	return "declare migrate_from."
 }
 
 func (d *decider) keyLine(key string, names []string) string {
@@ -62,7 +91,7 @@ func (d *decider) keyLine(key string, names []string) string {
 	for i, name := range names {
 		spelled[i] = d.headerName(name)
 	}
-	return key + " [" + strings.Join(spelled, ", ") + "]"
+	return d.step.assignment(key, "["+strings.Join(spelled, ", ")+"]")
 }
 
 // WeighMissingOrigin makes the report of a rename with nothing to rename as grave as the target asks.

@@ -27,14 +27,16 @@ func (d *decider) planFirstBuild() {
 	switch previous := d.PreviousBuiltVersion; {
 	case d.Stored.Record != nil || d.Archived:
 		step.Reason = "its table is gone"
-		d.report(diag.StartsEmpty.Warnf("the table of %s is gone, and is built again from what its sources hold now", def.Name).
+		d.report(diag.StartsEmpty.Warnf("the table of %s is gone, and is built again from what its sources hold now",
+			def.Name).
 			WithHint("`moult restore %s --list` shows whether it has an archive.", def.Name))
 	case d.OriginIsGone && d.TargetInUse && !d.Options.FullRefresh:
 		d.report(diag.StartsEmpty.Warnf("%s starts with no history, as %s is not stored on this target",
 			def.Name, def.HistoryFrom).
 			At(def.Place("history_from")))
 	case previous != "" && def.HistoryFrom == "":
-		d.report(diag.StartsEmpty.Warnf("%s starts with no history: it gets only the rows that its sources hold now", def.Name).
+		d.report(diag.StartsEmpty.Warnf("%s starts with no history: it gets only the rows that its sources hold now",
+			def.Name).
 			At(def.Place("version")).WithHint("Add `history_from %s` to start from a copy of that version's rows.", previous))
 	}
 	d.checkBackfill()
@@ -52,8 +54,7 @@ func (d *decider) planHistory() {
 	rows := historyTable{d.Stored.Table, now.Columns}
 	span, why := d.replay(built, verdict)
 	if len(d.Options.RefillsOf(def.Name)) > 0 && !evolve.Forward(span) {
-		d.report(diag.BadRefill.Errorf("%s is to be replayed, as %s, so it cannot be refilled alone", def.Name, why).
-			WithHint("Build it without --refill first."))
+		d.refuseRefillAlone("it is to be replayed, as " + why)
 	}
 	if span.Full && !d.Options.Backfill() {
 		d.planFullReplay(built, rows, why)

@@ -23,8 +23,8 @@ func (d *decider) planInheritance(origin *Origin) {
 	inherited := state.Built{
 		Columns: before, Outputs: theirs.Outputs,
 		Applied:  d.Naming.Compose(theirs.Applied, before.RenamesSince(d.Naming, theirs.Columns)),
-		Meanings: origin.Meanings, Sparse: theirs.Sparse, Recomputed: theirs.Recomputed, ValidToCurrent: theirs.ValidToCurrent,
-		Cursor: theirs.Cursor, Strategy: theirs.Strategy, Owed: theirs.Owed,
+		Meanings: origin.Meanings, Sparse: theirs.Sparse, Recomputed: theirs.Recomputed,
+		ValidToCurrent: theirs.ValidToCurrent, Cursor: theirs.Cursor, Strategy: theirs.Strategy, Owed: theirs.Owed,
 	}.Renamed(d.Naming, step.Renamed...)
 	d.planChanges(inherited, hints, historyTable{origin.Table, theirs.Columns})
 	step.Next.Columns = d.withDeclaredNames(step.Next.Columns)
@@ -63,7 +63,8 @@ func (d *decider) inheritedRenames(origin *Origin) (renames []schema.Rename) {
 		case found:
 			renames = append(renames, schema.Rename{From: from.Name, To: column.Name})
 		case !d.Naming.Has(before.Names(), column.Name):
-			d.report(d.WeighMissingOrigin(diag.MigrationOriginMissing.Warnf("%s.%s migrates from %s, and %s has neither column", d.def.Name, column.Name, column.MigrateFrom[0], origin.Name).At(column.Pos)))
+			d.report(d.WeighMissingOrigin(diag.MigrationOriginMissing.Warnf("%s.%s migrates from %s, and %s has neither column",
+				d.def.Name, column.Name, column.MigrateFrom[0], origin.Name).At(column.Pos)))
 		}
 	}
 	for _, name := range produced {

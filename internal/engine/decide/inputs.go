@@ -39,13 +39,17 @@ func (in Input) Among(old []state.Input) (state.Input, bool) {
 // CompareQuery compares a query over these inputs with the one last built.
 func (inputs Inputs) CompareQuery(naming schema.Naming, old state.Built, sql string, outputs []schema.Column,
 	declared []schema.Rename) compare.Verdict {
-	if old.SQL == "" || (old.SQL == sql && len(old.Applied)+len(declared) == 0 && inputs.Same(old.Inputs)) {
+	return inputs.compare(naming, old, sql, outputs, compare.Edit{Declared: declared})
+}
+
+// compare completes an edit with its two queries.
+func (inputs Inputs) compare(naming schema.Naming, old state.Built, sql string, outputs []schema.Column,
+	edit compare.Edit) compare.Verdict {
+	if old.SQL == "" || (old.SQL == sql && len(old.Applied)+len(edit.Declared) == 0 && inputs.Same(old.Inputs)) {
 		return compare.Verdict{}
 	}
-	edit := compare.Edit{
-		Dialect: naming.Syntax, Applied: old.Applied, Declared: declared,
-		Old: BuiltQuery(old), New: compare.Query{SQL: sql, Outputs: schema.Names(outputs)},
-	}
+	edit.Dialect, edit.Applied = naming.Syntax, old.Applied
+	edit.Old, edit.New = BuiltQuery(old), compare.Query{SQL: sql, Outputs: schema.Names(outputs)}
 	for _, in := range inputs {
 		if in.Relation.IsZero() {
 			continue
@@ -74,8 +78,11 @@ func BuiltQuery(built state.Built) compare.Query {
 }
 
 func (d *decider) compareQuery(old state.Built, declared []schema.Rename) compare.Verdict {
-	next := d.step.Next
-	verdict := d.Inputs.CompareQuery(d.Naming, old, next.SQL, next.Outputs, declared)
+	sql := d.step.Next.SQL
+	if d.Stored.Assumed && d.UnshapedSQL != "" {
+		sql = d.UnshapedSQL
+	}
+	verdict := d.compareWith(d.Inputs, old, sql, declared)
 	if verdict.Changed && d.Stored.Assumed && d.def.Delta != nil {
 		if asDelta := d.compareDelta(old, declared); !asDelta.Changed {
 			verdict = asDelta
@@ -89,21 +96,34 @@ func (d *decider) compareQuery(old state.Built, declared []schema.Rename) compar
 	return verdict
 }
 
+// compareWith is CompareQuery with what the model's conventions add to the proof.
+func (d *decider) compareWith(inputs Inputs, old state.Built, sql string, declared []schema.Rename) compare.Verdict {
+	edit := compare.Edit{Declared: declared, InnerNames: d.def.Conventions.LooseColumns}
+	return inputs.compare(d.Naming, old, sql, d.step.Next.Outputs, edit)
+}
+
 // compareDelta compares the delta with a query that may have been one. Both may read the model's own table, which
-// is taken to have the renames that the columns' order suggests, if the proof then finds the same.
+// is taken to have the renames that the order of the columns that leave and arrive suggests, if the proof
+// finds the same.
 func (d *decider) compareDelta(old state.Built, declared []schema.Rename) compare.Verdict {
-	outputs := d.step.Next.Outputs
-	var guessed []schema.Rename
-	for i, was := range old.Outputs {
-		if len(outputs) == len(old.Outputs) && !d.Naming.Same(was.Name, outputs[i].Name) {
-			guessed = append(guessed, schema.Rename{From: was.Name, To: outputs[i].Name})
-		}
+	only := func(these, others []schema.Column) []string {
+		return slices.DeleteFunc(schema.Names(these), func(name string) bool {
+			return d.Naming.Has(schema.Names(others), name)
+		})
 	}
-	own := state.Input{Name: d.def.Name, Relation: d.def.Relation, Columns: old.Columns}
+	left, arrived := only(old.Outputs, d.step.Next.Outputs), only(d.step.Next.Outputs, old.Outputs)
+	var guessed []schema.Rename
+	for i := range min(len(left), len(arrived)) {
+		guessed = append(guessed, schema.Rename{From: left[i], To: arrived[i]})
+	}
+	own := state.Input{Name: d.def.Name, Relation: d.Stored.Relation, Columns: old.Columns}
 	old.Inputs = append(slices.Clip(old.Inputs), own)
-	own.Columns = own.Columns.Renamed(d.Naming, guessed)
-	inputs := append(slices.Clip(d.Inputs), Input{Input: own, IsModel: true})
-	verdict := inputs.CompareQuery(d.Naming, old, d.def.Delta.SQL(), outputs, declared)
-	verdict.Changed = verdict.Changed || len(verdict.Renames)+len(declared) != len(guessed)
+	own.Relation, own.Columns = d.def.Relation, own.Columns.Renamed(d.Naming, guessed)
+	inputs := append(slices.Clip(d.Inputs),
+		Input{Input: own, IsModel: true, Formerly: []schema.Relation{d.Stored.Relation}})
+	verdict := d.compareWith(inputs, old, d.def.Delta.SQL(), declared)
+	made := slices.Concat(verdict.Renames, declared)
+	verdict.Changed = verdict.Changed || len(made) != len(guessed) ||
+		slices.ContainsFunc(guessed, func(r schema.Rename) bool { return !d.Naming.Same(d.Naming.After(made, r.From), r.To) })
 	return verdict
 }

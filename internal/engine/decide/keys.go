@@ -32,16 +32,15 @@ func (d *decider) checkMatching(built state.Built) {
 		was := built.Columns.NamesOf(built.Key...)
 		d.report(diag.KeyChanged.Errorf("the unique_key of the snapshot %s changed from %s to %s",
 			def.Name, strings.Join(was, ", "), strings.Join(def.UniqueKey, ", ")).
-			At(def.Place("unique_key")).WithHint("Go back to `%s`; if the column was renamed, declare migrate_from.\n%s",
-			d.keyLine("unique_key", was), d.refreshHint()))
+			At(def.Place("unique_key")).WithHint("Go back to `%s`; if the column was renamed, %s\n%s",
+			d.keyLine("unique_key", was), d.declareRename(), d.refreshHint()))
 		return
 	}
 	need("unique_key", def.UniqueKey...)
-	if stamps := def.Snapshot.Stamps; stamps != nil {
-		need("snapshot_meta_column_names", stamps.ID)
-	}
 	need("replace_key", def.ReplaceKey...)
-	if def.Materialized == model.Snapshot {
+	if stamps := def.Snapshot.Stamps; stamps != nil {
+		need("snapshot_meta_column_names", stamps.ID, stamps.Updated, def.Snapshot.ValidFrom, def.Snapshot.ValidTo)
+	} else if def.Materialized == model.Snapshot {
 		need("valid_from_column", def.Snapshot.ValidFrom)
 		need("valid_to_column", def.Snapshot.ValidTo)
 	}
@@ -84,7 +83,8 @@ func (d *decider) planNewKeys(built state.Built) {
 	def, next := d.def, d.step.Next
 	// Format 1 does not say which key an incremental model had.
 	same := built.Definition == def.Definition
-	sameKey := built.Materialized == def.Materialized && (built.Strategy == model.Append) == (def.Strategy == model.Append) &&
+	sameKey := built.Materialized == def.Materialized &&
+		(built.Strategy == model.Append) == (def.Strategy == model.Append) &&
 		slices.Equal(built.Key, next.Key) && slices.Equal(built.ReplaceKey, next.ReplaceKey)
 	identifying := d.step.MatchKey()
 	if len(identifying) == 0 && built.Cursor != next.Cursor {
@@ -94,26 +94,39 @@ func (d *decider) planNewKeys(built state.Built) {
 	}
 	for _, name := range identifying {
 		if column, _ := next.Columns.Named(d.Naming, name); !same && slices.Contains(built.Sparse, column.ID()) {
-			fill := fmt.Sprintf("Fill it first: undo this edit, and run `moult build %s --start %s`.",
-				def.Name, EarliestStart(d.step.Cursors(d.Dialect)))
-			d.risk(Hazard{Kind: NullKey, Column: name, Hint: fill + "\n" + d.refreshHint()})
+			d.risk(Hazard{Kind: NullKey, Column: name, Hint: d.fillHint(name, built) + "\n" + d.refreshHint()})
 		}
 	}
-	if def.Materialized == model.Snapshot && built.Materialized != model.Snapshot && def.Snapshot.Stamps == nil {
+	// A record does not say which end the current versions of a snapshot with version ids were given.
+	if def.Materialized == model.Snapshot &&
+		(built.Materialized != model.Snapshot || (def.Snapshot.Stamps != nil && !same)) {
 		d.risk(Hazard{Kind: FutureEnds, Column: def.Snapshot.ValidTo, Hint: d.refreshHint()})
 	}
 	// A loose key names a group under delete_insert, and may have repeated in a table that is adopted.
-	mayRepeat := def.Conventions.LooseKeys && (def.Strategy == model.DeleteInsert || len(built.Key) == 0 && built.Strategy == "")
+	mayRepeat := def.Conventions.LooseKeys &&
+		(def.Strategy == model.DeleteInsert || len(built.Key) == 0 && built.Strategy == "")
 	if same || sameKey || len(d.step.MatchKey()) == 0 || len(def.UniqueKey) == 0 || mayRepeat {
 		return
 	}
 	way := "Add columns to unique_key until it names one stored row."
 	if was := built.Columns.NamesOf(built.Key...); built.Strategy == model.Append {
-		way = "To keep every row, go back to `incremental_strategy append`."
+		way = "To keep every row, go back to " + d.step.Spell("incremental_strategy", "append") + "."
 	} else if len(was) > 0 {
 		way = fmt.Sprintf("To keep every row, go back to `%s`.", d.keyLine("unique_key", was))
 	}
 	d.risk(Hazard{Kind: RepeatedKey, Hint: way + "\n" + d.refreshHint()})
+}
+
+// fillHint says how the stored rows get values in a column that is to identify them.
+func (d *decider) fillHint(name string, built state.Built) string {
+	switch {
+	case !d.def.Conventions.DeclaresInMeta:
+		return fmt.Sprintf("Fill it first: undo this edit, and run `moult build %s --start %s`.",
+			d.def.Name, EarliestStart(d.step.Cursors(d.Dialect)))
+	case len(built.Key) > 0 && d.def.Materialized == model.Incremental:
+		return fmt.Sprintf("Fill it first: undo this edit, and run `moult build %s %s`.", d.def.Name, d.refillFlag(name))
+	}
+	return "Fill it first with an UPDATE of " + d.Stored.Relation.String() + "."
 }
 
 // planRetypedKey notes a key whose type changes.

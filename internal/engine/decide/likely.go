@@ -96,6 +96,16 @@ func (d *decider) replacedColumns(built state.Built, verdict compare.Verdict) (f
 	if len(built.Outputs) == 0 {
 		before = built.Columns // of a table that moult did not build
 	}
+	// Another tool may have added columns since moult's last build, from a query that is not known.
+	unknown := func(column state.Column) bool {
+		_, recorded := built.Meanings.Of(column.ID())
+		return d.def.Conventions.SharesTables && (built.SQL == "" || !recorded)
+	}
+	for _, column := range built.Columns {
+		if _, listed := before.ByID(column.ID()); !listed && unknown(column) {
+			before = append(slices.Clip(before), column)
+		}
+	}
 	for _, column := range before {
 		if d.Naming.Has(slices.Concat(outputs, d.step.AddedNames()), column.Name) || d.joins(column.Name) {
 			continue
@@ -119,7 +129,7 @@ func (d *decider) replacedColumns(built state.Built, verdict compare.Verdict) (f
 				s.why = "the similar " + name + " arrives"
 			case verdict.Unparsed:
 				s.why = name + " arrives, in a query that moult cannot parse"
-			case built.SQL == "" && d.def.Conventions.SharesTables:
+			case unknown(column):
 				s.why = name + " arrives, and the query that built the table is not known"
 			default:
 				continue
@@ -172,7 +182,8 @@ func (d *decider) reportMoved(moved, all []suspicion, values map[string]int64) {
 	for _, rename := range d.throughFreeNames(renames) {
 		steps = append(steps, fmt.Sprintf("  %d. change AS %s to AS %s, and build", len(steps)+1, rename.From, rename.To))
 	}
-	d.report(diag.LikelyRename.Errorf("columns of %s take each other's names: %s", d.def.Name, strings.Join(moves, ", and ")).
+	d.report(diag.LikelyRename.Errorf("columns of %s take each other's names: %s", d.def.Name,
+		strings.Join(moves, ", and ")).
 		At(d.placeOfColumn(moved[0].To)).
 		WithHint("To have the stored values follow, undo the edit and rename one column in each build:\n%s\n"+
 			"If the stored values are to stay under their present names, declare that: %s",

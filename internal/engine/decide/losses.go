@@ -26,11 +26,21 @@ func (s *Step) Identity() rowdiff.Identity {
 func (s *Step) HistoryLoss(loss rowdiff.Loss, options Options) diag.Diagnostic {
 	step, key, keep := "replaying "+s.Name, "replay_on_change",
 		"To keep the stored rows, set `replay_on_change forward` in its header."
+	if s.Conventions.DeclaresInMeta {
+		keep = "To keep the stored rows, write " + s.Setting("replay_on_change", "forward") + "."
+	}
 	switch {
 	case s.Leaving != nil:
 		step, key = fmt.Sprintf("changing %s from %s to %s", s.Name, s.Leaving.Was, s.Materialized), "materialized"
-		keep = fmt.Sprintf("To keep its history, set `materialized %s` again; check the spelling if the header has it.",
-			s.Leaving.Was)
+		keep = "To keep its history, set " + s.Spell("materialized", string(s.Leaving.Was)) + " again"
+		switch {
+		case !s.Conventions.DeclaresInMeta:
+			keep += "; check the spelling if the header has it."
+		case s.Leaving.Was == model.Snapshot || s.Materialized == model.Snapshot:
+			keep = fmt.Sprintf("To keep its history, undo the edit, and give the new %s another name.", s.Materialized)
+		default:
+			keep += "."
+		}
 	case options.Backfill():
 		step, key, keep = "the backfill of "+s.Name, "cursor", "To keep them, choose a --start and --end that leave them out."
 	case s.Owed != nil && s.Owed.Replay && evolve.Forward(s.Replays):
@@ -45,9 +55,10 @@ func (s *Step) HistoryLoss(loss rowdiff.Loss, options Options) diag.Diagnostic {
 func (s *Step) AllowHint(options Options) string {
 	kept := "and archive them"
 	if s.NoArchive {
-		kept = "and lose them for good, as the model has `archive false`"
+		kept = "and lose them for good, as the model has " + s.Spell("archive", "false")
 	}
-	return fmt.Sprintf("To go on %s: moult build %s --allow-history-loss", kept, strings.TrimSpace(s.Name+" "+options.Flags()))
+	return fmt.Sprintf("To go on %s: moult build %s --allow-history-loss", kept,
+		strings.TrimSpace(s.Name+" "+options.Flags()))
 }
 
 // EarliestStart is a --start that lies before the rows of most tables.
@@ -67,9 +78,8 @@ func (s *Step) KeyMismatch(example string) diag.Diagnostic {
 	return diag.KeyChanged.Errorf("the key %s.%s is stored as %s, and stored keys would not match those that the query "+
 		"now gives, so their rows would be loaded twice",
 		s.Name, change.Column, change.From).At(s.Place("unique_key")).WithRows(example).
-		WithHint("Keep the stored type in the query: CAST(... AS %s) AS %s\n"+
-			"Or archive the table and keep only what the sources still hold: moult build %s --full-refresh",
-			change.From, change.Column, s.Name)
+		WithHint("Keep the stored type in the query: CAST(... AS %s) AS %s\n%s",
+			change.From, change.Column, s.refreshHint())
 }
 
 // lose marks the model's step as destructive.
@@ -92,7 +102,11 @@ func (d *decider) rerunArguments() string {
 	if d.Options.FullRefresh {
 		return d.def.Name + " --full-refresh"
 	}
-	return strings.TrimSpace(d.def.Name + " " + d.Options.Flags())
+	arguments := strings.TrimSpace(d.def.Name + " " + d.Options.Flags())
+	for _, column := range d.Options.RefillsOf(d.def.Name) {
+		arguments += " " + d.refillFlag(column)
+	}
+	return arguments
 }
 
 // loseTable is lose for a step that replaces every row.
@@ -106,7 +120,8 @@ func (d *decider) planLeaving() {
 	step := d.step
 	old, _ := d.Stored.Settled(d.Naming)
 	refreshed := d.Options.FullRefresh && (old.Materialized != model.Snapshot || d.Options.AllowSnapshotFullRefresh)
-	if !old.Materialized.KeepsHistory() || old.Materialized == d.def.Materialized || d.Options.AllowHistoryLoss || refreshed {
+	if !old.Materialized.KeepsHistory() || old.Materialized == d.def.Materialized || d.Options.AllowHistoryLoss ||
+		refreshed {
 		return
 	}
 	rows := historyTable{d.Stored.Table, old.Columns}

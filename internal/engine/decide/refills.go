@@ -52,7 +52,8 @@ func (d *decider) planRefill(built state.Built, verdict compare.Verdict) string 
 	return "refills " + names + " where the source still has the row"
 }
 
-// returnedColumns names the stored columns that an earlier query wrote or kept, the last one lacked, and this one has again.
+// returnedColumns names the stored columns that an earlier query wrote or kept, the last one lacked, and this
+// one has again.
 func (d *decider) returnedColumns(built state.Built) (names []string) {
 	produced := built.Produced(d.Naming)
 	if d.def.NoRefill || d.def.Strategy == model.Append || len(produced) == 0 {
@@ -86,7 +87,9 @@ func (d *decider) askedRefills() (columns []string) {
 		case !stored || !d.Naming.Has(outputs, column.Name):
 			refuse("its query writes no such column", ColumnHint(name, outputs))
 		case len(def.UniqueKey) == 0:
-			refuse("the model has no unique_key to find its stored rows by", "Give it one, or rebuild it with --full-refresh.")
+			refuse("the model does not find its stored rows by a unique_key",
+				"Give it one, and a strategy other than append.\n"+d.refreshHint())
+		case d.Naming.Has(columns, column.Name):
 		case d.Naming.Has(def.UniqueKey, column.Name):
 			refuse("stored rows are found by it", "Name a column that is not in the unique_key.")
 		default:
@@ -95,6 +98,40 @@ func (d *decider) askedRefills() (columns []string) {
 		}
 	}
 	return columns
+}
+
+// checkRefillAlone refuses a --refill where the step has more to do than fill stored rows.
+func (d *decider) checkRefillAlone() {
+	def, step := d.def, d.step
+	switch {
+	case slices.ContainsFunc(d.decision.Diagnostics, func(found diag.Diagnostic) bool {
+		return found.Code == diag.BadRefill
+	}):
+	case step.FromScratch || !def.Materialized.KeepsHistory():
+		d.report(diag.BadRefill.Errorf("%s is built from its whole query, so it has no stored rows to refill", def.Name).
+			WithHint("Leave out --refill."))
+	case step.Backfills(d.Options):
+		d.report(diag.BadRefill.Errorf("a refill of %s covers all its stored rows, so it takes no window", def.Name).
+			WithHint("Run the backfill and the refill as two builds."))
+	case step.NewCursor:
+		d.refuseRefillAlone("its cursor has changed")
+	case def.Delta != nil && def.Delta.SQL() == def.Query.SQL() && d.readsItself():
+		d.report(diag.BadRefill.Errorf("the warehouse rejects the full query of %s, which a refill runs", def.Name).
+			WithHint("Mend the query that it has where is_incremental() is false."))
+	}
+}
+
+func (d *decider) readsItself() bool {
+	return slices.ContainsFunc(d.def.Query.Parts, func(part model.Part) bool { return part.Hole == model.ThisHole })
+}
+
+func (d *decider) refuseRefillAlone(why string) {
+	d.report(diag.BadRefill.Errorf("%s cannot be refilled alone: %s", d.def.Name, why).
+		WithHint("Build it without --refill first."))
+}
+
+func (d *decider) refillFlag(column string) string {
+	return "--refill " + shell.Word(d.def.Name+"."+column)
 }
 
 func (d *decider) keepOverwritten(name string) {
@@ -114,11 +151,12 @@ func (d *decider) suggestRefill() {
 	var names, flags []string
 	for _, change := range d.step.Changes {
 		if change.Kind == evolve.Add && !change.Stops && !d.Naming.Has(d.step.Refills, change.Column) {
-			names, flags = append(names, change.Column), append(flags, "--refill "+shell.Word(def.Name+"."+change.Column))
+			names, flags = append(names, change.Column), append(flags, d.refillFlag(change.Column))
 		}
 	}
 	if len(names) > 0 && !d.decision.Diagnostics.HasErrors() {
-		d.report(diag.EmptyInOldRows.Noticef("the stored rows of %s get no values for %s", def.Name, strings.Join(names, ", ")).
+		d.report(diag.EmptyInOldRows.Noticef("the stored rows of %s get no values for %s", def.Name,
+			strings.Join(names, ", ")).
 			WithHint("To fill those that the source still has: moult build %s", strings.Join(flags, " ")))
 	}
 }

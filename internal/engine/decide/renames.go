@@ -65,7 +65,8 @@ func (w *renamer) declare(column model.Column) {
 		recorded = nil // all that is known of a table that was only moved is what it has now
 	}
 	from, decision := evolve.Declaration{
-		Name: to, Formerly: column.MigrateFrom, Stored: w.stored, Recorded: recorded, Produced: schema.Names(w.step.Next.Outputs),
+		Name: to, Formerly: column.MigrateFrom, Stored: w.stored, Recorded: recorded,
+		Produced: schema.Names(w.step.Next.Outputs),
 	}.Decide(w.Naming)
 	migration := state.Migration{Rename: schema.Rename{From: from, To: to}, Discovery: state.Manual}
 

@@ -31,7 +31,9 @@ func (d *decider) readCursorAndGroups() {
 		step.Next.GroupKey = step.Next.Columns.IDs(d.Naming, step.GroupKey...)
 	}
 	inputs := def.Query.Inputs
-	if !def.Query.UsesCursorBounds() && !slices.ContainsFunc(inputs, func(in model.Input) bool { return in.Cursor != "" }) {
+	if !def.Query.UsesCursorBounds() && !slices.ContainsFunc(inputs, func(in model.Input) bool {
+		return in.Cursor != ""
+	}) {
 		return
 	}
 	passes := d.Query.CursorPasses

@@ -29,8 +29,10 @@ func (d *decider) succeeded(built state.Built, added, left string) bool {
 		return false
 	}
 	then := records[first].Built
-	wasProduced := first == 0 || len(records[first-1].Built.Outputs) == 0 || has(records[first-1].Built.Produced(d.Naming), older)
-	return wasProduced && has(then.Columns, older) && has(then.Produced(d.Naming), newer) && !has(then.Produced(d.Naming), older)
+	wasProduced := first == 0 || len(records[first-1].Built.Outputs) == 0 ||
+		has(records[first-1].Built.Produced(d.Naming), older)
+	return wasProduced && has(then.Columns, older) && has(then.Produced(d.Naming), newer) &&
+		!has(then.Produced(d.Naming), older)
 }
 
 // resolveConflict decides a declared rename of which both names are stored.
@@ -40,7 +42,8 @@ func (w *renamer) resolveConflict(column model.Column, from string) evolve.Decis
 		return evolve.JoinSplit
 	}
 	values := map[string]int64{from: w.countValues(w.Stored.Table, from), to: w.countValues(w.Stored.Table, to)}
-	hint := fmt.Sprintf("To go on with the values of %s, set the other column aside: %s", from, w.renameStatement(to, to+"_old"))
+	hint := fmt.Sprintf("To go on with the values of %s, set the other column aside: %s", from,
+		w.renameStatement(to, to+"_old"))
 	if values[to] == 0 {
 		hint = fmt.Sprintf("%s is empty, so it can go: ALTER TABLE %s DROP COLUMN %s",
 			to, w.Dialect.Name(w.Stored.Relation), w.Naming.Syntax.Quote(to))

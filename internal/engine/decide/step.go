@@ -217,7 +217,9 @@ func (s *Step) Cursors(d adapters.Dialect) evolve.Cursor {
 		return evolve.Cursor{}
 	}
 	cursor := evolve.Cursor{Type: d.ParseType(column.Type)}
-	if s.Query.UsesCursorBounds() || slices.ContainsFunc(s.Query.Inputs, func(in model.Input) bool { return in.Cursor != "" }) {
+	if s.Query.UsesCursorBounds() || slices.ContainsFunc(s.Query.Inputs, func(in model.Input) bool {
+		return in.Cursor != ""
+	}) {
 		for _, in := range s.Next.Inputs {
 			cursor.Nanoseconds = cursor.Nanoseconds ||
 				slices.ContainsFunc(in.Columns, func(c state.Column) bool { return d.ParseType(c.Type).HasFewYears() })

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/adaptertest"
 	"github.com/moult/moult/internal/engine/decide"
 	"github.com/moult/moult/internal/engine/state"
+	"github.com/moult/moult/internal/load/dbt"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/model"
@@ -37,7 +39,8 @@ func configure(t *testing.T) *settings.Config {
 	if err := os.WriteFile(filepath.Join(root, "moult.yaml"), []byte("name: shop\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	adapter := adaptertest.Offline("duckdb", parse.DuckDB, adapters.Capabilities{Transactions: true, TransactionalDDL: true})
+	adapter := adaptertest.Offline("duckdb", parse.DuckDB,
+		adapters.Capabilities{Transactions: true, TransactionalDDL: true})
 	config, found := settings.Load(settings.Request{Dir: root, Adapters: []adapters.Adapter{adapter}})
 	if len(found) > 0 {
 		t.Fatal(found)
@@ -53,6 +56,8 @@ type world struct {
 	records []*state.Record
 
 	options decide.Options
+	// dbt has the models loaded as a dbt project's. Their keys are then the arguments of config().
+	dbt bool
 	// empty, altered and refused name the columns for which a question has its rarer answer.
 	empty, altered, refused []string
 }
@@ -87,6 +92,12 @@ func (w *world) note(verb, rest string) {
 		w.options.AllowHistoryLoss = true
 	case "--start":
 		w.options.Start = rest
+	case "--refill":
+		w.options.Refill = append(w.options.Refill, rest)
+	case "dbt":
+		w.dbt = true
+	case "added":
+		w.stored.Table.Columns = append(w.stored.Table.Columns, schema.Column{Name: rest, Type: "INTEGER"})
 	case "empty":
 		w.empty = append(w.empty, rest)
 	case "altered":
@@ -125,14 +136,41 @@ func (w *world) answer(q decide.Question) (answer decide.Answer) {
 }
 
 func (w *world) store(step decide.Step, seq int64) {
-	record := &state.Record{Relation: step.Relation, Seq: seq, Role: state.Model, Owner: state.OwnerOf(&w.config.Settings), Built: step.Next}
-	table := &adapters.Table{Relation: step.Relation, View: step.Materialized == model.View, Columns: step.Next.Columns.Plain()}
-	w.stored, w.records = decide.Stored{Table: table, Record: record, Meanings: step.Next.Meanings}, append(w.records, record)
+	record := &state.Record{
+		Relation: step.Relation, Seq: seq, Role: state.Model, Owner: state.OwnerOf(&w.config.Settings), Built: step.Next,
+	}
+	table := &adapters.Table{Relation: step.Relation, View: step.Materialized == model.View,
+		Columns: step.Next.Columns.Plain()}
+	w.stored, w.records = decide.Stored{Table: table, Record: record, Meanings: step.Next.Meanings},
+		append(w.records, record)
 }
 
-// facts reads "HEADER | SELECT LIST".
-func (w *world) facts(text string) *decide.Facts {
-	header, list, _ := strings.Cut(text, " | ")
+// loadDbt makes the model of a dbt project.
+func (w *world) loadDbt(config, list string) *model.Model {
+	root, folder := w.t.TempDir(), "models"
+	text := "{{ config(materialized=" + config + ") }} SELECT " + list + " FROM {{ source('till', 'raw') }}"
+	if strings.HasPrefix(config, "'snapshot'") {
+		folder, text = "snapshots", "{% snapshot m %}"+text+"{% endsnapshot %}"
+	}
+	files := fstest.MapFS{
+		"dbt_project.yml":    {Data: []byte("name: shop\nprofile: shop\n")},
+		"profiles.yml":       {Data: []byte("shop: {target: dev, outputs: {dev: {type: duckdb, path: w.duckdb}}}\n")},
+		"models/sources.yml": {Data: []byte("sources: [{name: till, tables: [{name: raw}]}]\n")},
+		folder + "/m.sql":    {Data: []byte(text)},
+	}
+	if err := os.CopyFS(root, files); err != nil {
+		w.t.Fatal(err)
+	}
+	p, found := dbt.Load(w.t.Context(), dbt.Request{
+		Root: root, Flags: dbt.Flags{Which: "build", ProfilesDir: root}, Adapters: []adapters.Adapter{w.config.Adapter},
+	})
+	if found.HasErrors() {
+		w.t.Fatal(found)
+	}
+	return p.Model("m")
+}
+
+func (w *world) loadNative(header, list string) *model.Model {
 	p, found := native.LoadOverlay(w.config, map[string][]byte{
 		"sources/raw.yml": []byte("sources:\n  - name: raw\n"),
 		"models/m.sql":    []byte("MODEL (materialized " + header + ");\nSELECT " + list + ` FROM __source("raw")`),
@@ -140,7 +178,19 @@ func (w *world) facts(text string) *decide.Facts {
 	if found.HasErrors() {
 		w.t.Fatal(found)
 	}
-	def, outputs := p.Model("m"), bind(list)
+	return p.Model("m")
+}
+
+// facts reads "HEADER | SELECT LIST".
+func (w *world) facts(text string) *decide.Facts {
+	header, list, _ := strings.Cut(text, " | ")
+	load := w.loadNative
+	if w.dbt {
+		load = w.loadDbt
+	}
+	def, outputs := load(header, list), bind(list)
+	options := w.options
+	options.FullRefresh = def.Refreshes(options.FullRefresh)
 	source := def.Query.Inputs[0]
 	input := state.Input{Name: source.Name, Relation: source.Relation, Columns: state.Columns{}.Identify(naming, raw, 0)}
 	old := w.stored.Built()
@@ -151,7 +201,7 @@ func (w *world) facts(text string) *decide.Facts {
 	w.stored.Relation = def.Relation
 	return &decide.Facts{
 		Build: decide.Build{
-			Dialect: w.config.Adapter.Dialect, Options: w.options, Owner: state.OwnerOf(&w.config.Settings),
+			Dialect: w.config.Adapter.Dialect, Options: options, Owner: state.OwnerOf(&w.config.Settings),
 			Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
 		},
 		Draft:  decide.Step{Model: def, QueryColumns: outputs, Next: next},
@@ -182,7 +232,9 @@ func analyze(next state.Built, cursor string) decide.QueryFacts {
 	analysis := compare.Analyze(decide.BuiltQuery(next), naming.Syntax, func(_ int, column string) compare.Derivation {
 		return compare.SourceColumn(column)
 	})
-	facts := decide.QueryFacts{Outputs: map[string]decide.Output{}, GroupKey: analysis.GroupKey(), CursorPasses: analysis.Passes(cursor)}
+	facts := decide.QueryFacts{
+		Outputs: map[string]decide.Output{}, GroupKey: analysis.GroupKey(), CursorPasses: analysis.Passes(cursor),
+	}
 	for _, output := range next.Outputs {
 		derivation, _ := analysis.Derive(output.Name)
 		facts.Outputs[naming.Syntax.Key(output.Name)] = decide.DescribeOutput(derivation)

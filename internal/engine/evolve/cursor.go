@@ -26,7 +26,8 @@ type Cursor struct {
 }
 
 // A nanosecond timestamp of 64 bits has only these years.
-var firstNanosecond, lastNanosecond = time.Date(1678, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
+var firstNanosecond, lastNanosecond = time.Date(1678, 1, 1, 0, 0, 0, 0, time.UTC),
+	time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Timed reports whether the cursor is a date or a timestamp.
 func (c Cursor) Timed() bool {

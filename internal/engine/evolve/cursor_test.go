@@ -26,7 +26,8 @@ func TestWindowStart(t *testing.T) {
 		{"DATE", "2026-03-11", model.Model{Lookback: hours(6)}, hours(0), "2026-03-10"},
 		{"DATE", "2026-03-11", model.Model{Lookback: hours(24)}, hours(72), "2026-03-08"},
 		{"TIMESTAMP", "1969-12-31 10:30:00", model.Model{BatchSize: hours(24)}, hours(0), "1969-12-31 00:00:00"},
-		{"BIGINT", "-5", model.Model{BatchSize: model.Extent{Count: 100}, Lookback: model.Extent{Count: 1}}, hours(0), "-101"},
+		{"BIGINT", "-5", model.Model{BatchSize: model.Extent{Count: 100}, Lookback: model.Extent{Count: 1}}, hours(0),
+			"-101"},
 		{"BIGINT", "-9223372036854775807", model.Model{Lookback: model.Extent{Count: 10}}, hours(0), "-9223372036854775808"},
 	} {
 		cursor := evolve.Cursor{Type: schema.ParseType(c.typ)}
@@ -45,7 +46,8 @@ func TestAValueLiesInItsBatchOfWholePeriods(t *testing.T) {
 		n, units := rapid.Int64Range(-1e10, 1e10).Draw(t, "value"), rapid.Int64Range(1, 1e6).Draw(t, "size")
 		cursor, size, value := evolve.Cursor{Type: schema.ParseType("BIGINT")}, model.Extent{Count: units}, any(n)
 		if rapid.Bool().Draw(t, "timed") {
-			cursor.Type, size, value = schema.ParseType("TIMESTAMP"), model.Extent{Duration: time.Duration(units) * time.Second}, time.Unix(n, 5e8)
+			cursor.Type, size, value = schema.ParseType("TIMESTAMP"),
+				model.Extent{Duration: time.Duration(units) * time.Second}, time.Unix(n, 5e8)
 		}
 		grain := rapid.SampledFrom([]string{"", "second", "hour", "day", "week", "month", "quarter", "year"}).Draw(t, "grain")
 		batches, periods := cursor.Batches(&model.Model{BatchSize: size, CursorGrain: grain}), cursor.Grain(grain)

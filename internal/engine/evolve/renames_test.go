@@ -34,7 +34,8 @@ func TestDecide(t *testing.T) {
 		{"the newest stored name wins", "revenue amount", "amount revenue", "net", nil, "revenue", evolve.RenameInPlace},
 	} {
 		origin, got := evolve.Declaration{
-			Name: "net", Formerly: strings.Fields(c.formerly), Stored: strings.Fields(c.stored), Recorded: c.recorded, Produced: strings.Fields(c.produced),
+			Name: "net", Formerly: strings.Fields(c.formerly), Stored: strings.Fields(c.stored), Recorded: c.recorded,
+			Produced: strings.Fields(c.produced),
 		}.Decide(naming)
 		if origin != c.origin || got != c.want {
 			t.Errorf("%s: %s, %q; want %s, %q", c.name, origin, got, c.origin, c.want)

@@ -100,7 +100,8 @@ const infinity = "infinity"
 // Watermark finds the greatest cursor value in a table, through ask. A time after
 // now is returned as future, and does not count: one wrong date would otherwise
 // hold back every later row.
-func (c Cursor) Watermark(d adapters.Expressions, from, column string, now time.Time, ask func(query string) (any, error),
+func (c Cursor) Watermark(d adapters.Expressions, from, column string, now time.Time,
+	ask func(query string) (any, error),
 ) (watermark, future any, err error) {
 	greatest := "SELECT max(" + column + ") FROM " + from
 	value, err := ask(greatest)

@@ -61,7 +61,9 @@ func PastOf(seen *observe.Warehouse, proj *model.Project, name string) (Past, er
 			past.Archives = append(past.Archives, r)
 		}
 	}
-	slices.SortFunc(past.Archives, func(a, b *state.Record) int { return cmp.Compare(b.Since.UnixMicro(), a.Since.UnixMicro()) })
+	slices.SortFunc(past.Archives, func(a, b *state.Record) int {
+		return cmp.Compare(b.Since.UnixMicro(), a.Since.UnixMicro())
+	})
 	if past.Model == nil && len(past.Archives) == 0 {
 		for _, m := range proj.Models {
 			others = append(others, m.Name)

@@ -29,6 +29,8 @@ type Chore struct {
 	Archive schema.Relation `json:"-"`
 	// Table is, for an archive, where its model's table is now, or zero if there is none.
 	Table schema.Relation `json:"-"`
+	// ByRow is set for the displaced rows of a model whose key may name a group, which stays when a row of it goes.
+	ByRow bool `json:"-"`
 }
 
 // OnlyCopy is what an archive holds and its model's table lacks.
@@ -94,7 +96,9 @@ func (p *planner) chores(least standing) []Chore {
 		case r.Is(state.Archive, state.Displaced, state.RemovedRows) && expired(r, retention.Archives):
 			drop := chore("an archive of %s from %s, which has expired", r.Model, since)
 			if m := p.tableOf(r); m != nil && !orphaned(m.Relation) {
+				holder := p.holders[p.Naming.Key(m.Relation)]
 				drop.Table = m.Relation
+				drop.ByRow = r.Is(state.Displaced) && holder != nil && holder.def.Conventions.LooseKeys
 			}
 			tables = append(tables, drop)
 		case r.Is(state.Side) && orphaned(r.Of):
@@ -149,6 +153,11 @@ func (p *planner) placesInUse() map[schema.Relation]bool {
 	for _, n := range p.everyNode() {
 		m := n.def
 		use(m.Relation, n.stored.relation)
+		for _, r := range p.index.byModel[m.Name] {
+			if r.Built.StaysPut || m.Conventions.StaysPut {
+				use(r.Relation) // other variables name that table
+			}
+		}
 		if !m.Disabled {
 			for _, r := range n.suspects() {
 				if n.resemblesInText(r.Built) {

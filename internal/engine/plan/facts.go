@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/engine/decide"
@@ -30,18 +31,25 @@ func (n *node) decide(ctx context.Context, r reading) error {
 	if n.validating {
 		return nil
 	}
+	if n.step.OnlyRefill {
+		n.warnOfFilteredReaders()
+	}
 	return n.countStakes(ctx, r, decision)
 }
 
 // gatherFacts is nil if the version that the model is to copy has an error.
 func (n *node) gatherFacts(ctx context.Context, r reading) (*decide.Facts, error) {
 	def, old := n.def, n.stored.built()
+	n.step.Next.StaysPut = def.Conventions.StaysPut
 	facts := &decide.Facts{
 		Build: n.build(), Draft: *n.step, Stored: n.stored.facts(), Inputs: r.facts(), NextSeq: n.nextSeq(),
 		SeedRulesDiffer: n.step.Layout != nil && old.Definition == def.Definition && !n.seedAsLoaded(),
 		Answers:         map[decide.Question]decide.Answer{},
 	}
 	facts.Options.FullRefresh, facts.Stored.Assumed = def.Refreshes(n.options.FullRefresh), n.assumed[n.stored.record]
+	if inner, wrapped := strings.CutPrefix(n.step.Next.SQL, n.wrap[0]+"("); wrapped && n.wrap[0] != "" {
+		facts.UnshapedSQL = strings.TrimSuffix(inner, ")"+n.wrap[1])
+	}
 	if def.Materialized.KeepsHistory() || old.Materialized.KeepsHistory() {
 		facts.Stored.Meanings, facts.Query = n.storedMeanings(n.stored.record), n.queryFacts()
 	}

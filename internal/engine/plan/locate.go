@@ -181,7 +181,12 @@ func (n *node) origins() []origin {
 		add(r, state.Manual, state.OldName)
 	}
 	for _, r := range n.index.byModel[def.Name] {
-		add(r.Relation, state.Automatic, state.OldName)
+		if !r.Built.StaysPut {
+			add(r.Relation, state.Automatic, state.OldName)
+		}
+	}
+	if n.leftPriorBuild() {
+		add(def.Prior.Relation, state.Automatic, state.OldName)
 	}
 	if def.Version == nil {
 		if version := n.soleVersion(); version != nil {
@@ -189,7 +194,7 @@ func (n *node) origins() []origin {
 		}
 	}
 	for _, r := range n.index.byPath[def.Path] {
-		if n.Naming.Same(r.Relation.Name, def.Relation.Name) {
+		if n.Naming.Same(r.Relation.Name, def.Relation.Name) && !r.Built.StaysPut {
 			add(r.Relation, state.Automatic, state.OldName)
 		}
 	}

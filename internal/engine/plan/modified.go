@@ -13,7 +13,8 @@ import (
 )
 
 // Modified returns the test for the state:modified selector.
-func Modified(ctx context.Context, wh adapters.Warehouse, proj *model.Project) (func(*model.Model) (bool, error), error) {
+func Modified(ctx context.Context, wh adapters.Warehouse, proj *model.Project,
+) (func(*model.Model) (bool, error), error) {
 	seen, err := readResolved(ctx, wh, proj)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,7 @@ func (n *node) addMove(from origin, at storedTable, to *model.Model) decide.Move
 	built.Formerly = slices.DeleteFunc(append([]schema.Relation{from.relation}, built.Formerly...),
 		func(r schema.Relation) bool { return r == to.Relation })
 	built.Family, built.Version = family(to)
+	built.StaysPut = to.Conventions.StaysPut
 	move := decide.Move{
 		From: from.relation, FromSeq: n.Record(from.relation).
 			Sequence(), To: to.Relation, ToSeq: n.Record(to.Relation).Sequence(),
@@ -102,7 +103,7 @@ func (n *node) explainNoMove(origins []origin) {
 			n.noteMove(def, from, evolve.Conflict)
 			n.report(diag.MigrationConflict.Errorf("%s is to move from %s to %s, and both exist",
 				def.Name, from.relation, def.Relation).At(place).
-				WithHint("%s", n.conflictHint(from, def.Relation)))
+				WithHint("%s", n.conflictHint(from, def)))
 		}
 		return
 	}
@@ -115,10 +116,11 @@ func (n *node) explainNoMove(origins []origin) {
 }
 
 // conflictHint gives the ways out of a move onto a name that is taken. None of them discards a row.
-func (p *planner) conflictHint(from origin, to schema.Relation) string {
+func (p *planner) conflictHint(from origin, def *model.Model) string {
+	to := def.Relation
 	stay := "set the other aside: " + p.setAside(from.relation)
 	if from.discovery == state.Manual {
-		stay = "write `migrate_from []` in the header; the other stays as it is."
+		stay = "write " + def.Setting("migrate_from", "[]") + "; the other stays as it is."
 	}
 	return fmt.Sprintf("To go on with the rows of %s, set the other aside: %s\nTo go on with those of %s, %s",
 		from.relation, p.setAside(to), to, stay)
@@ -155,7 +157,7 @@ func (p *planner) freeAliases(selected []*model.Model) {
 		if p.storedTableAt(inheritor.Relation).table != nil {
 			n.noteMove(inheritor, from, evolve.Conflict)
 			n.report(diag.MigrationConflict.Errorf("%s is to become %s, and both exist", v.Alias, inheritor.Relation).
-				WithHint("%s", p.conflictHint(from, inheritor.Relation)))
+				WithHint("%s", p.conflictHint(from, inheritor)))
 			continue
 		}
 		n.addMove(from, at, inheritor)
@@ -172,7 +174,8 @@ func claimsAlias(seen *observe.Warehouse, m *model.Model) bool {
 		return false
 	}
 	alias := seen.Record(m.Version.Alias)
-	return !alias.Is(state.Alias) || !seen.Exists(m.Version.Alias) || seen.Naming.Key(alias.Of) != seen.Naming.Key(m.Relation)
+	return !alias.Is(state.Alias) || !seen.Exists(m.Version.Alias) ||
+		seen.Naming.Key(alias.Of) != seen.Naming.Key(m.Relation)
 }
 
 func family(m *model.Model) (name string, version int) {

@@ -46,7 +46,7 @@ func (n *node) noteDeclaredNew() {
 	if n.def.DeclaredNew && recorded && n.stored.table != nil {
 		n.report(diag.MigrationDone.Noticef("%s has a table of its own on this target", n.def.Name).
 			At(n.def.Place("migrate_from")).
-			WithHint("Remove `migrate_from []` once every target has been built with it."))
+			WithHint("Remove %s once every target has been built with it.", n.step.Spell("migrate_from", "[]")))
 	}
 }
 
@@ -55,6 +55,7 @@ func (n *node) checkNewModel(ctx context.Context) error {
 	if n.options.FullRefresh {
 		return nil
 	}
+	n.noteVariants()
 	var stakes, ways []string
 	for _, r := range n.suspects() {
 		likeness := n.likeness(r)
@@ -81,6 +82,23 @@ func (n *node) checkNewModel(ctx context.Context) error {
 				strings.Join(ways, "\n"), n.def.Setting("migrate_from", "[]")))
 	}
 	return nil
+}
+
+// noteVariants tells a model that starts with no history of its table under a name that other variables gave.
+func (n *node) noteVariants() {
+	def := n.def
+	if n.stored.table != nil || !def.Materialized.KeepsHistory() || def.DeclaredNew || len(def.MigrateFrom) > 0 {
+		return
+	}
+	for _, r := range n.index.byModel[def.Name] {
+		if n.isVariant(r) && n.Exists(r.Relation) {
+			n.report(diag.StartsEmpty.Noticef("%s starts with no history in %s; "+
+				"%s stays, as a variable seems to name one of the two",
+				def.Name, def.Relation, r.Relation).
+				WithHint("To move that table here, write %s.", def.Setting("migrate_from", n.formerName(r.Relation))))
+			return
+		}
+	}
 }
 
 // likeness says how a gone model is like this one, or is "" if it is not.
@@ -132,6 +150,9 @@ func (n *node) wayToContinue(r *state.Record) string {
 // formerName spells a relation as this model's migrate_from has to.
 func (n *node) formerName(r schema.Relation) string {
 	spell := func(name string) string {
+		if n.def.Conventions.DeclaresInMeta {
+			return name // as an alias would be written
+		}
 		if !plainWord.MatchString(name) {
 			return n.Naming.Syntax.Quote(name)
 		}

@@ -78,11 +78,12 @@ func unlessRejected(ctx context.Context, err error) error {
 }
 
 func (n *node) comparer() rowdiff.Comparer {
-	return rowdiff.Comparer{Dialect: n.Dialect, Query: func(ctx context.Context, query string) (rows adapters.Rows, err error) {
-		err = n.With(ctx, func(c adapters.Conn) error {
-			rows, err = c.Query(ctx, query)
-			return err
-		})
-		return rows, err
-	}}
+	return rowdiff.Comparer{Dialect: n.Dialect,
+		Query: func(ctx context.Context, query string) (rows adapters.Rows, err error) {
+			err = n.With(ctx, func(c adapters.Conn) error {
+				rows, err = c.Query(ctx, query)
+				return err
+			})
+			return rows, err
+		}}
 }

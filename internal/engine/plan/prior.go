@@ -12,18 +12,55 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
+// leftPriorBuild reports whether the model has no table, and another tool has built one for it under another name.
+func (n *node) leftPriorBuild() bool {
+	prior := n.def.Prior
+	if prior == nil || n.Exists(n.def.Relation) || !n.def.Materialized.KeepsHistory() {
+		return false
+	}
+	table := n.Table(prior.Relation)
+	return table != nil && !table.View && n.Record(prior.Relation) == nil
+}
+
+// isRebuiltAsOtherKind reports whether another tool has plainly made the table anew since moult recorded it.
+func (n *node) isRebuiltAsOtherKind() bool {
+	built, table, stamps := n.stored.built(), n.stored.table, n.def.Snapshot.Stamps
+	if !n.def.Conventions.SharesTables || built.Materialized == "" || table.View {
+		return false
+	}
+	return built.Materialized == model.View || (stamps != nil && built.Materialized != model.Snapshot &&
+		n.Naming.Has(schema.Names(table.Columns), stamps.ID) && !n.Naming.Has(built.Columns.Names(), stamps.ID))
+}
+
+// newerPrior is another tool's last build of the model's table, unless moult's record is the better witness.
+func (n *node) newerPrior(ctx context.Context) (*model.PriorBuild, error) {
+	prior, table := n.def.Prior, n.stored.table
+	if prior == nil || n.Naming.Key(prior.Relation) != n.Naming.Key(table.Relation) ||
+		table.View != (prior.Materialized == model.View) ||
+		(n.stored.record != nil && !prior.Certain && slices.Equal(table.Columns, n.stored.built().Columns.Plain())) {
+		return nil, nil
+	}
+	if newer, err := n.writtenSince(ctx, prior.At); newer || err != nil {
+		return nil, err
+	}
+	return prior, nil
+}
+
 // assumePrior takes another tool's last build of the model for its last one, if moult has not written the table
 // since, and the query of that build gives the table's columns. Parents come first.
 func (n *node) assumePrior(ctx context.Context) error {
-	prior, table := n.def.Prior, n.stored.table
-	if prior == nil || table == nil || table.View != (prior.Materialized == model.View) || n.validating ||
-		(n.stored.record != nil && !prior.Certain && slices.Equal(table.Columns, n.stored.built().Columns.Plain())) {
+	table := n.stored.table
+	if table == nil || n.validating {
 		return nil
 	}
-	if newer, err := n.writtenSince(ctx, prior.At); newer || err != nil {
+	prior, err := n.newerPrior(ctx)
+	built, rebuilt := n.stored.built(), n.isRebuiltAsOtherKind()
+	if err != nil || (prior == nil && !rebuilt) {
 		return err
 	}
-	built := n.stored.built()
+	if prior = cmp.Or(prior, &model.PriorBuild{}); rebuilt {
+		built = state.Built{Columns: built.Columns, Formerly: built.Formerly, Replays: built.Replays}
+	}
 	built.Columns = built.Columns.Identify(n.Naming, table.Columns, n.nextSeq())
 	built.Materialized, built.Definition, built.Path = cmp.Or(prior.Materialized, built.Materialized), "", n.def.Path
 	built.Outputs, built.Inputs, built.Applied, built.Meanings, built.SQL, built.Parts = nil, nil, nil, nil, "", nil
@@ -66,11 +103,22 @@ func (n *node) writtenSince(ctx context.Context, at time.Time) (newer bool, err 
 	return newer, err
 }
 
-// givesTable reports whether a query's columns are the table's. The table may have kept others, if it has history.
+// givesTable reports whether the prior query's columns are the table's. A table with history may have kept others,
+// unless the query may only have been compiled, after an edit that took those out.
 func (n *node) givesTable(outputs []schema.Column) bool {
-	stored := schema.Names(n.stored.table.Columns)
-	return len(outputs) > 0 && (len(outputs) == len(stored) || n.def.Materialized.KeepsHistory()) &&
-		!slices.ContainsFunc(outputs, func(c schema.Column) bool { return !n.Naming.Has(stored, c.Name) })
+	stored, built := schema.Names(n.stored.table.Columns), n.stored.built()
+	if len(outputs) == 0 ||
+		slices.ContainsFunc(outputs, func(c schema.Column) bool { return !n.Naming.Has(stored, c.Name) }) {
+		return false
+	}
+	if n.def.Prior.Certain && n.def.Materialized.KeepsHistory() {
+		return true
+	}
+	explained, produced := slices.Concat(schema.Names(outputs), n.def.Snapshot.Added()), built.Produced(n.Naming).Names()
+	return !slices.ContainsFunc(stored, func(name string) bool {
+		kept := n.Naming.Has(built.Columns.Names(), name) && len(produced) > 0 && !n.Naming.Has(produced, name)
+		return !kept && !n.Naming.Has(explained, name)
+	})
 }
 
 // priorInputs takes what the prior query read to be as it is stored now.

@@ -27,7 +27,8 @@ func (n *node) identical(r *state.Record) bool {
 				!slices.ContainsFunc(names, func(name string) bool { return !n.Naming.Has(stored, name) })
 		}
 		// A format 1 record of an incremental model has neither keys nor a strategy, and so fails here.
-		if built.Strategy != def.Strategy || !same(def.UniqueKey, built.Key...) || !same(def.ReplaceKey, built.ReplaceKey...) ||
+		if built.Strategy != def.Strategy || !same(def.UniqueKey, built.Key...) ||
+			!same(def.ReplaceKey, built.ReplaceKey...) ||
 			!n.Naming.Same(def.Cursor, append(built.Columns.NamesOf(built.Cursor), "")[0]) {
 			return false
 		}
@@ -60,12 +61,13 @@ func (n *node) hasQueryOf(built state.Built) bool {
 	if len(moved) == 0 {
 		return n.fingerprint(built.SQL) == n.fingerprint(sql) && sameQuery(built, sql, syntax)
 	}
-	return slices.EqualFunc(parse.Normalized(built.SQL, syntax), parse.Normalized(sql, syntax), func(a, b parse.Token) bool {
-		return a.Key == b.Key ||
-			(a.IsName() && b.IsName() && moved[[2]string{
-				syntax.NameKey(a.Ident(built.SQL, syntax)), syntax.NameKey(b.Ident(sql, syntax)),
-			}])
-	})
+	return slices.EqualFunc(parse.Normalized(built.SQL, syntax), parse.Normalized(sql, syntax),
+		func(a, b parse.Token) bool {
+			return a.Key == b.Key ||
+				(a.IsName() && b.IsName() && moved[[2]string{
+					syntax.NameKey(a.Ident(built.SQL, syntax)), syntax.NameKey(b.Ident(sql, syntax)),
+				}])
+		})
 }
 
 // fingerprint is cached, as each new model is compared with each one that is gone.
@@ -88,7 +90,9 @@ func (n *node) wasAt(r schema.Relation) bool {
 }
 
 func (p *planner) among(relations []schema.Relation, r schema.Relation) bool {
-	return slices.ContainsFunc(relations, func(other schema.Relation) bool { return p.Naming.Key(other) == p.Naming.Key(r) })
+	return slices.ContainsFunc(relations, func(other schema.Relation) bool {
+		return p.Naming.Key(other) == p.Naming.Key(r)
+	})
 }
 
 // inputSet holds what a query reads: relations, and the names of sources that are expressions.

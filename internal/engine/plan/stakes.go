@@ -140,15 +140,21 @@ func (n *node) checkOpenEnds(ctx context.Context, stored rowdiff.Set, hazard dec
 	for i, name := range def.UniqueKey {
 		key[i] = "t." + n.Naming.Syntax.Quote(name)
 	}
+	// A version that another has followed ends where that one starts, which may be in the future too.
 	end, err := n.Value(ctx, fmt.Sprintf("SELECT max(k.ended) FROM (SELECT max(%s) AS ended FROM %s AS t GROUP BY %s "+
-		"HAVING sum(CASE WHEN %s THEN 1 ELSE 0 END) = 0) AS k",
-		validTo, stored.From, strings.Join(key, ", "), def.Snapshot.IsCurrent(validTo, n.step.PriorValidToCurrent)))
+		"HAVING sum(CASE WHEN %s THEN 1 ELSE 0 END) = 0 AND (max(%[1]s) > max(%[5]s) OR max(%[5]s) IS NULL)) AS k",
+		validTo, stored.From, strings.Join(key, ", "), def.Snapshot.IsCurrent(validTo, n.step.PriorValidToCurrent),
+		"t."+n.Naming.Syntax.Quote(def.Snapshot.ValidFrom)))
 	if at, timed := end.(time.Time); (timed && at.After(n.time.AddDate(0, 0, 2))) || end == "infinity" {
+		shown := strings.TrimSuffix(n.cursorOf(column).Show(end), " 00:00:00")
+		way := "Say so in the header: valid_to_current '" + shown + "'"
+		if def.Snapshot.Stamps != nil {
+			way = fmt.Sprintf(`Say so in its config: dbt_valid_to_current: "CAST('%s' AS %s)"`, shown, column.Type)
+		}
 		n.report(diag.KeyChanged.Errorf("the last versions in the table of %s end in the future, so they are probably "+
 			"its current ones", def.Name).
 			At(def.Place("valid_to_column")).
-			WithHint("Say so in the header: valid_to_current '%s'\n%s",
-				strings.TrimSuffix(n.cursorOf(column).Show(end), " 00:00:00"), hazard.Hint))
+			WithHint("%s\n%s", way, hazard.Hint))
 	}
 	return err
 }

@@ -47,11 +47,17 @@ func (p *planner) goneModels() (gone []*state.Record) {
 	}
 	for _, r := range p.Records() {
 		if table := p.Table(r.Relation); table != nil && r.Is(state.Model) && !taken[p.Naming.Key(r.Relation)] &&
-			table.View == (r.Built.Materialized == model.View) && p.standingOf(r) != foreign {
+			table.View == (r.Built.Materialized == model.View) && p.standingOf(r) != foreign && !p.isVariant(r) {
 			gone = append(gone, r)
 		}
 	}
 	return gone
+}
+
+// isVariant reports whether a table is that of a present model, under a name that other variables give the model.
+func (p *planner) isVariant(r *state.Record) bool {
+	n := p.nodes[r.Model]
+	return n != nil && (r.Built.StaysPut || n.def.Conventions.StaysPut)
 }
 
 // clearedTables lists the janitor's newest archive of each model that has had no table since.

@@ -34,7 +34,8 @@ func (l Loss) String() string {
 
 // Lost finds the stored rows that fresh does not give. With batches, a stored row
 // counts only if fresh has rows in its batch, as the other batches are not replaced.
-func (c Comparer) Lost(ctx context.Context, stored, fresh Set, by Identity, batches evolve.Periods) (loss Loss, err error) {
+func (c Comparer) Lost(ctx context.Context, stored, fresh Set, by Identity, batches evolve.Periods,
+) (loss Loss, err error) {
 	var gone Set
 	var shown []string
 	var grain evolve.Periods

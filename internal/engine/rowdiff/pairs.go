@@ -41,7 +41,7 @@ type Pairing struct {
 	Columns []string
 	// Eligible, if set, is a condition that the stored row t must meet.
 	Eligible string
-	// Sole leaves stored rows alone that could not be told apart.
+	// Sole pairs only rows that are, on each side, the one row with their values in Columns.
 	Sole bool
 }
 
@@ -50,16 +50,21 @@ type Pairing struct {
 func (c Comparer) Unpaired(sides Sides, by Pairing) Sides {
 	side, twin := c.quote(sideColumn), c.quote(state.TwinColumn(c.Dialect))
 	alike := c.exact(sides, by.Columns)
+	crowd := ""
+	if by.Sole {
+		crowd = fmt.Sprintf(", count(*) OVER (%s) AS moult_pair_all", partition(alike))
+	}
 	if by.Eligible != "" {
 		alike = append(alike, fmt.Sprintf("CASE WHEN t.%s = 1 OR (%s) THEN 0 ELSE 1 END", side, by.Eligible))
 	}
 	counted := fmt.Sprintf("SELECT t.*, row_number() OVER (PARTITION BY %s ORDER BY t.%s) AS moult_pair_n, "+
-		"sum(t.%[2]s) OVER (%[3]s) AS moult_pair_fresh, sum(1 - t.%[2]s) OVER (%[3]s) AS moult_pair_stored FROM %[4]s AS t",
-		strings.Join(append(slices.Clip(alike), "t."+side), ", "), side, partition(alike), sides.From)
+		"sum(t.%[2]s) OVER (%[3]s) AS moult_pair_fresh, sum(1 - t.%[2]s) OVER (%[3]s) AS moult_pair_stored%[5]s "+
+		"FROM %[4]s AS t", strings.Join(append(slices.Clip(alike), "t."+side), ", "), side, partition(alike), sides.From,
+		crowd)
 	unpaired := fmt.Sprintf("p.moult_pair_n > CASE WHEN p.%s = 1 THEN p.moult_pair_stored ELSE p.moult_pair_fresh END",
 		side)
 	if by.Sole {
-		unpaired += " OR p.moult_pair_stored > 1"
+		unpaired += " OR p.moult_pair_all > 2"
 	}
 	number := "p.moult_pair_n"
 	if sides.numbered {

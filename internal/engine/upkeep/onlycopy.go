@@ -23,6 +23,8 @@ type archiveCheck struct {
 	// archive and table are their quoted names, and archived and stored their states.
 	archive, table   string
 	archived, stored state.Built
+	// byRow means that the key does not say which stored row has taken an archived row's place.
+	byRow bool
 }
 
 // columnPair is a column of the archive with its counterpart in the table.
@@ -51,7 +53,7 @@ func compareArchive(ctx context.Context, s *session.Session, chore plan.Chore) (
 	if err := adapters.CheckCopy(ctx, s.Conn, s.Dialect, r.Relation); err != nil {
 		return nil, err
 	}
-	c := archiveCheck{Session: s, record: r, archive: s.Dialect.Name(r.Relation)}
+	c := archiveCheck{Session: s, record: r, archive: s.Dialect.Name(r.Relation), byRow: chore.ByRow}
 	c.archived, _ = evolve.Settle(s.Naming, r.Built, archive.Columns)
 	columns := slices.DeleteFunc(slices.Clone(archive.Columns), func(column schema.Column) bool {
 		_, recorded := c.archived.Columns.Named(s.Naming, column.Name)
@@ -168,7 +170,7 @@ func (c *archiveCheck) rowIdentity() []string {
 		// Format 1 did not record the key, and the model's present key has to do.
 		key, strategy = stored.Key, stored.Strategy
 	}
-	if len(key) == 0 || strategy == model.Append {
+	if len(key) == 0 || strategy == model.Append || c.byRow {
 		return nil
 	}
 	if validFrom != "" {
@@ -178,7 +180,8 @@ func (c *archiveCheck) rowIdentity() []string {
 }
 
 // counterpart finds the table's column that can hold an archived column's values.
-func (c *archiveCheck) counterpart(ctx context.Context, archived state.Column) (pair columnPair, found bool, err error) {
+func (c *archiveCheck) counterpart(ctx context.Context, archived state.Column,
+) (pair columnPair, found bool, err error) {
 	pair.archived = archived
 	if pair.stored, found = c.stored.Columns.ByID(archived.ID()); !found {
 		// A column that was made again under the name has another identity.
@@ -194,7 +197,8 @@ func (c *archiveCheck) counterpart(ctx context.Context, archived state.Column) (
 	if evolve.Fits(c.Dialect, archived.Type, pair.stored.Type) {
 		return pair, true, nil
 	}
-	altered, err := c.Count(ctx, c.archive, c.Dialect.Altered("t."+c.Quote(archived.Name), archived.Type, pair.stored.Type))
+	altered, err := c.Count(ctx, c.archive,
+		c.Dialect.Altered("t."+c.Quote(archived.Name), archived.Type, pair.stored.Type))
 	if adapters.Rejection(ctx, err) != nil {
 		return pair, false, nil
 	}
@@ -207,7 +211,8 @@ func holdsStruct(t schema.Type) bool {
 
 // byKey finds the keys that the table lacks, and the columns that are NULL in the table
 // where the archive has a value. The result says nothing unless the key is unique in the archive.
-func (c *archiveCheck) byKey(ctx context.Context, key, values []columnPair) (only plan.OnlyCopy, unique bool, err error) {
+func (c *archiveCheck) byKey(ctx context.Context, key, values []columnPair,
+) (only plan.OnlyCopy, unique bool, err error) {
 	key = slices.Clone(key)
 	var others []columnPair
 	for _, pair := range values {

@@ -83,7 +83,9 @@ type restorer struct {
 	table   *adapters.Table
 	// wanted is the start of the id of the build whose displaced rows are put back.
 	wanted string
-	result Restored
+	// rewritten counts the stored rows that are removed and written again as they are.
+	rewritten int64
+	result    Restored
 }
 
 func (r *restorer) run(ctx context.Context) error {

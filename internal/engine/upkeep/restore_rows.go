@@ -8,9 +8,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/engine/apply"
 	"github.com/moult/moult/internal/engine/evolve"
-	"github.com/moult/moult/internal/engine/rowdiff"
 	"github.com/moult/moult/internal/engine/session"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/model"
@@ -93,7 +91,7 @@ func (r *restorer) putBackRows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.result.Rows = stage.Rows; stage.Rows == 0 {
+	if r.result.Rows = stage.Rows - r.rewritten; stage.Rows == 0 {
 		r.result.SetAside = ""
 		return nil
 	}
@@ -107,6 +105,7 @@ func (r *restorer) putBackRows(ctx context.Context) error {
 	if r.result.NewerRows, err = r.Count(ctx, replaced.From, ""); err != nil {
 		return err
 	}
+	r.result.NewerRows -= r.rewritten
 	if err := r.PostDifferences(ctx, replaced, stage.Set(), true); err != nil {
 		return err
 	}
@@ -175,17 +174,17 @@ func (r *restorer) placeOf(ctx context.Context, stage *session.Staged) (merge ad
 	if r.Next.Materialized == model.Snapshot {
 		return merge, r.unplaceable()
 	}
+	groups := false
 	if len(key) == 0 {
-		if key, err = r.groupKey(ctx, *stage); err != nil {
-			return merge, err
-		}
+		key, err = r.groupKey(ctx, *stage)
+	} else if r.Step.Conventions.LooseKeys {
+		groups, err = r.namesGroups(ctx, *stage, key)
 	}
-	if len(key) == 0 || r.Next.Strategy == model.Append {
-		twins := rowdiff.Set{From: stage.Name, Columns: append(slices.Clip(stage.Columns), apply.TwinColumn(r.Dialect))}
-		lacking := r.Comparer().Lacking(twins, r.Rows(), r.StableColumns(stage.Columns))
-		*stage, err = r.Restage(ctx, *stage, "SELECT "+r.List("t.", columns)+" FROM "+lacking.From+" AS t")
-		merge.Source = stage.Relation
+	if err != nil {
 		return merge, err
+	}
+	if len(key) == 0 || groups || r.Next.Strategy == model.Append {
+		return r.placeWithoutKey(ctx, stage)
 	}
 	if len(r.Pick(stage.Columns, key...)) < len(key) {
 		return merge, r.unplaceable()
@@ -216,7 +215,8 @@ func (r *restorer) groupKey(ctx context.Context, stage session.Staged) ([]string
 
 // placeOfRemoved is placeOf for format 1, whose archives hold all rows that a write removed. Those replace
 // the rows with their key, or else with their cursor, in each batch that the archive has rows of.
-func (r *restorer) placeOfRemoved(ctx context.Context, stage session.Staged, merge adapters.Merge) (adapters.Merge, error) {
+func (r *restorer) placeOfRemoved(ctx context.Context, stage session.Staged, merge adapters.Merge,
+) (adapters.Merge, error) {
 	removal := r.archive.Removal
 	key := r.Pick(stage.Columns, r.Next.Columns.NamesOf(removal.Key...)...)
 	cursor := r.Pick(stage.Columns, r.Next.Columns.NamesOf(removal.Cursor)...)

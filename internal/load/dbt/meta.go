@@ -22,7 +22,9 @@ func (c configurer) readMeta() {
 		m.Places[key] = place
 		switch text := manifest.Text(value); {
 		case key == "migrate_from":
-			c.readFormerNames(value)
+			if c.checkNames(place, value) {
+				c.readFormerNames(value)
+			}
 		case key == "replay_on_change" && (text == "forward" || text == "full"):
 			m.Replay = &model.Replay{Full: text == "full"}
 		case key == "on_upstream_change" && (text == "forward" || text == "refill"):
@@ -35,7 +37,7 @@ func (c configurer) readMeta() {
 	}
 	for i, column := range c.n.Columns {
 		own := c.ownKeys(column.Pos, []string{"migrate_from"}, column.Meta, manifest.Lookup(column.Extra, "config", "meta"))
-		if former, declared := own["migrate_from"]; declared {
+		if former, declared := own["migrate_from"]; declared && c.checkNames(column.Pos, former) {
 			m.Columns[i].MigrateFrom, _ = c.namesIn(former)
 			m.Columns[i].DeclaredNew = m.Columns[i].MigrateFrom == nil
 		}
@@ -71,7 +73,23 @@ func (c configurer) ownKeys(at diag.Pos, known []string, metas ...jinja.Value) m
 
 func (c configurer) misread(at diag.Pos, format string, args ...any) {
 	c.m.Messages.Add(diag.BadValue.Errorf("in meta.moult, "+format, args...).At(at).
-		WithHint("replay_on_change is forward or full, on_upstream_change is refill or forward, and archive is true or false."))
+		WithHint("replay_on_change is forward or full, on_upstream_change is refill or forward, " +
+			"and archive is true or false."))
+}
+
+// checkNames reports whether a migrate_from is a name or a list of names. One with no value must not pass for [].
+func (c configurer) checkNames(at diag.Pos, value jinja.Value) bool {
+	isNoName := func(v jinja.Value) bool {
+		_, isText := v.(jinja.Str)
+		return !isText || strings.TrimSpace(manifest.Text(v)) == ""
+	}
+	if _, isList := value.(*jinja.List); !isNoName(value) ||
+		(isList && !slices.ContainsFunc(manifest.Elements(value), isNoName)) {
+		return true
+	}
+	c.m.Messages.Add(diag.BadValue.Errorf("in meta.moult, migrate_from cannot be %s", printed(value)).At(at).
+		WithHint("Give the former name, a list of former names with the newest first, or [] if there is none."))
+	return false
 }
 
 // readFormerNames reads a model's migrate_from: a table's name, with its schema if that was another.

@@ -1,110 +1,147 @@
 package dbt
 
 import (
-	"bytes"
 	"errors"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/parallel"
-	"github.com/moult/moult/internal/load/dbt/artifact"
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/model"
+	"github.com/moult/moult/internal/sql/parse"
+	"github.com/moult/moult/internal/sql/schema"
 )
-
-// keptState is where dbt's last artifacts are kept, once moult is about to write its own over them.
-const keptState = ".moult/dbt-state"
 
 // readPriorBuilds tells each model what dbt last built it from, as far as dbt's artifacts say.
 func (p *Project) readPriorBuilds() diag.List {
-	dir := p.abs(keptState)
-	for _, candidate := range []string{p.Flags.State, p.TargetDir()} {
-		if candidate != "" && isDbts(p.abs(candidate)) {
-			dir = p.abs(candidate)
+	all, failure := p.readKeptBuilds()
+	dirs := []string{p.TargetDir()}
+	if p.Flags.State != "" {
+		dirs = append(dirs, p.abs(p.Flags.State))
+	}
+	for _, dir := range dirs {
+		builds, err := lastBuildsIn(dir)
+		all, failure = append(all, builds...), errors.Join(failure, err)
+	}
+	builds, at := p.bestByRelation(all)
+	// left holds the builds with history at relations that no model has now.
+	left := slices.DeleteFunc(slices.Clone(builds), func(b lastBuild) bool {
+		return b.Naming == nil || p.ModelAt(p.relationOfBuild(b)) != nil
+	})
+	parallel.Each(p.Models, func(m *model.Model) {
+		var found []lastBuild
+		for _, relation := range append([]schema.Relation{m.Relation}, m.MigrateFrom...) {
+			if i, known := at[p.RelationKey(relation)]; known {
+				found = append(found, builds[i])
+			}
+		}
+		if found = append(found, p.formerBuilds(m, left)...); len(found) > 0 {
+			m.Prior = p.priorBuild(m, bestOf(found))
+		}
+	})
+	if failure != nil {
+		return diag.List{
+			diag.UnreadableFile.Noticef("dbt's last run cannot be read, so no rename is found from it: %v", failure),
 		}
 	}
-	state, err := artifact.ReadState(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return diag.List{diag.UnreadableFile.Noticef("dbt's last run cannot be read, so no rename is found from it: %v", err)}
-	}
-	parallel.Each(p.Models, func(m *model.Model) { m.Prior = p.priorBuild(state, m) })
 	return nil
 }
 
-func (p *Project) priorBuild(state *artifact.State, m *model.Model) *model.PriorBuild {
-	n := p.Node(m)
-	was := state.Nodes[n.UniqueID]
-	if was == nil || was.Database != n.Database || was.Schema != n.Schema || was.Alias != n.Alias {
-		return nil
-	}
-	prior := &model.PriorBuild{At: state.GeneratedAt}
-	if run := state.Run; run != nil && run.InvocationID == state.InvocationID &&
-		slices.Contains([]string{"build", "run", "seed", "snapshot", "retry"}, textAt(run.Args, "which")) {
-		result, ran := run.Results[n.UniqueID]
-		if ran && result.Status != artifact.Success {
-			return nil
-		}
-		if prior.Certain = ran; ran {
-			prior.At = result.CompletedAt
+func bestOf(builds []lastBuild) lastBuild {
+	best := builds[0]
+	for _, b := range builds[1:] {
+		if b.betterThan(best) {
+			best = b
 		}
 	}
+	return best
+}
+
+// bestByRelation keeps one build of each relation, and gives its place in the list by RelationKey.
+func (p *Project) bestByRelation(all []lastBuild) (best []lastBuild, at map[schema.Relation]int) {
+	at = map[schema.Relation]int{}
+	for _, b := range all {
+		key := p.RelationKey(p.relationOfBuild(b))
+		if i, known := at[key]; !known {
+			at[key], best = len(best), append(best, b)
+		} else if b.betterThan(best[i]) {
+			best[i] = b
+		}
+	}
+	return best, at
+}
+
+func (p *Project) relationOfBuild(b lastBuild) schema.Relation {
+	return p.relationOf(&manifest.Node{Type: manifest.Model, Database: b.Database, Schema: b.Schema, Alias: b.Alias})
+}
+
+// formerBuilds finds a model on this target before its alias, its schema or its file's name was changed.
+func (p *Project) formerBuilds(m *model.Model, left []lastBuild) (found []lastBuild) {
+	n, home := p.Node(m), textAt(p.Invocation.Target, "schema")
+	for _, b := range left {
+		// Artifacts do not name their target, and another target's table must stay where it is.
+		onTarget := b.Schema == n.Schema || b.Schema == strings.TrimSuffix(home+"_"+b.Naming.CustomSchema, "_")
+		isOwn := b.ID == n.UniqueID || (p.Manifest.ByID[b.ID] == nil && !m.DeclaredNew && p.soleHolderOf(b.Naming.RawCode, n))
+		if onTarget && b.Database == n.Database && b.Materialized == string(m.Materialized) && isOwn {
+			found = append(found, b)
+		}
+	}
+	return found
+}
+
+// soleHolderOf reports whether n, and no other node, has a template.
+func (p *Project) soleHolderOf(code string, n *manifest.Node) bool {
+	has := func(other *manifest.Node) bool { return strings.TrimSpace(other.RawCode) == strings.TrimSpace(code) }
+	return code != "" && has(n) &&
+		!slices.ContainsFunc(p.Manifest.Nodes, func(other *manifest.Node) bool { return other != n && has(other) })
+}
+
+func (p *Project) priorBuild(m *model.Model, b lastBuild) *model.PriorBuild {
+	prior := &model.PriorBuild{Relation: p.relationOfBuild(b), At: b.At, Certain: b.Evidence >= sent}
 	// A manifest that was only parsed may call a table what is still an incremental model's history.
-	if kind := model.Materialization(was.Materialized); slices.Contains(builtInKinds, was.Materialized) &&
-		(prior.Certain || (kind == m.Materialized && kind != model.Table && kind != model.Seed)) {
+	if kind := model.Materialization(b.Materialized); slices.Contains(builtInKinds, b.Materialized) &&
+		(b.Evidence == succeeded || (kind == m.Materialized && kind != model.Table && kind != model.Seed)) {
 		prior.Materialized = kind
 	}
-	if was.CompiledSQL != "" {
-		then := *n
-		then.DependsOn = slices.Concat(was.DependsOn, n.DependsOn)
-		prior.Query = p.newCutter(&then, was.CompiledSQL, model.SourceMap{}).cut()
+	if b.SQL != "" {
+		then := *p.Node(m)
+		then.Database, then.Schema, then.Alias = b.Database, b.Schema, b.Alias
+		then.DependsOn = slices.Concat(b.DependsOn, then.DependsOn)
+		c := p.newCutter(&then, b.SQL, model.SourceMap{})
+		prior.Query = c.cut(c.stoppedClock(m)...)
 	}
 	return prior
 }
 
-// isDbts reports whether a folder has a manifest that dbt wrote. Its metadata comes first.
-func isDbts(dir string) bool {
-	file, err := os.Open(filepath.Join(dir, artifact.ManifestFile))
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }() // nothing was written
-	head, _ := io.ReadAll(io.LimitReader(file, 16<<10))
-	return len(head) > 0 && !bytes.Contains(head, []byte(`"MOULT_VERSION"`))
-}
+// stableText matches what a template makes of the time and the id of a stableRun.
+var stableText = regexp.MustCompile(`2000|1999|` + uuid.Nil.String())
 
-// keepDbtsState copies what dbt left in target/, before any of it is written over.
-func (p *Project) keepDbtsState() error {
-	from, to := p.TargetDir(), p.abs(keptState)
-	if !isDbts(from) {
+// stoppedClock gives the edits that put the time and id of a stableRun in place of those of the run that rendered
+// some SQL. They are the literals at the same places in the model's own query or delta.
+func (c *cutter) stoppedClock(m *model.Model) (edits []model.Edit) {
+	if !m.Unrendered {
 		return nil
 	}
-	if err := errors.Join(os.RemoveAll(to), os.MkdirAll(to, 0o700)); err != nil {
-		return err
+	literals := func(tokens []parse.Token) []parse.Token {
+		return slices.DeleteFunc(slices.Clone(tokens), func(t parse.Token) bool { return t.Kind != parse.String })
 	}
-	if err := os.CopyFS(filepath.Join(to, "compiled"), os.DirFS(filepath.Join(from, "compiled"))); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, name := range []string{artifact.RunResultsFile, artifact.ManifestFile} {
-		content, err := os.ReadFile(filepath.Join(from, name))
-		if err == nil {
-			err = os.WriteFile(filepath.Join(to, name), content, 0o600)
+	then := literals(c.tokens)
+	for _, sql := range []string{m.Query.SQL(), m.DeltaQuery().SQL()} {
+		tokens, _ := parse.Lex(sql, c.Syntax()) // what lexes is enough
+		now := literals(tokens)
+		if len(now) != len(then) {
+			continue
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+		for i, token := range then {
+			if text := now[i].Text(sql); stableText.MatchString(text) && strings.ContainsAny(token.Text(c.sql), "0123456789") {
+				edits = append(edits, model.Edit{Span: token.Span, Part: model.Part{Text: text}})
+			}
 		}
+		break
 	}
-	return nil
-}
-
-// forgetDbtsState removes the kept artifacts, once moult has built every model.
-func (p *Project) forgetDbtsState(built map[string]Result) error {
-	if slices.ContainsFunc(p.Models, func(m *model.Model) bool { return built[m.Name].Verdict != model.Succeeded }) {
-		return nil
-	}
-	return os.RemoveAll(p.abs(keptState))
+	return edits
 }
