@@ -43,6 +43,10 @@ func (tr *track) always(holds func(model) bool) bool {
 
 func (tr *track) ever(holds func(model) bool) bool { return slices.ContainsFunc(tr.writers, holds) }
 
+func (tr *track) everHad(holds func(model) bool) bool {
+	return slices.ContainsFunc(tr.everWriters, holds)
+}
+
 // change is what one command did to one model.
 type change struct {
 	*world
@@ -83,15 +87,23 @@ func (w *world) check(was warehouse) {
 		}
 		if o.verb == "build" {
 			c.checkRemovals()
+		}
+		if o.verb == "build" && c.m.dbt {
+			c.checkDbtLoading()
+			c.checkDbtVersions()
+			c.checkFailedWrite()
+		} else if o.verb == "build" {
 			c.checkLoading()
 			c.checkVersions()
 		}
+		c.checkRefill()
 		c.checkRestore()
 		settles = settles && c.settles()
 		c.remember()
 	}
 	whole := o.verb == "build" && o.ok() && o.selector == "" && !o.backfills()
 	w.deployed, w.settled = whole || (w.deployed && o.verb == "janitor"), whole && settles
+	w.adopted = w.adopted || whole
 }
 
 func (w *world) changeOf(r role, was warehouse) *change {
@@ -113,7 +125,7 @@ func (w *world) changeOf(r role, was warehouse) *change {
 	if c.before != nil && c.before.name != c.storedAs {
 		c.loseTrack() // the model is back at a table that it had left
 	}
-	if w.last.verb == "build" && w.last.tried[c.m.name] && r != middle {
+	if (w.last.verb == "build" || w.last.refill != "") && w.last.tried[c.m.name] && r != middle {
 		var err error
 		if c.query, err = w.read("the query", c.m.query(w.project.input(r), w.project)); c.built && err != nil {
 			c.fail("a rejected query was built", "", "%v", err)
@@ -127,7 +139,9 @@ func (w *world) changeOf(r role, was warehouse) *change {
 		for _, name := range slices.Concat(c.before.holders(id), c.before.holders(day), c.before.holders(shipped)) {
 			c.nameless = c.nameless || !c.after.has(name)
 		}
-		c.nameless = c.nameless || (c.m.period == "" && slices.ContainsFunc(c.stored, func(e entry) bool { return e.id.null() }))
+		c.nameless = c.nameless || (c.m.period == "" && slices.ContainsFunc(c.stored, func(e entry) bool {
+			return e.id.null()
+		}))
 	}
 	return c
 }
@@ -169,6 +183,7 @@ func (c *change) checkUntouched() {
 	case !o.tried[c.m.name] && c.m.keepsHistory():
 		c.fail("a model that was not run has changed", rows, "the command had no step for it")
 	case !c.wrote() && maps.Equal(countValues(c.was.archives(r)...), countValues(c.now.archives(r)...)):
+	case c.checksClock() || (c.m.dbt && c.wrote()):
 	case c.settled && o.ordinary() && !c.m.addsAllRows() && !c.project.resolved(parent).addsAllRows():
 		c.fail("a repeated build wrote", rows, "neither the files nor the source have changed")
 	}

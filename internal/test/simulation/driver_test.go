@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/moult/moult/adapters"
@@ -15,8 +16,10 @@ import (
 	"github.com/moult/moult/internal/engine/plan"
 	"github.com/moult/moult/internal/engine/state"
 	"github.com/moult/moult/internal/engine/upkeep"
+	"github.com/moult/moult/internal/load/dbt"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/load/settings"
+	loaded "github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/protocol"
 	"github.com/moult/moult/internal/test/inprocess"
 )
@@ -27,30 +30,54 @@ type driver struct {
 	// faulty is the warehouse with the command's fault.
 	sound, faulty adapters.Warehouse
 	outcome
+	// runID is what the templates know the build by, and results is how each model has ended.
+	runID   string
+	results map[string]dbt.Result
 }
 
-func drive(ctx context.Context, db *database, root string, c command) outcome {
-	d := &driver{ctx: ctx, sound: db.warehouse, faulty: db.warehouse}
+func drive(ctx context.Context, db *database, c command) outcome {
+	d := &driver{ctx: ctx, sound: db.warehouse, faulty: db.warehouse, results: map[string]dbt.Result{}}
 	d.outcome = outcome{command: c, stopped: true, built: map[string]bool{}, tried: map[string]bool{}}
 	if c.fault.at > 0 {
 		d.faulty = (&adaptertest.Faults{At: c.fault.at, LoseReply: c.fault.loseReply, OnlyWrites: true}).Wrap(db.warehouse)
 	}
 	time.Sleep(time.Millisecond) // an archive is named by the millisecond
-	cfg, found := settings.Load(settings.Request{Dir: root, Adapters: []adapters.Adapter{db.adapter}})
-	if !d.note("", found.Err()) {
-		return d.outcome
-	}
-	p, found := native.Load(cfg)
+	p, asDbt, found := d.load(db)
 	switch {
 	case !d.note("", found.Err()):
-	case c.verb == "build":
-		d.build(p)
+	case c.verb == "build" || c.verb == "refill":
+		// Only dbt has a use for the artifacts.
+		if d.build(p); asDbt != nil && db.dbt != nil && !d.stopped && !d.crashed {
+			_, err := asDbt.WriteResults("test", d.runID, d.results, false)
+			d.note("", err)
+		}
 	case c.verb == "restore":
 		d.observed(p, d.restore)
 	default:
 		d.observed(p, d.janitor)
 	}
 	return d.outcome
+}
+
+func (d *driver) load(db *database) (*loaded.Project, *dbt.Project, diag.List) {
+	available := []adapters.Adapter{db.adapter}
+	if settings.IsDbt(db.root) {
+		flags := dbt.Flags{
+			Which: "build", Select: strings.Fields(d.selector), FullRefresh: d.fullRefresh, Vars: d.vars, State: d.state,
+			ProfilesDir: db.root,
+		}
+		p, found := dbt.Load(d.ctx, dbt.Request{Root: db.root, Flags: flags, Adapters: available})
+		return p.Project, p, found
+	}
+	cfg, found := settings.Load(settings.Request{Dir: db.root, Adapters: available})
+	if found.HasErrors() {
+		return nil, nil, found
+	}
+	p, found := native.Load(cfg)
+	if found.HasErrors() {
+		return nil, nil, found
+	}
+	return p.Project, nil, found
 }
 
 func (d *driver) say(what any) { d.said += fmt.Sprintf("%+v\n", what) }
@@ -80,12 +107,15 @@ func (d *driver) try(model string, step func(attempt int) error) bool {
 	return false
 }
 
-func (d *driver) build(p *native.Project) {
+func (d *driver) build(p *loaded.Project) {
 	options := decide.Options{
 		FullRefresh: d.fullRefresh, AllowSnapshotFullRefresh: d.snapshotRefresh, AllowHistoryLoss: d.allowLoss,
 	}
 	if d.selector != "" {
 		options.Select = []string{d.selector}
+	}
+	if d.refill != "" {
+		options.Refill = []string{d.selector + "." + d.refill}
 	}
 	if !d.start.null() {
 		options.Start = d.start.String()
@@ -104,11 +134,15 @@ func (d *driver) build(p *native.Project) {
 		},
 		Crashed:  func() bool { return d.crashed },
 		OnResult: func(result protocol.Result) { d.say(result) },
-		OnSettle: func(task protocol.Task, status protocol.Status) { d.built[task.Model] = status.Succeeded() },
+		OnSettle: func(task protocol.Task, status protocol.Status) {
+			if d.built[task.Model] = status.Succeeded() && d.verb == "build"; status.Succeeded() {
+				d.results[task.Model] = dbt.Result{Outcome: loaded.Outcome{Name: task.Model, Verdict: loaded.Succeeded}}
+			}
+		},
 	}.Run(d.ctx)
 	if d.crashed {
 		// Whoever ends a dead build clears up after it.
-		b, err := apply.Open(d.ctx, d.sound, &p.Config.Settings, buildID)
+		b, err := apply.Open(d.ctx, d.sound, p.Settings, buildID)
 		if !errors.Is(err, apply.ErrNoBuild) && d.note("", err) {
 			d.note("", b.Finish(d.ctx))
 		}
@@ -116,31 +150,36 @@ func (d *driver) build(p *native.Project) {
 }
 
 // startBuild returns the build as another worker would open it.
-func (d *driver) startBuild(p *native.Project, options decide.Options, buildID string) (*apply.Build, error) {
-	made, err := plan.Make(d.ctx, d.faulty, p.Project, options)
+func (d *driver) startBuild(p *loaded.Project, options decide.Options, buildID string) (*apply.Build, error) {
+	made, err := plan.Make(d.ctx, d.faulty, p, options)
 	if err != nil {
 		return nil, err
 	}
-	if _, err = apply.Start(d.ctx, d.faulty, made, buildID); err != nil {
-		return nil, err
+	b, err := apply.Start(d.ctx, d.faulty, made, buildID)
+	if err == nil && len(made.Models) > 0 {
+		b, err = apply.Open(d.ctx, d.faulty, p.Settings, buildID)
 	}
-	b, err := apply.Open(d.ctx, d.faulty, &p.Config.Settings, buildID)
 	if err != nil {
 		return nil, err
 	}
-	d.stopped = false
-	d.say(b.Plan.Diagnostics.Error())
+	b.Plan.Project = func() (*loaded.Project, error) { return p, nil }
+	d.stopped, d.runID = false, made.RunID
+	for _, found := range made.Diagnostics {
+		d.say(found.Error())
+	}
 	for _, m := range b.Plan.Models {
-		d.say(m.Loss)
+		if m.Loss != nil {
+			d.say(m.Loss)
+		}
 	}
 	return b, nil
 }
 
 // observed runs a command that is no workflow, and so is not tried again.
-func (d *driver) observed(p *native.Project, run func(*observe.Warehouse, *native.Project) error) {
+func (d *driver) observed(p *loaded.Project, run func(*observe.Warehouse, *loaded.Project) error) {
 	d.stopped, d.fault.crashes = false, true
 	d.try(d.selector, func(int) error {
-		seen, err := observe.Read(d.ctx, d.faulty, p.Project)
+		seen, err := observe.Read(d.ctx, d.faulty, p)
 		if err != nil {
 			return err
 		}
@@ -149,8 +188,8 @@ func (d *driver) observed(p *native.Project, run func(*observe.Warehouse, *nativ
 	})
 }
 
-func (d *driver) restore(seen *observe.Warehouse, p *native.Project) error {
-	past, err := plan.PastOf(seen, p.Project, d.selector)
+func (d *driver) restore(seen *observe.Warehouse, p *loaded.Project) error {
+	past, err := plan.PastOf(seen, p, d.selector)
 	if err != nil {
 		return err
 	}
@@ -169,12 +208,15 @@ func (d *driver) restore(seen *observe.Warehouse, p *native.Project) error {
 	return err
 }
 
-func (d *driver) janitor(seen *observe.Warehouse, p *native.Project) error {
-	chores, _, err := upkeep.ReviewChores(d.ctx, d.faulty, plan.Chores(seen, p.Project), d.allowLoss)
+func (d *driver) janitor(seen *observe.Warehouse, p *loaded.Project) error {
+	chores, kept, err := upkeep.ReviewChores(d.ctx, d.faulty, plan.Chores(seen, p), d.allowLoss)
 	if err != nil {
 		return err
 	}
 	done, err := upkeep.DoChores(d.ctx, d.faulty, chores)
 	d.say(done)
+	for _, chore := range kept {
+		d.say(chore.Relation + " is the only copy of " + chore.OnlyCopy.Holds)
+	}
 	return err
 }

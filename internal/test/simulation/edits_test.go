@@ -20,12 +20,19 @@ func newModel(r role, materialized string, of ...meaning) model {
 func withChild(w *world, st step) *model {
 	w.project[parent].lookback = pick(st, "lookback", 0, 3, 7)
 	w.project[middle] = model{role: middle, name: modelNames[middle][0], star: true}
-	w.project[middle].materialized = pick(st, "middle", view, plainTable)
+	w.project[middle].materialized = pick(st, "middle", w.middleKinds()...)
 	w.project[child] = newModel(child, incremental, measures...)
 	if st.chance("keyless child", 40) {
 		w.project[child].uniqueKey = nil
 	}
 	return &w.project[child]
+}
+
+func (w *world) middleKinds() []string {
+	if w.project[parent].dbt {
+		return []string{view, plainTable, ephemeral}
+	}
+	return []string{view, plainTable}
 }
 
 // shapes are the graphs that a history starts with. Without one it has only the parent.
@@ -90,13 +97,17 @@ var settingEdits = []*action{
 	onModel("replace_key", 2, func(m *model, _ *world, st step) {
 		m.uniqueKey, m.strategy, m.replaceKey = nil, "", other(st, m.replaceKey, id, day)
 	}),
-	onModel("strategy", 3, func(m *model, _ *world, st step) { m.strategy = other(st, m.strategy, "", "merge", "append") }),
+	onModel("strategy", 3, func(m *model, _ *world, st step) {
+		m.strategy = other(st, m.strategy, "", "merge", "append")
+	}),
 	onModel("cursor", 3, func(m *model, _ *world, st step) { m.cursor = other(st, m.cursor, day, shipped, id, "") }),
 	onModel("cursor_grain", 2, func(m *model, _ *world, st step) { m.grain = other(st, m.grain, "", "day", "week") }),
 	onModel("cursor_inputs", 1, func(m *model, _ *world, _ step) { m.cursorInputs = !m.cursorInputs }),
 	onModel("lookback", 3, func(m *model, _ *world, st step) { m.lookback = other(st, m.lookback, 0, 1, 3, 7) }),
 	onModel("microbatch", 3, func(m *model, _ *world, st step) { m.batchSize = other(st, m.batchSize, 0, 1, 3, 7) }),
-	onModel("replay_on_change", 3, func(m *model, _ *world, st step) { m.replay = other(st, m.replay, "", "bounded", "full") }),
+	onModel("replay_on_change", 3, func(m *model, _ *world, st step) {
+		m.replay = other(st, m.replay, "", "bounded", "full")
+	}),
 	onModel("on_schema_change", 2, func(m *model, _ *world, st step) {
 		m.onSchemaChange = other(st, m.onSchemaChange, "", "append_new_columns", "sync_all_columns")
 	}),
@@ -256,8 +267,9 @@ var modelEdits = []*action{
 		}
 		m.materialized = other(st, m.materialized, kinds...)
 	}),
-	onModel("file renamed", 3, func(m *model, _ *world, st step) {
-		if name := other(st, m.name, modelNames[m.role]...); name != "" {
+	onModel("file renamed", 3, func(m *model, w *world, st step) {
+		// Without a record of moult's, a renamed file that is also edited is like any new one.
+		if name := other(st, m.name, modelNames[m.role]...); name != "" && (w.adopted || !w.startedByDbt) {
 			m.name, m.migrateFrom = name, ""
 		}
 	}),
@@ -279,7 +291,7 @@ var modelEdits = []*action{
 
 var middleEdit = &action{"middle materialized", 3, func(w *world, st step) bool {
 	m := &w.project[middle]
-	m.materialized = other(st, m.materialized, view, plainTable)
+	m.materialized = other(st, m.materialized, w.middleKinds()...)
 	return m.exists()
 }}
 

@@ -8,8 +8,11 @@ import (
 // stampColumn holds now(), and is left out of every comparison.
 const stampColumn = "loaded_at"
 
-// files renders the project in moult's own form, by path. The settings name no target.
+// files renders the project by path, in moult's own form unless its parent has dbt's. The settings name no target.
 func (p project) files() map[string]string {
+	if p[parent].dbt {
+		return p.dbtFiles()
+	}
 	files := map[string]string{
 		"moult.yaml":      "name: shop\nretention: {archives: 0d}\n",
 		"sources/raw.yml": "sources:\n  - name: raw\n",

@@ -55,10 +55,20 @@ type generator struct {
 }
 
 // newHistory draws from a random part of the actions, so that a few of them meet each other often.
-func newHistory(seed, stream uint64) []step {
+// withDbt gives real dbt some turns.
+func newHistory(seed, stream uint64, dbtForm, withDbt bool) []step {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, stream))}
 	someEdits := g.some(slices.Concat(columnEdits, keyEdits, modelEdits), 35)
 	someChanges, someCommands := append(g.some(sourceChanges, 60), newRow), append(g.some(commands, 60), build)
+	if dbtForm {
+		someCommands = append(someCommands, g.some([]*action{refill}, 60)...)
+	}
+	// now adds a step in one case out of some, if dbt takes turns.
+	now := func(from []*action, outOf int) {
+		if withDbt && g.IntN(outOf) == 0 {
+			g.add(from, 1)
+		}
+	}
 
 	g.add(shapes, 1)
 	if shape := g.steps[0].name; strings.Contains(shape, "snapshot") {
@@ -73,13 +83,19 @@ func newHistory(seed, stream uint64) []step {
 		g.add([]*action{newRow}, 1)
 	}
 	g.add(someChanges, g.IntN(2))
-	g.command([]*action{build})
+	if withDbt && g.IntN(2) == 0 {
+		g.add([]*action{dbtFirst}, 1)
+	} else {
+		g.command([]*action{build})
+	}
 	for range rounds {
 		g.today += g.IntN(4)
 		g.add(someChanges, g.IntN(4))
+		now(dbtTurns, 2)
 		g.add([]*action{lateDeclaration}, g.IntN(2))
 		g.add(checkouts, g.IntN(6)/5)
 		g.add(someEdits, g.IntN(3))
+		now([]*action{dbtCompiles}, 12)
 		g.command(someCommands)
 	}
 	return g.steps

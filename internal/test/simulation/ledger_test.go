@@ -33,7 +33,8 @@ func (c *change) checkLedger() {
 	had, has := countValues(c.before), countValues(c.after)
 	for _, v := range sortedValues(had) {
 		if had[v] > has[v]+updated[v]+named[v] {
-			c.fail("an archive was not named by "+c.last.verb, "", "%s left the table, and the command said:\n%s", v, c.last.said)
+			c.fail("an archive was not named by "+c.last.verb, "", "%s left the table, and the command said:\n%s", v,
+				c.last.said)
 		}
 	}
 }
@@ -95,7 +96,12 @@ func (c *change) expiredArchives() []*table {
 			return true
 		}
 		return !c.last.allowLoss && !slices.ContainsFunc(c.everWriters, func(m model) bool {
-			return slices.ContainsFunc(c.now.tables(c.m.role), func(t *table) bool { return covers(t, archive, m) })
+			return slices.ContainsFunc(c.now.tables(c.m.role), func(t *table) bool {
+				// Where a key may repeat, an archive is compared row by row.
+				keyless := m
+				keyless.uniqueKey, keyless.period = nil, ""
+				return covers(t, archive, m) || (m.dbt && covers(t, archive, keyless))
+			})
 		})
 	})
 }
@@ -133,7 +139,9 @@ func covers(t, archive *table, m model) bool {
 // isPartOf reports whether another row has all of a row's values.
 func (e entry) isPartOf(other entry) bool {
 	values := slices.Collect(maps.Values(other.row))
-	return !slices.ContainsFunc(slices.Collect(maps.Values(e.row)), func(v value) bool { return !slices.Contains(values, v) })
+	return !slices.ContainsFunc(slices.Collect(maps.Values(e.row)), func(v value) bool {
+		return !slices.Contains(values, v)
+	})
 }
 
 // rememberValues enters what a model with history stores. What a table or view holds may go at its next build.

@@ -65,7 +65,9 @@ func (c *change) whyDue(e entry) string {
 		return "in a replay"
 	case c.loadedTo.meaning != m.cursor && !c.loadedTo.null() && e.get(c.loadedTo.meaning).n > c.loadedTo.n:
 		return "that the old cursor had not loaded"
-	case m.cursor == day && !m.appends() && slices.ContainsFunc(c.corrected, func(v value) bool { return m.totalOf(v) == at }):
+	case m.cursor == day && !m.appends() && slices.ContainsFunc(c.corrected, func(v value) bool {
+		return m.totalOf(v) == at
+	}):
 		return "that the parent corrected"
 	case slices.Contains(c.spoiled, at) && slices.Equal(c.sound, m.columns):
 		return "in a batch of a reverted query"
@@ -122,11 +124,17 @@ func (c *change) checkRefills() {
 	if key == nil || c.starColumns == nil || !unchanged || left || !c.last.ordinary() {
 		return
 	}
-	gained := slices.DeleteFunc(slices.Clone(c.query.columns), func(name string) bool { return slices.Contains(c.starColumns, name) })
+	gained := slices.DeleteFunc(slices.Clone(c.query.columns), func(name string) bool {
+		return slices.Contains(c.starColumns, name)
+	})
 	for _, e := range c.given {
 		stored := withKey(c.stored, key, e)
+		if c.m.dbt && (len(matching(c.stored, key, e)) == 0 || len(withKey(c.old, key, e)) > 1) {
+			continue
+		}
 		for _, column := range gained {
-			if v := e.row[column]; !v.null() && len(withKey(c.given, key, e)) == 1 && len(stored) == 1 && stored[0].row[column] != v {
+			if v := e.row[column]; !v.null() && len(withKey(c.given, key, e)) == 1 && len(stored) == 1 &&
+				stored[0].row[column] != v {
 				c.fail("a gained column was not refilled", assertRows(c.m.name, holding(v), ">= 1"), "%s lacks %s", stored[0], v)
 			}
 		}
@@ -167,7 +175,8 @@ func (c *change) checkKeyLoaded(e entry, alternatives []entry) {
 			return
 		}
 	}
-	c.fail("a row "+c.whyDue(e)+" was not loaded", assertRows(c.m.name, holding(slices.Collect(maps.Values(e.row))...), "= 1"),
+	c.fail("a row "+c.whyDue(e)+" was not loaded",
+		assertRows(c.m.name, holding(slices.Collect(maps.Values(e.row))...), "= 1"),
 		"the query gives %s", e)
 }
 
@@ -211,7 +220,8 @@ func (c *change) rememberDebts() {
 	switch {
 	case c.m.role == parent:
 		heir.unseen = append(heir.unseen, c.correctedDays()...)
-		renamedInPlace := c.m.materialized == incremental && !o.fullRefresh && c.m.replay != "full" && c.m.onSchemaChange == ""
+		renamedInPlace := c.m.materialized == incremental && !o.fullRefresh && c.m.replay != "full" &&
+			c.m.onSchemaChange == ""
 		startedAnew := c.before == nil && c.writers != nil
 		c.unsteady = c.unsteady || (o.tried[c.m.name] && (!renamedInPlace || c.isSplit() || startedAnew))
 	case c.m.role == middle && (c.built || c.always(func(m model) bool { return m.materialized == view })):

@@ -66,7 +66,8 @@ func (c *change) checkMix(column string, given meaning) {
 			return
 		}
 		digit := slices.Index(measures, stored) + 1
-		c.fail("a column has two meanings", assertRows(c.m.name, fmt.Sprintf("%s::INT // 1000 %% 10 = %d", column, digit), "= 0"),
+		c.fail("a column has two meanings",
+			assertRows(c.m.name, fmt.Sprintf("%s::INT // 1000 %% 10 = %d", column, digit), "= 0"),
 			"the query gives %s as %s, which holds values of %s", given, column, stored)
 	}
 }

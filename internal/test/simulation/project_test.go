@@ -58,7 +58,9 @@ type column struct {
 
 // model is what the user means a model to be. Its file is rendered from that.
 type model struct {
-	role                            role
+	role role
+	// dbt has the model written in dbt's form.
+	dbt                             bool
 	name, migrateFrom, materialized string
 	onSchemaChange                  string
 
@@ -88,7 +90,8 @@ func (m model) exists() bool { return m.name != "" }
 func (m model) keepsHistory() bool {
 	return m.materialized == incremental || m.materialized == snapshot
 }
-func (m model) appends() bool { return m.strategy == "append" }
+func (m model) appends() bool   { return m.strategy == "append" }
+func (m model) isStamped() bool { return m.stamped }
 
 func (m model) index(of meaning) int {
 	return slices.IndexFunc(m.columns, func(c column) bool { return c.meaning == of })
@@ -150,7 +153,7 @@ func (p project) clone() project {
 // resolved is a model as its file has it: with its input's present names, and only the keys that go together.
 func (p project) resolved(r role) model {
 	m := p[r]
-	m.columns = nil
+	m.columns, m.dbt = nil, p[parent].dbt
 	for _, c := range p[r].columns {
 		if c.input = string(c.meaning); r == child {
 			c.input = p[parent].nameOf(c.meaning)
@@ -161,7 +164,8 @@ func (p project) resolved(r role) model {
 		if !m.keepsHistory() || c.migrateFrom == c.name {
 			c.migrateFrom = ""
 		}
-		if _, taken := m.named(c.name); c.input != "" && !taken && (m.period == "" || c.meaning == day || c.meaning.isMeasure()) {
+		if _, taken := m.named(c.name); c.input != "" && !taken &&
+			(m.period == "" || c.meaning == day || c.meaning.isMeasure()) {
 			m.columns = append(m.columns, c)
 		}
 	}
@@ -177,7 +181,10 @@ func (p project) resolved(r role) model {
 			m.grain = "week"
 		}
 	}
-	return m.withFittingKeys()
+	if m = m.withFittingKeys(); m.dbt {
+		return m.withDbtKeys()
+	}
+	return m
 }
 
 func (m model) withFittingKeys() model {
@@ -218,7 +225,10 @@ func (m model) withFittingKeys() model {
 }
 
 // query renders a model's query over an input.
-func (m model) query(input string, p project) string {
+func (m model) query(input string, p project) string { return m.queryWith(input, p, "", m.item) }
+
+// queryWith is query with some text after its conditions, and another way to spell its items.
+func (m model) queryWith(input string, p project, filter string, item func(column) string) string {
 	inputName := func(of meaning) string {
 		if m.role == child {
 			return p[parent].nameOf(of)
@@ -227,7 +237,7 @@ func (m model) query(input string, p project) string {
 	}
 	var list, conditions []string
 	for _, c := range m.columns {
-		list = append(list, m.item(c))
+		list = append(list, item(c))
 	}
 	if m.star {
 		list = []string{"*"}
@@ -240,9 +250,12 @@ func (m model) query(input string, p project) string {
 	if m.rejected {
 		conditions = append(conditions, "no_such_column = 1")
 	}
+	if conditions == nil && filter != "" {
+		conditions = []string{"TRUE"}
+	}
 	rest := ""
 	if conditions != nil {
-		rest = " WHERE " + strings.Join(conditions, " AND ")
+		rest = " WHERE " + strings.Join(conditions, " AND ") + filter
 	}
 	if m.period != "" {
 		list, rest = append(list, "9000 + count(*) AS n"), rest+" GROUP BY 1"
@@ -251,8 +264,15 @@ func (m model) query(input string, p project) string {
 }
 
 func (m model) item(c column) string {
+	if text := m.expression(c); text != c.name {
+		return text + " AS " + c.name
+	}
+	return c.name
+}
+
+func (m model) expression(c column) string {
 	if c.blank {
-		return "CAST(NULL AS TEXT) AS " + c.name
+		return "CAST(NULL AS TEXT)"
 	}
 	text := c.input
 	if m.period == "week" && c.meaning == day {
@@ -266,14 +286,14 @@ func (m model) item(c column) string {
 	if c.cast != "" {
 		text = "CAST(" + text + " AS " + c.cast + ")"
 	}
-	if text != c.name {
-		text += " AS " + c.name
-	}
 	return text
 }
 
-// input names what a model reads.
+// input names the table or view that a model reads.
 func (p project) input(r role) string {
+	if r == child && p[middle].materialized == ephemeral {
+		return p[parent].name
+	}
 	if r == middle || r == child {
 		return p[r-1].name
 	}

@@ -32,7 +32,9 @@ func (c *change) checkRemovals() {
 		case c.stillHas(e, m.rowKey()):
 		case o.backfills() && m.cursor != "" && e.get(m.cursor).null():
 			c.fail("a backfill removed a row with a NULL cursor", stays, "%s is gone", e)
-		case slices.ContainsFunc(c.given, func(given entry) bool { return given.place == e.place && given.version == e.version }):
+		case slices.ContainsFunc(c.given, func(given entry) bool {
+			return given.place == e.place && given.version == e.version
+		}):
 			c.fail("a row that the query gives was removed", stays, "%s is gone", e)
 		case slices.ContainsFunc(c.restored, func(r entry) bool { return r.place == e.place && r.version == e.version }):
 			c.fail("a restored row was removed unasked", stays, "%s is gone", e)

@@ -35,11 +35,19 @@ func (s *script) remove(name string) { s.lines = append(s.lines, "rm "+name) }
 
 func (s *script) command(o outcome) {
 	s.commands++
+	for i, verb := range o.byDbt {
+		if s.lines = append(s.lines, "exec dbt "+verb); i == 0 && o.errors != nil {
+			s.lines[len(s.lines)-1] = "! exec dbt " + verb + "\n" + comment(o.errors[0].text)
+		}
+	}
+	if o.byDbt != nil {
+		return
+	}
 	if o.disturbed {
 		note := fmt.Sprintf("The next command lost its connection, which a script cannot do: %+v", o.fault)
 		s.lines = append(s.lines, comment(note))
 	}
-	line := strings.TrimSpace("exec moult " + o.verb + " " + o.selector)
+	line := strings.TrimSpace("exec moult " + strings.Replace(o.verb, "refill", "build", 1) + " " + o.selector)
 	flag := func(set bool, words string) {
 		if set {
 			line += " " + words
@@ -48,6 +56,7 @@ func (s *script) command(o outcome) {
 	flag(o.verb == "janitor", "--yes")
 	flag(!o.start.null(), "--start "+o.start.String())
 	flag(!o.end.null(), "--end "+o.end.String())
+	flag(o.refill != "", "--refill "+o.selector+"."+o.refill)
 	flag(o.fullRefresh, "--full-refresh")
 	flag(o.snapshotRefresh, "--allow-snapshot-full-refresh")
 	flag(o.allowLoss, "--allow-history-loss")
@@ -94,6 +103,7 @@ func holding(values ...value) string {
 func assertKept(r role, v value, times int) string {
 	pattern := "^(" + archivePrefix + ")?(" + strings.Join(modelNames[r], "|") + ")(__|$)"
 	tables := "SELECT list(table_name) FROM duckdb_tables() WHERE regexp_matches(table_name, '" + pattern + "')"
-	rows := fmt.Sprintf("SELECT count(*) >= %d FROM query_table(getvariable('kept'), true) AS t WHERE %s", times, holding(v))
+	rows := fmt.Sprintf("SELECT count(*) >= %d FROM query_table(getvariable('kept'), true) AS t WHERE %s", times,
+		holding(v))
 	return "rows " + quoted("SET VARIABLE kept = ("+tables+"); "+rows) + " 'true'"
 }

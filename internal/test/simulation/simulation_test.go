@@ -25,27 +25,35 @@ type engine struct {
 	name      string
 	adapter   adapters.Adapter
 	histories uint64
+	// dbtForm has the projects written in dbt's form.
+	dbtForm bool
 }
 
 var engines = []engine{
-	{"duckdb", duckdb.Adapter, 20},
-	{"postgres", postgres.Adapter, 6},
-	{"no_transactional_ddl", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactionalDDL), 5},
-	{"no_transactions", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactions), 5},
+	{"duckdb", duckdb.Adapter, 20, false},
+	{"postgres", postgres.Adapter, 6, false},
+	{"no_transactional_ddl", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactionalDDL), 5, false},
+	{"no_transactions", adaptertest.Wrapped(duckdb.Adapter, adaptertest.WithoutTransactions), 5, false},
+	{"dbt_on_duckdb", duckdb.Adapter, 12, true},
+	{"dbt_on_postgres", postgres.Adapter, 3, true},
 }
 
 // database is an open warehouse and a project's folder, which one history after another uses.
 type database struct {
 	engine
+	t         *testing.T
 	root      string
+	settings  adapters.Settings
 	warehouse adapters.Warehouse
 	// conn is the test's own session, and listTables its query for the tables' names.
 	conn       adapters.Conn
 	listTables string
+	// dbt is set while real dbt takes turns.
+	dbt *realDbt
 }
 
 func (e engine) open(t *testing.T) *database {
-	db := &database{engine: e, root: filepath.Join(t.TempDir(), "shop")}
+	db := &database{engine: e, t: t, root: filepath.Join(t.TempDir(), "shop")}
 	settings := adapters.Settings{Schema: homeSchema}
 	if e.adapter.Name == postgres.Adapter.Name {
 		settings.Values = map[string]string{"dsn": postgrestest.Shared(t).Database(t)}
@@ -54,13 +62,29 @@ func (e engine) open(t *testing.T) *database {
 		settings.Values = map[string]string{"path": filepath.Join(t.TempDir(), "warehouse.duckdb"), "threads": "1"}
 		db.listTables = "SELECT table_name FROM duckdb_tables() WHERE schema_name = '" + homeSchema + "'"
 	}
-	db.warehouse = adaptertest.Open(t, e.adapter, settings)
-	var err error
-	if db.conn, err = db.warehouse.Connect(t.Context()); err != nil {
+	db.settings, db.settings.Root = settings, t.TempDir()
+	if err := db.connect(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = db.conn.Close() })
+	t.Cleanup(db.disconnect)
 	return db
+}
+
+func (db *database) connect() (err error) {
+	db.warehouse.Dialect = db.adapter.Dialect
+	if db.warehouse.Pool, err = adaptertest.WithoutDownloads(db.adapter).Open(db.t.Context(), db.settings); err != nil {
+		return err
+	}
+	db.conn, err = db.warehouse.Connect(db.t.Context())
+	return err
+}
+
+func (db *database) disconnect() {
+	if db.conn != nil {
+		// What a failure leaves open, the next user of the file reports.
+		_, _ = db.conn.Close(), db.warehouse.Close()
+		db.conn = nil
+	}
 }
 
 func numberFrom(t *testing.T, variable string, unset uint64) uint64 {
@@ -71,17 +95,35 @@ func numberFrom(t *testing.T, variable string, unset uint64) uint64 {
 	return n
 }
 
+// defaultDbtEvery leaves real dbt out of a short run.
+func defaultDbtEvery() uint64 {
+	if os.Getenv("MOULT_TEST_LONG") == "" {
+		return 0
+	}
+	return 10
+}
+
 func TestHistories(t *testing.T) {
 	for stream, e := range engines {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
 			first, histories := numberFrom(t, "MOULT_TEST_SEED", 1), numberFrom(t, "MOULT_TEST_HISTORIES", e.histories)
 			db, counts, reported := e.open(t), newTally(), map[string]bool{}
+			var dbt *realDbt
+			every := numberFrom(t, "MOULT_TEST_DBT_EVERY", defaultDbtEvery())
+			if e.dbtForm && every > 0 {
+				dbt = startDbt(t)
+			}
 			// So that no first seed is unlucky, one engine goes on with the histories that have an action not yet met.
 			thorough := stream == 0 && histories >= e.histories
 			for seed := first; seed < first+histories || (thorough && seed < first+histories+1000); seed++ {
-				steps, unmet := newHistory(seed, uint64(stream)), counts.unmet()
-				if seed >= first+histories && !slices.ContainsFunc(steps, func(st step) bool { return slices.Contains(unmet, st.name) }) {
+				if db.dbt = nil; dbt != nil && seed%every == 0 {
+					db.dbt = dbt
+				}
+				steps, unmet := newHistory(seed, uint64(stream), e.dbtForm, db.dbt != nil), counts.unmet()
+				if seed >= first+histories && !slices.ContainsFunc(steps, func(st step) bool {
+					return slices.Contains(unmet, st.name)
+				}) {
 					continue
 				}
 				counts.histories++
@@ -98,7 +140,7 @@ func TestHistories(t *testing.T) {
 			if unmet := counts.unmet(); thorough && unmet != nil {
 				t.Errorf("no history had these actions: %q", unmet)
 			}
-			if thorough && 2*counts.through <= counts.builds {
+			if (thorough && 2*counts.through <= counts.builds) || (e.dbtForm && histories >= 10 && counts.through == 0) {
 				t.Errorf("only %d of %d builds went through", counts.through, counts.builds)
 			}
 		})
@@ -107,6 +149,9 @@ func TestHistories(t *testing.T) {
 
 func shortScript(t *testing.T, db *database, failed *world, steps []step) string {
 	shrink(steps, func(fewer []step) ([]step, bool) {
+		if os.Getenv("MOULT_TEST_NO_SHRINKING") != "" {
+			return nil, false
+		}
 		w, ran := play(t, db, fewer, newTally())
 		same := w.broken != nil && w.broken.rule == failed.broken.rule
 		if same {
@@ -142,7 +187,8 @@ func (t *tally) count(o outcome) {
 }
 
 func (t *tally) unmet() (names []string) {
-	for _, a := range slices.Concat(shapes, sourceChanges, columnEdits, keyEdits, modelEdits, snapshotEdits, checkouts, commands,
+	for _, a := range slices.Concat(shapes, sourceChanges, columnEdits, keyEdits, modelEdits, snapshotEdits, checkouts,
+		commands,
 		[]*action{middleEdit, lateDeclaration, selection, regret, buildAgain, goOn, loseConnection}) {
 		if t.done[a.name] == 0 {
 			names = append(names, a.name)

@@ -38,7 +38,8 @@ type source struct {
 
 // newRow makes the version that belongs to a step.
 func (s *source) newRow(st step, rowID int, on value) sourceRow {
-	r := sourceRow{id: rowID, version: st.serial, day: on, shipped: value{shipped, st.today + pick(st, "shipped", 0, 1, 5)}}
+	r := sourceRow{id: rowID, version: st.serial, day: on,
+		shipped: value{shipped, st.today + pick(st, "shipped", 0, 1, 5)}}
 	if st.chance("missing", 10) {
 		r.missing = pick(st, "measure", measures...)
 	}
@@ -126,7 +127,9 @@ var sourceChanges = []*action{
 		return s.add(st, value{day, max(0, st.today-pick(st, "delay", 1, 2, 3, 5, 9))})
 	}),
 	onSource("row with a NULL cursor", 2, func(s *source, st step) bool { return s.add(st, value{}) }),
-	onSource("row from the future", 1, func(s *source, st step) bool { return s.add(st, value{day, farFuture + st.today}) }),
+	onSource("row from the future", 1, func(s *source, st step) bool {
+		return s.add(st, value{day, farFuture + st.today})
+	}),
 	onSource("twin row", 2, func(s *source, st step) bool {
 		return s.onRow(st, func(i int) { s.rows = append(s.rows, s.rows[i]) })
 	}),

@@ -34,7 +34,7 @@ type table struct {
 func readTable(name string, result adapters.Rows) (*table, error) {
 	t := &table{name: name}
 	for _, c := range result.Columns {
-		if c.Name != stampColumn && !strings.HasPrefix(c.Name, "_moult_") {
+		if c.Name != stampColumn && !strings.HasPrefix(c.Name, "_moult_") && !strings.HasPrefix(c.Name, "dbt_") {
 			t.columns = append(t.columns, c.Name)
 		}
 	}
@@ -111,7 +111,9 @@ func countValues(tables ...*table) map[value]int {
 }
 
 func sortedValues(counts map[value]int) []value {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b value) int { return cmp.Or(b.n-a.n, cmp.Compare(a.meaning, b.meaning)) })
+	return slices.SortedFunc(maps.Keys(counts), func(a, b value) int {
+		return cmp.Or(b.n-a.n, cmp.Compare(a.meaning, b.meaning))
+	})
 }
 
 func (t *table) String() string {

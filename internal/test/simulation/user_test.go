@@ -41,7 +41,7 @@ var commands = []*action{
 		if !st.chance("open end", 25) {
 			c.end = value{m.cursor, m.span(start + pick(st, "days", 1, 2, 4, 30))}
 		}
-		return m.cursor != "" && w.run(c)
+		return m.cursor != "" && !m.dbt && w.run(c)
 	}},
 	{"--full-refresh", 2, func(w *world, st step) bool {
 		c := command{verb: "build", fullRefresh: true, snapshotRefresh: st.chance("snapshots", 50)}
@@ -68,7 +68,8 @@ var loseConnection = &action{"lost connection", 1, func(w *world, st step) bool 
 	if w.project[child].exists() {
 		writes *= 2
 	}
-	w.fault = fault{at: 1 + int(st.roll("write", "")%writes), loseReply: st.chance("ran", 50), crashes: st.chance("crash", 60)}
+	w.fault = fault{at: 1 + int(st.roll("write", "")%writes), loseReply: st.chance("ran", 50),
+		crashes: st.chance("crash", 60)}
 	return true
 }}
 
@@ -81,7 +82,7 @@ func (w *world) someModel(st step) role {
 
 // goOn is what the user does about a build that did not go through: take a way on that it names, or revert.
 var goOn = &action{"way on", 1, func(w *world, st step) bool {
-	if w.last.verb != "build" || w.last.ok() {
+	if w.last.verb != "build" || w.last.ok() || w.last.byDbt != nil {
 		return false
 	}
 	ways := w.waysOn()
@@ -118,7 +119,9 @@ func (w *world) waysOn() map[string]func(next *command) {
 
 	hinted("--allow-history-loss", func(next *command) { next.allowLoss = true })
 	hinted("--full-refresh", func(next *command) {
-		*next = command{verb: "build", selector: next.selector, fullRefresh: true, snapshotRefresh: true, allowLoss: next.allowLoss}
+		*next = command{
+			verb: "build", selector: next.selector, fullRefresh: true, snapshotRefresh: true, allowLoss: next.allowLoss,
+		}
 	})
 	hinted("sync_all_columns", func(*command) { m.onSchemaChange = "sync_all_columns" })
 	hinted("valid_to_current", func(*command) { m.farEnd = !m.farEnd })
@@ -128,9 +131,10 @@ func (w *world) waysOn() map[string]func(next *command) {
 		offer("free names", true, func(*command) { w.goThroughFreeNames(m) })
 	} else {
 		hinted("migrate_from", func(*command) { w.declareRenames(m, false); w.declareMove(m, false) })
-		hinted("migrate_from []", func(*command) { w.declareRenames(m, true); w.declareMove(m, true) })
+		offer("migrate_from []", strings.Contains(strings.ReplaceAll(problem.text, ": [", " ["), "migrate_from []"),
+			func(*command) { w.declareRenames(m, true); w.declareMove(m, true) })
 	}
-	offer("mend the query", is("M100", "M101", "M104", "M105", "M202", "M028"), func(next *command) {
+	offer("mend the query", is("M100", "M101", "M104", "M105", "M202", "M028", "M214"), func(next *command) {
 		m.rejected, m.forbidden, *next = false, value{}, command{verb: "build"}
 		if is("M104", "M028") {
 			m.cursor = day
@@ -185,7 +189,8 @@ func (w *world) misplaced(m model) (found []meaning) {
 	return found
 }
 
-// goThroughFreeNames builds once with the misplaced columns out of the way, and then declares the names that they are to get.
+// goThroughFreeNames builds once with the misplaced columns out of the way, and then declares the names that
+// they are to get.
 func (w *world) goThroughFreeNames(m *model) {
 	t, wanted := w.stored[w.tracks[m.role].storedAs], w.project.resolved(m.role)
 	var moved []*column

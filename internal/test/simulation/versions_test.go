@@ -42,10 +42,17 @@ func (c *change) checkVersions() {
 				"the query gives %s", e)
 		}
 		grew := len(withKey(c.stored, m.uniqueKey, e)) > len(withKey(c.old, m.uniqueKey, e))
-		if continued && len(was) == 1 && c.sameAs(e)(was[0]) && grew {
+		if continued && len(was) == 1 && c.sameAs(e)(was[0]) && grew && !c.checksClock() {
 			c.fail("a version was recorded twice", assertRows(m.name, "TRUE", fmt.Sprint("< ", len(c.stored))), "%s", e)
 		}
 	}
+}
+
+// checksClock reports whether a snapshot compares the parent's column of now(), which the test does not read.
+func (c *change) checksClock() bool {
+	m := c.m
+	return m.materialized == snapshot && !m.byTimestamp && m.checked == "" && m.role == child && m.star &&
+		c.tracks[parent].everHad(model.isStamped)
 }
 
 // isNewer reports whether the timestamp strategy has to record a row: its day has grown, or was in the future.

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -18,6 +19,10 @@ type command struct {
 	// oldest restores the oldest archive, and not the newest.
 	oldest bool
 	fault  fault
+	// refill is a column of the selected model. vars and state are dbt's flags.
+	refill, vars, state string
+	// byDbt holds the commands that real dbt runs in moult's place.
+	byDbt []string
 }
 
 // fault is a connection that is lost at a write. The step is tried again, unless the process crashes.
@@ -70,6 +75,8 @@ type world struct {
 	tracks [roles]track
 	// deployed means that the last command built every model from these files, and settled that it left nothing to load.
 	deployed, settled bool
+	// adopted means that moult has once built every model, and startedByDbt that dbt built them before.
+	adopted, startedByDbt bool
 
 	script script
 	broken *violation
@@ -79,8 +86,15 @@ type world struct {
 func play(t *testing.T, db *database, steps []step, counts *tally) (w *world, ran []step) {
 	w = &world{t: t, db: db, tally: counts, source: source{ids: map[int]int{}}}
 	w.project[parent] = newModel(parent, incremental, "a", "b")
+	w.project[parent].dbt = db.dbtForm
 	w.must(os.RemoveAll(db.root))
-	w.exec("DROP SCHEMA IF EXISTS "+homeSchema+" CASCADE", "CREATE SCHEMA "+homeSchema, "SET search_path = '"+homeSchema+"'")
+	if db.dbtForm {
+		profile, err := db.profile()
+		w.must(errors.Join(err, os.MkdirAll(db.root, 0o777),
+			os.WriteFile(filepath.Join(db.root, "profiles.yml"), []byte(profile), 0o666)))
+	}
+	w.exec("DROP SCHEMA IF EXISTS "+homeSchema+" CASCADE", "CREATE SCHEMA "+homeSchema,
+		"SET search_path = '"+homeSchema+"'")
 	w.exec(createSource)
 	w.script.sql(createSource)
 	for _, st := range steps {
@@ -121,7 +135,7 @@ func (w *world) checkOut(i int) bool {
 
 // run brings the files and the source up to date, runs a command and checks what it did.
 func (w *world) run(c command) bool {
-	if w.broken != nil {
+	if w.broken != nil || w.readsUnmovedParent(c) {
 		return false
 	}
 	if statements := w.source.flush(); statements != nil {
@@ -135,16 +149,34 @@ func (w *world) run(c command) bool {
 	}
 	c.fault, w.fault = w.fault, fault{}
 	before := w.stored
-	w.last = drive(w.t.Context(), w.db, w.db.root, c)
+	check := w.check
+	if c.byDbt == nil {
+		w.last = drive(w.t.Context(), w.db, c)
+		w.tally.count(w.last)
+	} else {
+		var err error
+		w.last, err = w.db.dbt.turn(w.db, c)
+		w.must(err)
+		w.exec("SET search_path = '" + homeSchema + "'")
+		w.startedByDbt, check = w.startedByDbt || !w.adopted, w.checkDbtsTurn
+	}
 	w.script.command(w.last)
-	w.tally.count(w.last)
 	w.stored = w.readWarehouse()
-	w.check(before)
+	check(before)
 	committed := w.commits != nil && maps.Equal(w.commits[len(w.commits)-1].project.files(), w.files)
 	if c.verb == "build" && w.last.ok() && !committed {
 		w.commits = append(w.commits, commit{w.project.clone(), w.serial})
 	}
 	return true
+}
+
+// readsUnmovedParent reports whether a command builds the child alone, straight from a parent that has yet to take
+// its new name. The test could not tell which table the child's query then reads.
+func (w *world) readsUnmovedParent(c command) bool {
+	p := w.project
+	alone := c.selector != "" && strings.TrimSuffix(c.selector, "+") != p[parent].name
+	return c.verb == "build" && alone && p[middle].materialized == ephemeral &&
+		!w.tracks[parent].always(func(m model) bool { return m.name == p[parent].name })
 }
 
 func (w *world) save(files map[string]string) {
@@ -160,7 +192,7 @@ func (w *world) save(files map[string]string) {
 			continue
 		}
 		w.script.write(name, text)
-		if name == "moult.yaml" {
+		if name == "moult.yaml" && !w.db.dbtForm {
 			text += fmt.Sprintf("targets:\n  dev: {adapter: %s, schema: %s, concurrency: 1}\n", w.db.adapter.Name, homeSchema)
 		}
 		w.must(os.MkdirAll(filepath.Dir(path), 0o777))
