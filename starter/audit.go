@@ -25,7 +25,8 @@ func auditCommand(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit [SELECTOR...]",
 		Short: "Run the audits on the tables as they are",
-		Long:  "Runs the selected models' audits on all of their stored rows. A build audits only the rows that it writes.",
+		Long: "Runs the selected models' audits on all of their stored rows. A build audits only the rows " +
+			"that it writes.",
 	}
 	selected := c.selectionFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,7 +44,8 @@ func auditCommand(c *cli) *cobra.Command {
 		}
 		audited := []auditedModel{}
 		defer func() { c.result(map[string]any{"models": audited}) }()
-		if models = slices.DeleteFunc(models, func(m *model.Model) bool { return len(m.Audits) == 0 }); len(models) == 0 {
+		if models = slices.DeleteFunc(models,
+			func(m *model.Model) bool { return len(m.Audits) == 0 }); len(models) == 0 {
 			c.printf("No selected model has audits.\n")
 			return nil
 		}

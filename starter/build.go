@@ -70,7 +70,8 @@ process is killed, the same command resumes the same build.`,
 	cmd.Flags().BoolVar(&b.detach, "detach", false, "return once the build is planned, and leave it to the workers")
 	cmd.Flags().BoolVar(&b.wait, "wait", false, "queue behind a running build of this target instead of refusing")
 	forTests := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
-	forTests.BoolVar(&c.dbtFlags.StoreFailures, "store-failures", false, "dbt: keep the rows that fail each test in a table")
+	forTests.BoolVar(&c.dbtFlags.StoreFailures, "store-failures", false,
+		"dbt: keep the rows that fail each test in a table")
 	addForDbt(cmd.Flags(), forTests)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		c.result(documentOf(nil, builds.NewBuildStatus(builds.NopObserver{})))

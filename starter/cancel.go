@@ -51,7 +51,8 @@ func (c *cli) cancel(ctx context.Context, t *connection, cfg *settings.Config, a
 		err = cancelAndWait(ctx, t, build, status)
 	} else {
 		acts := activities.New(c.liveSource(cfg))
-		err = errors.Join(c.terminateOrphan(ctx, t, acts, build, "it was cancelled"), acts.Close(), t.Read(ctx, build, status))
+		err = errors.Join(c.terminateOrphan(ctx, t, acts, build, "it was cancelled"), acts.Close(),
+			t.Read(ctx, build, status))
 	}
 	c.result(documentOf(build, status))
 	switch {

@@ -86,7 +86,9 @@ func (c *cli) openWarehouse(ctx context.Context, cfg *settings.Config, mode acce
 }
 
 // withWarehouse connects to the target for the length of use.
-func (c *cli) withWarehouse(ctx context.Context, cfg *settings.Config, mode access, use func(adapters.Warehouse) error) error {
+func (c *cli) withWarehouse(
+	ctx context.Context, cfg *settings.Config, mode access, use func(adapters.Warehouse) error,
+) error {
 	wh, err := c.openWarehouse(ctx, cfg, mode)
 	if err != nil {
 		return err

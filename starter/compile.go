@@ -48,7 +48,8 @@ func compileCommand(c *cli) *cobra.Command {
 		if p.dbt != nil {
 			return c.compileNodes(cmd.Context(), p, preview)
 		}
-		models, err := p.Select(selected.selectors(args), selected.exclude, c.modifiedTest(cmd.Context(), p.Project, p.Config))
+		models, err := p.Select(selected.selectors(args), selected.exclude,
+			c.modifiedTest(cmd.Context(), p.Project, p.Config))
 		if err != nil {
 			return err
 		}
@@ -97,7 +98,8 @@ func (c *cli) compileNodes(ctx context.Context, p *project, preview *preview) er
 			if one.SQL == "" {
 				continue
 			}
-			listed = append(listed, map[string]string{"name": one.Node.Name, "unique_id": one.Node.UniqueID, "sql": one.SQL})
+			listed = append(listed,
+				map[string]string{"name": one.Node.Name, "unique_id": one.Node.UniqueID, "sql": one.SQL})
 			if !one.Named {
 				continue
 			}

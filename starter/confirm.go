@@ -16,7 +16,8 @@ func (c *cli) canAsk() bool { return !c.json && isTerminal(c.stdin) && isTermina
 // refuses, and names the flag that answers it.
 func (c *cli) confirm(ctx context.Context, question, flag string) error {
 	if !c.canAsk() {
-		return diag.Unanswered.Errorf("there is no terminal to ask on: %s", question).WithHint("Pass %s to go ahead.", flag)
+		return diag.Unanswered.Errorf("there is no terminal to ask on: %s", question).
+			WithHint("Pass %s to go ahead.", flag)
 	}
 	_, _ = fmt.Fprintf(c.stderr, "%s [y/N] ", question)
 	answers := make(chan string, 1)

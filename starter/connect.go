@@ -67,7 +67,9 @@ func placeOf(cfg *settings.Config) protocol.Place {
 }
 
 // withTemporal connects for the length of use.
-func (c *cli) withTemporal(ctx context.Context, cfg *settings.Config, dial dialOptions, use func(*connection) error) error {
+func (c *cli) withTemporal(
+	ctx context.Context, cfg *settings.Config, dial dialOptions, use func(*connection) error,
+) error {
 	t := &connection{Target: builds.Target{Place: placeOf(cfg)}}
 	err := c.connect(ctx, t, cfg, dial)
 	if err == nil {
@@ -118,7 +120,8 @@ func clusterOptions(cfg *settings.Config) (client.Options, error) {
 		return cmp.Or(os.Getenv("MOULT_"+variable), os.Getenv(variable), inProject, inProfile)
 	}
 	options.HostPort = pick("TEMPORAL_ADDRESS", cfg.Temporal.Address, options.HostPort)
-	options.Namespace = cmp.Or(pick("TEMPORAL_NAMESPACE", cfg.Temporal.Namespace, options.Namespace), client.DefaultNamespace)
+	options.Namespace = cmp.Or(pick("TEMPORAL_NAMESPACE", cfg.Temporal.Namespace, options.Namespace),
+		client.DefaultNamespace)
 	return options, nil
 }
 
@@ -132,7 +135,8 @@ func (c *cli) localOptions(
 	defer cancel()
 	switch t.hostLock, err = hostlock.Acquire(ctx, cfg.Root, cfg.Target.Name); {
 	case errors.Is(err, context.DeadlineExceeded):
-		return options, diag.ServerInUse.Errorf("another moult process holds this target's embedded server and does not answer").
+		return options, diag.ServerInUse.Errorf("another moult process holds this target's embedded server " +
+			"and does not answer").
 			WithHint("Resume or end that process.")
 	case err != nil:
 		return options, localFailure(err)

@@ -97,7 +97,9 @@ func (l *lazyCatalog) transact(ctx context.Context, statement string) error {
 	if begins == l.inTransaction {
 		return nil
 	}
-	toSavepoint := slices.ContainsFunc(tokens, func(t parse.Token) bool { return strings.EqualFold(t.Text(statement), "to") })
+	toSavepoint := slices.ContainsFunc(tokens, func(t parse.Token) bool {
+		return strings.EqualFold(t.Text(statement), "to")
+	})
 	_, err := l.conn.Exec(ctx, statement)
 	l.inTransaction = begins || toSavepoint
 	return err

@@ -14,7 +14,7 @@ const forDbt = "dbt"
 
 // dbtSwitches and dbtSettings are dbt's global flags that help does not list. Most ask for nothing that moult does.
 const (
-	dbtSwitches = "partial-parse partial-parse-file-diff static-parser use-experimental-parser version-check " +
+	dbtSwitches = "partial-parse partial-parse-file-diff static-parser use-experimental-parser " +
 		"send-anonymous-usage-stats populate-cache cache-selected-only introspect log-cache-events use-colors-file " +
 		"use-fast-test-edges macro-debugging single-threaded show-all-deprecations show-resource-report " +
 		"export-saved-queries include-saved-query favor-state defer"
@@ -71,14 +71,14 @@ func (c *cli) addDbtFlags(root *cobra.Command) {
 
 	others := pflag.NewFlagSet(forDbt, pflag.ContinueOnError)
 	others.BoolVarP(&c.verbose, "debug", "d", false, "")
-	for _, name := range []string{"use-colors", "write-json", "print"} {
+	for _, name := range []string{"use-colors", "write-json", "print", "version-check"} {
 		others.Bool(name, true, "")
 	}
 	// A command that has one of these two hides it with its own.
 	others.BoolP("fail-fast", "x", false, "")
 	others.StringVar(&f.IndirectSelection, "indirect-selection", "", "")
 	flags.AddFlagSet(hidden(others))
-	flags.AddFlagSet(idleFlags("debug quiet use-colors print fail-fast "+dbtSwitches, dbtSettings))
+	flags.AddFlagSet(idleFlags("debug quiet use-colors print version-check fail-fast "+dbtSwitches, dbtSettings))
 	addForDbt(root.PersistentFlags(), flags)
 }
 

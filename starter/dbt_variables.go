@@ -29,7 +29,7 @@ var (
 	flagsFromVariables = append(strings.Fields("full-refresh empty store-failures target-path state resource-type "+
 		"exclude-resource-type print quiet defer sample event-time-start event-time-end"), flagsFromProject...)
 	flagsFromProject = strings.Fields("fail-fast indirect-selection warn-error warn-error-options write-json debug " +
-		"log-level log-format use-colors")
+		"log-level log-format use-colors version-check")
 
 	// commandsOfFlag lists the commands on which a flag counts, if that is not all which have it. A variable that was
 	// set for dbt must not silence moult's own commands.
@@ -85,7 +85,7 @@ func (c *cli) noteDbtFlags(cmd *cobra.Command) error {
 	if f.Empty && !counts("empty", f.Which) {
 		return diag.Usage.Errorf("%s takes no --empty", c.command)
 	}
-	f.NoWriteJSON = value("write-json") == "false"
+	f.NoWriteJSON, f.NoVersionCheck = value("write-json") == "false", value("version-check") == "false"
 	c.noColor, c.noPrint = c.noColor || value("use-colors") == "false", value("print") == "false"
 	// Opening the warehouse changes the current folder.
 	if f.ProfilesDir != "" {
@@ -149,7 +149,8 @@ var readsState = regexp.MustCompile(`\b(state|result|source_status):`)
 
 // withoutUnusedState drops a --state that holds nothing and that nothing reads, as in a pipeline's first run.
 func withoutUnusedState(f dbt.Flags, root string) dbt.Flags {
-	if f.State == "" || f.Selector != "" || slices.ContainsFunc(slices.Concat(f.Select, f.Exclude), readsState.MatchString) {
+	if f.State == "" || f.Selector != "" ||
+		slices.ContainsFunc(slices.Concat(f.Select, f.Exclude), readsState.MatchString) {
 		return f
 	}
 	if _, err := os.Stat(filepath.Join(root, "selectors.yml")); err == nil && len(f.Select)+len(f.Exclude) == 0 {

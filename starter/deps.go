@@ -16,7 +16,8 @@ func depsCommand(c *cli) *cobra.Command {
 		Short: "Install a dbt project's packages",
 		Args:  cobra.NoArgs,
 	}
-	cmd.Flags().BoolVar(&upgrade, "upgrade", false, "take the newest versions that fit, and not those of package-lock.yml")
+	cmd.Flags().BoolVar(&upgrade, "upgrade", false,
+		"take the newest versions that fit, and not those of package-lock.yml")
 	cmd.Flags().BoolVar(&lockOnly, "lock", false, "only write package-lock.yml")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		request, err := c.needDbt()

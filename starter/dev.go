@@ -52,7 +52,8 @@ can reach neither it nor the server.`,
 			}
 			var sdkLog *slog.Logger
 			r.log, sdkLog = c.loggers(false)
-			return c.withTemporal(cmd.Context(), cfg, dialOptions{port: int(r.port), log: sdkLog}, func(t *connection) error {
+			dial := dialOptions{port: int(r.port), log: sdkLog}
+			return c.withTemporal(cmd.Context(), cfg, dial, func(t *connection) error {
 				return r.serve(cmd.Context(), t, cfg)
 			})
 		},
@@ -97,9 +98,11 @@ func (r *devRun) serve(ctx context.Context, t *connection, cfg *settings.Config)
 	r.printf("Temporal's own command connects like this:\n"+
 		"  temporal workflow list --address %s --tls-ca-path %s --tls-cert-path %[2]s --tls-key-path %[2]s\n",
 		t.address, report.Harmless(shellWord(certificate)))
-	r.printf("Serving %s on %s. Press Ctrl-C to stop.\n", report.Harmless(t.Place.Project), report.Harmless(t.Place.Target))
+	r.printf("Serving %s on %s. Press Ctrl-C to stop.\n", report.Harmless(t.Place.Project),
+		report.Harmless(t.Place.Target))
 	r.resultNow(map[string]string{
-		"ui": ui, "address": t.address, "certificate": certificate, "namespace": t.Namespace, "task_queue": t.Place.TaskQueue,
+		"ui": ui, "address": t.address, "certificate": certificate, "namespace": t.Namespace,
+		"task_queue": t.Place.TaskQueue,
 	})
 	return serveUntilStopped(ctx, w, t.server.DiskFull())
 }

@@ -33,7 +33,8 @@ func explainCommand(c *cli) *cobra.Command {
 			number, err := strconv.Atoi(strings.TrimLeft(args[0], "Mm"))
 			entry, known := diag.Explain(diag.Code(fmt.Sprintf("M%03d", number)))
 			if err != nil || !known {
-				return diag.UnknownCode.Errorf("there is no code %s", args[0]).WithHint("`moult explain` lists the codes.")
+				return diag.UnknownCode.Errorf("there is no code %s", args[0]).
+					WithHint("`moult explain` lists the codes.")
 			}
 			c.result(entry)
 			c.printf("%s  %s\n\n%s\n", entry.Code, entry.Title, wrapWords(entry.Explanation, 78))

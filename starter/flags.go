@@ -120,7 +120,8 @@ func (c *cli) planningFlags(cmd *cobra.Command) *planning {
 		false, "go on when the column or model that migrate_from names is not stored")
 	flags.BoolVar(&p.flags.AllowSnapshotFullRefresh, "allow-snapshot-full-refresh",
 		false, "let --full-refresh start snapshots from scratch")
-	flags.BoolVar(&p.flags.AllowHistoryLoss, "allow-history-loss", false, "go on when a change would discard stored history")
+	flags.BoolVar(&p.flags.AllowHistoryLoss, "allow-history-loss", false,
+		"go on when a change would discard stored history")
 	flags.BoolVar(&p.flags.Adopt, "adopt", false, "take over relations that another project or target built")
 	return p
 }

@@ -28,7 +28,8 @@ func (b *buildRun) follow(ctx context.Context, t *connection, build *builds.Buil
 	d := newDisplay(b.cli)
 	d.withheld, d.postpone = &b.withheld, b.request.Attached && !t.OwnWorker
 	defer func() { b.result(documentOf(build, d.status)) }()
-	b.printf("%s build %s of %s on %s\n", verb, build.ID, report.Harmless(t.Place.Project), report.Harmless(t.Place.Target))
+	b.printf("%s build %s of %s on %s\n", verb, build.ID, report.Harmless(t.Place.Project),
+		report.Harmless(t.Place.Target))
 	if t.hostLock != nil && t.hostLock.Host != nil {
 		b.printf("Web UI: %s\n", t.Link(t.hostLock.Host.UI, build))
 	}
@@ -39,7 +40,8 @@ func (b *buildRun) follow(ctx context.Context, t *connection, build *builds.Buil
 
 	err := t.Follow(ctx, build, d.status, func() bool { return b.detach && d.status.Underway() })
 	if ctx.Err() != nil && d.status.State == builds.Running {
-		d.Report(diag.BuildCancelled.Noticef("cancelling: running statements are rolled back (interrupt again to leave at once)"))
+		d.Report(diag.BuildCancelled.Noticef("cancelling: running statements are rolled back (interrupt " +
+			"again to leave at once)"))
 		err = cancelAndWait(context.WithoutCancel(ctx), t, build, d.status)
 	}
 	d.clear()

@@ -37,14 +37,17 @@ an archive that is the only copy of some rows or values.`,
 					return err
 				}
 				document := map[string]any{
-					"chores": append([]plan.Chore{}, chores...), "kept": append([]plan.Chore{}, kept...), "done": []plan.Chore{},
+					"chores": append([]plan.Chore{}, chores...), "kept": append([]plan.Chore{}, kept...),
+					"done": []plan.Chore{},
 				}
 				c.result(document)
 				c.listChores(chores, kept)
 				if left := plan.OtherFoldersChores(seen, p.Project); left > 0 {
-					c.report(diag.OtherFolder.Noticef("the janitor leaves %s alone that another folder named %s may have built",
+					c.report(diag.OtherFolder.Noticef("the janitor leaves %s alone that another folder "+
+						"named %s may have built",
 						diag.Count(left, "relation"), p.Config.Name).
-						WithHint("If all folders of that name are this project, set `name` to it in %s.", p.Config.File.Path))
+						WithHint("If all folders of that name are this project, set `name` to it in %s.",
+							p.Config.File.Path))
 				}
 				if len(chores) == 0 {
 					c.printf("Nothing to clear away.\n")
@@ -54,7 +57,8 @@ an archive that is the only copy of some rows or values.`,
 					return nil
 				}
 				if !*yes {
-					if err := c.confirm(ctx, "Clear away "+diag.Count(len(chores), "relation")+"?", "--yes"); err != nil {
+					if err := c.confirm(ctx, "Clear away "+diag.Count(len(chores), "relation")+"?",
+						"--yes"); err != nil {
 						return err
 					}
 				}

@@ -52,7 +52,8 @@ func lsCommand(c *cli) *cobra.Command {
 		if p.dbt != nil {
 			return c.listNodes(cmd.Context(), p, *output, strings.Fields(strings.Join(*keys, " ")))
 		}
-		models, err := p.Select(selected.selectors(args), selected.exclude, c.modifiedTest(cmd.Context(), p.Project, p.Config))
+		models, err := p.Select(selected.selectors(args), selected.exclude,
+			c.modifiedTest(cmd.Context(), p.Project, p.Config))
 		if err != nil {
 			return err
 		}
@@ -91,7 +92,9 @@ func (c *cli) listNodes(ctx context.Context, p *project, output string, keys []s
 }
 
 // modifiedTest connects to the warehouse only if a selector asks what it holds.
-func (c *cli) modifiedTest(ctx context.Context, p *model.Project, cfg *settings.Config) func(*model.Model) (bool, error) {
+func (c *cli) modifiedTest(
+	ctx context.Context, p *model.Project, cfg *settings.Config,
+) func(*model.Model) (bool, error) {
 	var modified func(*model.Model) (bool, error)
 	return func(m *model.Model) (bool, error) {
 		if modified == nil {

@@ -114,7 +114,8 @@ func (c *cli) loadDbt(request dbt.Request) (*project, error) {
 // loadNative is loadProject for a command that edits moult's own file format.
 func (c *cli) loadNative() (*native.Project, error) {
 	if request, isDbt := c.dbtRequest(); isDbt {
-		return nil, diag.Unsupported.Errorf("%s needs a native project, and %s is a dbt project", c.command, request.Root)
+		return nil, diag.Unsupported.Errorf("%s needs a native project, and %s is a dbt project", c.command,
+			request.Root)
 	}
 	p, err := c.loadProject()
 	if err != nil {

@@ -23,16 +23,19 @@ func queryCommand(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "query SQL",
 		Short: "Run SQL on the target, with references resolved",
-		Long:  "Runs SQL on the target, with references resolved. Of several statements, the last one's result is printed.",
+		Long: "Runs SQL on the target, with references resolved. Of several statements, the last one's " +
+			"result is printed.",
 		Example: `  moult query "SELECT * FROM ref('fact_orders') LIMIT 5"
   moult query "SELECT count(*) AS n FROM fact_orders" --format json`,
 		Args: cobra.ExactArgs(1),
 	}
 	format := cmd.Flags().String("format", "table", "print the result as a `table`, csv or json")
-	verbatim := cmd.Flags().Bool("verbatim", false, "in csv, put no ' before text that a spreadsheet would run as a formula")
+	verbatim := cmd.Flags().Bool("verbatim", false,
+		"in csv, put no ' before text that a spreadsheet would run as a formula")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !slices.Contains(queryFormats, *format) {
-			return diag.CommandFailed.Errorf("there is no format %q", *format).WithHint("Use %s.", suggest.Choices(queryFormats))
+			return diag.CommandFailed.Errorf("there is no format %q", *format).
+				WithHint("Use %s.", suggest.Choices(queryFormats))
 		}
 		p, err := c.loadProject()
 		if err != nil {

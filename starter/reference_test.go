@@ -43,7 +43,8 @@ func TestReferenceHasEveryCommandFlagAndCode(t *testing.T) {
 	page.WriteString("\n## Commands\n\nEvery command takes these flags.\n")
 	writeFlags(&page, root)
 	writeCommands(&page, root)
-	page.WriteString("\n## Codes\n\n`moult explain CODE` prints the same.\n\n| Code | Title | Explanation |\n|---|---|---|\n")
+	page.WriteString("\n## Codes\n\n`moult explain CODE` prints the same.\n\n| Code | Title | Explanation " +
+		"|\n|---|---|---|\n")
 	for _, entry := range diag.Entries() {
 		fmt.Fprintf(&page, "| %s | %s | %s |\n", entry.Code, tableCell(entry.Title), tableCell(entry.Explanation))
 	}
@@ -149,7 +150,8 @@ func TestReferenceHasEveryKey(t *testing.T) {
 		for _, cell := range firstCell.FindAllStringSubmatch(table, -1) {
 			listed = append(listed, strings.Split(strings.ReplaceAll(cell[1], "`", ""), ", ")...)
 		}
-		if taken := slices.Sorted(strings.SplitSeq(match[1], ", ")); !slices.Equal(taken, slices.Sorted(slices.Values(listed))) {
+		if taken := slices.Sorted(strings.SplitSeq(match[1], ", ")); !slices.Equal(taken,
+			slices.Sorted(slices.Values(listed))) {
 			t.Errorf("%s keys: moult takes %v, and the page lists %v", section, taken, listed)
 		}
 	}

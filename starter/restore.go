@@ -33,7 +33,8 @@ was is archived too, so a second restore undoes the first.`,
 		ValidArgsFunction: c.completeModels,
 	}
 	list := cmd.Flags().Bool("list", false, "list the model's archives, newest first")
-	from := cmd.Flags().String("from", "", "restore the archive of this `name`, or the rows that the build of this id displaced")
+	from := cmd.Flags().String("from", "",
+		"restore the archive of this `name`, or the rows that the build of this id displaced")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withObserved(cmd.Context(), access(*list),
 			func(p *project, wh adapters.Warehouse, seen *observe.Warehouse) error {
@@ -48,7 +49,8 @@ was is archived too, so a second restore undoes the first.`,
 				if err != nil {
 					return err
 				}
-				restored, err := upkeep.Restore(cmd.Context(), wh, seen, state.OwnerOf(&p.Config.Settings), past, archive)
+				restored, err := upkeep.Restore(cmd.Context(), wh, seen, state.OwnerOf(&p.Config.Settings), past,
+					archive)
 				if err == nil {
 					c.reportRestore(p, restored)
 				}
@@ -95,7 +97,8 @@ func (c *cli) listArchives(ctx context.Context, wh adapters.Warehouse, past plan
 			}
 		}
 		listed = append(listed, archive)
-		c.printf("%s  %s UTC  %s\n", report.Harmless(r.Relation.Name), r.Since.Format(time.DateTime), report.Harmless(r.Cause))
+		c.printf("%s  %s UTC  %s\n", report.Harmless(r.Relation.Name), r.Since.Format(time.DateTime),
+			report.Harmless(r.Cause))
 		for _, build := range archive.Builds {
 			c.printf("  %s  %s\n", report.Harmless(build.Build), diag.Count(build.Rows, "row"))
 		}
@@ -146,6 +149,7 @@ func (c *cli) reportRestore(p *project, restored upkeep.Restored) {
 	c.report(restored.Warnings...)
 	c.report(diag.Restored.Noticef("the next build of %s that would remove these rows, or is destructive, "+
 		"stops unless --allow-history-loss is given", restored.Model).
-		WithHint("Revert the change that made the archive, or give the source its rows back, then run `moult build %s+`.",
+		WithHint("Revert the change that made the archive, or give the source its rows back, then run "+
+			"`moult build %s+`.",
 			restored.Model))
 }

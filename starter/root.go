@@ -42,7 +42,8 @@ func rootCommand(c *cli) *cobra.Command {
 	// An orchestrator looks for a version of three numbers here.
 	root.SetVersionTemplate("moult version {{.Version}}\nreads the projects of dbt " + artifact.DBTVersion + "\n")
 	flags := root.PersistentFlags()
-	flags.StringVarP(&c.dir, "project-dir", "C", "", "look for the project from this `folder` upward (default: the current one)")
+	flags.StringVarP(&c.dir, "project-dir", "C", "",
+		"look for the project from this `folder` upward (default: the current one)")
 	flags.StringVarP(&c.target, "target", "t", "", "the `name` of a target in moult.yaml or profiles.yml")
 	flags.Bool("json", false, "print one JSON document")
 	flags.BoolVar(&c.noColor, "no-color", false, "print no colours (or set NO_COLOR)")

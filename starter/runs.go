@@ -70,7 +70,8 @@ func (c *cli) listRuns(ctx context.Context, t *connection, limit int) error {
 	}
 	entries := []runEntry{}
 	for _, b := range list {
-		entries = append(entries, runEntry{b.ID, t.stateOf(b.State), b.Started, b.Ended, b.Command, b.Schedule, b.Tally})
+		entries = append(entries,
+			runEntry{b.ID, t.stateOf(b.State), b.Started, b.Ended, b.Command, b.Schedule, b.Tally})
 	}
 	c.result(map[string]any{"runs": entries})
 	if len(entries) == 0 {

@@ -38,12 +38,15 @@ func scheduleCommand(c *cli) *cobra.Command {
 		c.scheduleVerb("pause", "paused", "Keep a schedule from firing", (*connection).PauseSchedule),
 		c.scheduleVerb("resume", "resumed", "Let a paused schedule fire again", (*connection).ResumeSchedule),
 		c.scheduleVerb("trigger", "triggered", "Fire a schedule now", (*connection).trigger),
-		c.scheduleVerb("delete", "deleted", "Remove a schedule; a build that it started goes on", (*connection).DeleteSchedule),
+		c.scheduleVerb("delete", "deleted", "Remove a schedule; a build that it started goes on",
+			(*connection).DeleteSchedule),
 	)
 	return cmd
 }
 
-func (c *cli) scheduleVerb(verb, done, short string, do func(*connection, context.Context, string) error) *cobra.Command {
+func (c *cli) scheduleVerb(
+	verb, done, short string, do func(*connection, context.Context, string) error,
+) *cobra.Command {
 	return &cobra.Command{
 		Use:   verb + " NAME",
 		Short: short,
@@ -85,7 +88,8 @@ func scheduleCreateCommand(c *cli) *cobra.Command {
 	selection := c.selectionFlags(cmd)
 	cmd.Flags().StringVar(&timing.Cron, "cron", "", "a cron `line`: minute, hour, day, month, weekday")
 	cmd.Flags().StringVar(&timing.Every, "every", "", "a `time` between builds, such as 15m, 1h or 1d")
-	cmd.Flags().StringVar(&timing.Timezone, "timezone", "", "the `zone` of --cron, such as America/Chicago (default: UTC)")
+	cmd.Flags().StringVar(&timing.Timezone, "timezone", "",
+		"the `zone` of --cron, such as America/Chicago (default: UTC)")
 	cmd.Flags().BoolVar(&failFast, "fail-fast", false, "start no more models after a failure")
 	cmd.MarkFlagsOneRequired("cron", "every")
 	cmd.MarkFlagsMutuallyExclusive("cron", "every")
@@ -94,12 +98,15 @@ func scheduleCreateCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		options := c.buildOptions(decide.Options{Select: selection.selectors(args[1:]), Exclude: selection.exclude}, failFast)
+		options := c.buildOptions(
+			decide.Options{Select: selection.selectors(args[1:]), Exclude: selection.exclude}, failFast)
 		p, err := c.loadProject()
 		if err != nil {
 			return err
 		}
-		request := protocol.Request{Place: placeOf(p.Config), Options: protocol.Options(options), FailFast: failFast, Schedule: args[0]}
+		request := protocol.Request{
+			Place: placeOf(p.Config), Options: protocol.Options(options), FailFast: failFast, Schedule: args[0],
+		}
 		if err := checkSelectors(p, request.Options); err != nil {
 			return err
 		}
@@ -132,7 +139,8 @@ func checkSchedule(name string, timing builds.Timing) (time.Duration, error) {
 	}
 	if every < time.Second {
 		return 0, diag.BadSchedule.Errorf("the schedule has no time to fire at").
-			WithHint("Pass --every with a second or more, such as 15m, 1h or 1d, or --cron with a line such as \"0 6 * * *\".")
+			WithHint("Pass --every with a second or more, such as 15m, 1h or 1d, or --cron with a line such " +
+				"as \"0 6 * * *\".")
 	}
 	return every, nil
 }

@@ -50,7 +50,8 @@ func (c *cli) serveEditor(ctx context.Context, address string) error {
 		return err
 	}
 	var reporting sync.Mutex
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, Handler: web.New(web.Options{
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server.Handler = web.New(web.Options{
 		Settings: c.configRequest(),
 		Tokens:   tokens,
 		OpenWarehouse: func(ctx context.Context, cfg *settings.Config) (adapters.Warehouse, error) {
@@ -61,7 +62,7 @@ func (c *cli) serveEditor(ctx context.Context, address string) error {
 			defer reporting.Unlock()
 			c.report(found...)
 		},
-	})}
+	})
 	url := "http://" + listener.Addr().String()
 	c.printf("Editing %s at %s (Ctrl+C stops it)\n", report.Harmless(cfg.Name), url)
 	c.resultNow(map[string]string{"url": url})

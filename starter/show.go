@@ -49,7 +49,8 @@ func showCommand(c *cli) *cobra.Command {
 				if err != nil {
 					return unusable{err}
 				}
-				rows := report.NewRows(p.Config.Adapter.Dialect, adapters.Rows{Columns: got.Columns, Values: got.Values})
+				rows := report.NewRows(p.Config.Adapter.Dialect,
+					adapters.Rows{Columns: got.Columns, Values: got.Values})
 				if err := c.printPreview(one.Node, rows, preview.output); err != nil {
 					return err
 				}

@@ -87,7 +87,8 @@ func run(ctx context.Context, parts Parts, args []string, stdin io.Reader, stdou
 	status := exitOK
 	switch {
 	case err != nil && !understood:
-		c.report(diag.Usage.Errorf("%s", strings.TrimSpace(err.Error())).WithHint("See `%s --help`.", cmd.CommandPath()))
+		c.report(diag.Usage.Errorf("%s", strings.TrimSpace(err.Error())).
+			WithHint("See `%s --help`.", cmd.CommandPath()))
 		status = exitUsage
 	case err != nil && ctx.Err() != nil:
 		c.report(diag.Interrupted.Errorf("interrupted"))

@@ -101,7 +101,8 @@ func (c *cli) printVersions(listed []listedVersion) error {
 		if v.Latest && v.State != "latest" {
 			state = "latest, " + state
 		}
-		rows = append(rows, []string{v.Model, strconv.Itoa(v.Version), v.Name, state, cmp.Or(strings.Join(v.Readers, ", "), "-")})
+		rows = append(rows,
+			[]string{v.Model, strconv.Itoa(v.Version), v.Name, state, cmp.Or(strings.Join(v.Readers, ", "), "-")})
 	}
 	return c.printColumns(rows)
 }

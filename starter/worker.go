@@ -61,7 +61,8 @@ what it has. It logs to standard error, as JSON unless that is a terminal.`,
 func (r *workerRun) serve(ctx context.Context, t *connection, cfg *settings.Config) (err error) {
 	if !t.longRunning() {
 		return diag.NeedsService.Errorf("a worker needs the address of a Temporal server").
-			WithHint("Set temporal.address in moult.yaml, or TEMPORAL_ADDRESS. `moult dev` runs a server and a worker together.")
+			WithHint("Set temporal.address in moult.yaml, or TEMPORAL_ADDRESS. `moult dev` runs a server " +
+				"and a worker together.")
 	}
 	listener, err := net.Listen("tcp", r.listen)
 	if err != nil {

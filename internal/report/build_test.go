@@ -12,8 +12,9 @@ import (
 func TestModelLines(t *testing.T) {
 	const built, incremental = protocol.Built, "incremental"
 	for want, m := range map[string]ModelResult{
-		"built      orders    incremental, delta, 1 row, 1.5s": {"orders", built, incremental, "delta", 1, 1500, false, 0, ""},
-		"built      stg       view, create, 12ms":              {"stg", built, "view", "create", 0, 12, false, 0, ""},
+		"built      orders    incremental, delta, 1 row, 1.5s": {"orders", built, incremental, "delta", 1, 1500, false,
+			0, ""},
+		"built      stg       view, create, 12ms": {"stg", built, "view", "create", 0, 12, false, 0, ""},
 		"failed     orders    table, 2m3s": {
 			"orders", protocol.Failed, "table", "rebuild", 0, 123_000, false, 0, "",
 		},
@@ -50,7 +51,8 @@ func TestProgressNeverWrapsAndClearsWhatItDrew(t *testing.T) {
 				t.Errorf("%v: %q", size, line)
 			}
 		}
-		for _, want := range []string{"events: delta, batch 5 of 10, attempt 2, 3s", "and 13 more", "6 of 12, 1 failed"} {
+		for _, want := range []string{"events: delta, batch 5 of 10, attempt 2, 3s", "and 13 more",
+			"6 of 12, 1 failed"} {
 			if size[0] == 80 && !strings.Contains(drawn, want) {
 				t.Errorf("no %q in:\n%s", want, drawn)
 			}

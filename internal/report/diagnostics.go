@@ -33,7 +33,8 @@ func Diagnostics(w io.Writer, root string, list diag.List, style Style) {
 		if d.Path != "" {
 			out.WriteString(style.paint("1", Harmless(d.String())) + ": ")
 		}
-		fmt.Fprintf(&out, "%s: %s\n", style.paint(color, fmt.Sprint(d.Severity, " ", d.Code)), indentLines(d.Message, "  "))
+		fmt.Fprintf(&out, "%s: %s\n", style.paint(color, fmt.Sprint(d.Severity, " ", d.Code)),
+			indentLines(d.Message, "  "))
 		if d.Rows != "" {
 			fmt.Fprintf(&out, "  %s\n", indentLines(d.Rows, "  "))
 		}

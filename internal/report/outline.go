@@ -49,7 +49,8 @@ func Outline(w io.Writer, o plan.Outline, style Style) {
 		moves[i] = decide.ColumnMigration(move)
 	}
 	section("Model migrations", len(moves), migrationBranches(moves, "migrate model", style))
-	section("Column migrations", len(o.ColumnMigrations), migrationBranches(o.ColumnMigrations, "migrate columns", style))
+	section("Column migrations", len(o.ColumnMigrations),
+		migrationBranches(o.ColumnMigrations, "migrate columns", style))
 
 	title, width := "Models", 0
 	if len(o.Models) < o.Selected() {
@@ -76,7 +77,8 @@ func PlanEnd(o plan.Outline, style Style) string {
 	}
 	var counts []string
 	for _, action := range []decide.Action{
-		decide.Create, decide.Rebuild, decide.Delta, decide.Replay, decide.Refill, decide.Late, decide.Skip, decide.Fail,
+		decide.Create, decide.Rebuild, decide.Delta, decide.Replay, decide.Refill, decide.Late, decide.Skip,
+		decide.Fail,
 	} {
 		if n := o.Actions[action]; n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, action))
@@ -89,7 +91,8 @@ func PlanEnd(o plan.Outline, style Style) string {
 		return "No model is selected."
 	}
 	line := fmt.Sprintf("Plan for target %s: %s.", Harmless(o.Target), strings.Join(counts, ", "))
-	if n := len(slices.DeleteFunc(slices.Clone(o.Models), func(m plan.ModelOutline) bool { return !m.Destructive })); n > 0 {
+	if n := len(slices.DeleteFunc(slices.Clone(o.Models),
+		func(m plan.ModelOutline) bool { return !m.Destructive })); n > 0 {
 		line += " " + style.paint("1;31", diag.Count(n, "destructive step")+".")
 	}
 	return line
@@ -120,7 +123,8 @@ func migrationBranches(all []decide.ColumnMigration, verb string, style Style) (
 }
 
 func modelBranch(m plan.ModelOutline, width int, style Style) branch {
-	b := branch{text: fmt.Sprintf("%s  %-7s  %s", style.paint("1", fmt.Sprintf("%-*s", width, Harmless(m.Name))), m.Action,
+	b := branch{text: fmt.Sprintf("%s  %-7s  %s", style.paint("1", fmt.Sprintf("%-*s", width, Harmless(m.Name))),
+		m.Action,
 		style.paint("2", Harmless(string(m.Materialized)+": "+m.Reason)))}
 	if diff := schemaDiff(m, style); len(diff) > 0 {
 		b.children = append(b.children, branch{text: "schema diff:", notes: diff})

@@ -63,7 +63,8 @@ func TestCSV(t *testing.T) {
 		}}
 		var safe, exact strings.Builder
 		marked, err := rows.CSV(&safe, false)
-		if want := "n,'=b\n-Inf," + c.safe + "\n"; err != nil || safe.String() != want || marked != strings.Count(want, "'") {
+		if want := "n,'=b\n-Inf," + c.safe + "\n"; err != nil || safe.String() != want ||
+			marked != strings.Count(want, "'") {
 			t.Errorf("%q: got %q with %d marked, %v", c.value, &safe, marked, err)
 		}
 		marked, err = rows.CSV(&exact, true)

@@ -128,7 +128,8 @@ var states = map[enums.WorkflowExecutionStatus]State{
 }
 
 func buildOf(info *workflowpb.WorkflowExecutionInfo) (*Build, error) {
-	b := &Build{State: states[info.GetStatus()], Started: info.GetStartTime().AsTime(), lastRun: info.GetExecution().GetRunId()}
+	b := &Build{State: states[info.GetStatus()], Started: info.GetStartTime().AsTime(),
+		lastRun: info.GetExecution().GetRunId()}
 	if b.State != Running {
 		b.Ended = info.GetCloseTime().AsTime()
 	}
@@ -160,12 +161,13 @@ func (t Target) Cancel(ctx context.Context, b *Build) error {
 
 // Terminate ends a build that no worker is there to end.
 func (t Target) Terminate(ctx context.Context, b *Build, reason string) error {
-	_, err := t.Client.WorkflowService().TerminateWorkflowExecution(ctx, &workflowservice.TerminateWorkflowExecutionRequest{
-		Namespace:           t.Namespace,
-		WorkflowExecution:   t.execution(""),
-		FirstExecutionRunId: b.firstRun,
-		Reason:              reason,
-	})
+	_, err := t.Client.WorkflowService().TerminateWorkflowExecution(ctx,
+		&workflowservice.TerminateWorkflowExecutionRequest{
+			Namespace:           t.Namespace,
+			WorkflowExecution:   t.execution(""),
+			FirstExecutionRunId: b.firstRun,
+			Reason:              reason,
+		})
 	if isNotFound(err) {
 		return nil
 	}

@@ -75,7 +75,8 @@ func (s *BuildStatus) reportStuck(failed *historypb.WorkflowTaskFailedEventAttri
 	case enums.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR,
 		enums.WORKFLOW_TASK_FAILED_CAUSE_WORKFLOW_WORKER_UNHANDLED_FAILURE:
 		s.report(diag.WorkflowFailed.Warnf("a worker cannot run this build: %s", failed.GetFailure().GetMessage()).
-			WithHint("The build waits for one that can. Run the same release of moult on every worker of the task queue."))
+			WithHint("The build waits for one that can. Run the same release of moult on every worker of " +
+				"the task queue."))
 	}
 }
 
@@ -84,7 +85,8 @@ func (s *BuildStatus) scheduled(event *historypb.HistoryEvent) error {
 	p := &pendingActivity{id: scheduled.GetActivityId(), name: scheduled.GetActivityType().GetName()}
 	p.Since, p.Attempt = event.GetEventTime().AsTime(), 1
 	s.pending[event.GetEventId()] = p
-	if err := converter.GetDefaultDataConverter().FromPayload(event.GetUserMetadata().GetSummary(), &p.Summary); err != nil {
+	if err := converter.GetDefaultDataConverter().FromPayload(event.GetUserMetadata().GetSummary(),
+		&p.Summary); err != nil {
 		return err
 	}
 	switch p.name {

@@ -75,7 +75,8 @@ func (t Target) Follow(ctx context.Context, b *Build, status *BuildStatus, stopW
 				return got.err
 			case lost.IsZero():
 				lost = time.Now()
-				status.report(diag.TemporalUnreachable.Warnf("lost the connection to Temporal, and is waiting for it: %v",
+				status.report(diag.TemporalUnreachable.Warnf("lost the connection to Temporal, and is "+
+					"waiting for it: %v",
 					got.err))
 			}
 		case now := <-ticker.C:
@@ -147,7 +148,8 @@ func (t Target) pollPending(ctx context.Context, status *BuildStatus) (unserved 
 
 func isOutage(err error) bool {
 	switch serviceerror.ToStatus(err).Code() {
-	case codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted, codes.Canceled, codes.Internal, codes.Unknown:
+	case codes.Unavailable, codes.DeadlineExceeded, codes.ResourceExhausted, codes.Canceled,
+		codes.Internal, codes.Unknown:
 		return true
 	default:
 		return false

@@ -69,7 +69,8 @@ func (h *history) next(ctx context.Context) eventBatch {
 	h.request.NextPageToken = page.GetNextPageToken()
 	h.exhausted = len(page.GetNextPageToken()) == 0
 	if len(events) > 0 {
-		if next := events[len(events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(); next != "" {
+		continued := events[len(events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes()
+		if next := continued.GetNewExecutionRunId(); next != "" {
 			h.request.Execution.RunId, h.request.NextPageToken, h.exhausted = next, nil, false
 			h.earlierRuns = h.read
 		}

@@ -47,7 +47,9 @@ type scheduleLabel struct {
 const catchUp = 10 * time.Minute
 
 // CreateSchedule adds the schedule that request names. Every is Timing.Every, parsed.
-func (t Target) CreateSchedule(ctx context.Context, request protocol.Request, timing Timing, every time.Duration) error {
+func (t Target) CreateSchedule(
+	ctx context.Context, request protocol.Request, timing Timing, every time.Duration,
+) error {
 	spec := client.ScheduleSpec{TimeZoneName: timing.Timezone}
 	if timing.Cron != "" {
 		spec.CronExpressions = []string{timing.Cron}
@@ -123,7 +125,8 @@ func (t Target) describeSchedule(ctx context.Context, name string) (Schedule, er
 		return Schedule{}, err
 	}
 	var label scheduleLabel
-	if err := converter.GetDefaultDataConverter().FromPayload(described.Memo.GetFields()[memoSchedule], &label); err != nil {
+	if err := converter.GetDefaultDataConverter().FromPayload(described.Memo.GetFields()[memoSchedule],
+		&label); err != nil {
 		return Schedule{}, err
 	}
 	s := Schedule{Name: name, Timing: label.Timing, Command: label.Command, Paused: described.Schedule.State.Paused}
@@ -159,12 +162,14 @@ func (t Target) scheduleNames(ctx context.Context) ([]string, error) {
 
 // PauseSchedule keeps a schedule from firing.
 func (t Target) PauseSchedule(ctx context.Context, name string) error {
-	return t.scheduleError(name, t.handle(ctx, name).Pause(ctx, client.SchedulePauseOptions{Note: "moult schedule pause"}))
+	return t.scheduleError(name,
+		t.handle(ctx, name).Pause(ctx, client.SchedulePauseOptions{Note: "moult schedule pause"}))
 }
 
 // ResumeSchedule lets a schedule fire again.
 func (t Target) ResumeSchedule(ctx context.Context, name string) error {
-	return t.scheduleError(name, t.handle(ctx, name).Unpause(ctx, client.ScheduleUnpauseOptions{Note: "moult schedule resume"}))
+	return t.scheduleError(name,
+		t.handle(ctx, name).Unpause(ctx, client.ScheduleUnpauseOptions{Note: "moult schedule resume"}))
 }
 
 // TriggerSchedule fires a schedule now or, if its last build still runs, after that.

@@ -84,7 +84,8 @@ func (s *BuildStatus) Running() []report.Running {
 func (s *BuildStatus) succeeded(task protocol.Task, result protocol.Result) {
 	s.metrics[task.ID] = report.ModelResult{
 		Rows: max(result.Rows, 0), DurationMS: result.DurationMS,
-		Action: result.Action, Verdict: result.Outcome != "", Displaced: result.Displaced, DisplacedTo: result.DisplacedTo,
+		Action: result.Action, Verdict: result.Outcome != "", Displaced: result.Displaced,
+		DisplacedTo: result.DisplacedTo,
 	}
 	s.report(result.Warnings...)
 	s.queue.Settle(task.ID, result.Status())

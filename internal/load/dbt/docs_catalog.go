@@ -21,8 +21,8 @@ SELECT database_name, schema_name, table_name AS name, '' AS col, comment FROM d
 UNION ALL SELECT database_name, schema_name, view_name, '', comment FROM duckdb_views()
 UNION ALL SELECT database_name, schema_name, table_name, column_name, comment FROM duckdb_columns()
 ) WHERE lower(database_name) = lower(%s) AND lower(schema_name) = lower(%s)`,
-	"postgres": `SELECT c.relname::text, coalesce(a.attname::text, ''), d.description, pg_get_userbyid(c.relowner)::text,
-CASE c.relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE '' END
+	"postgres": `SELECT c.relname::text, coalesce(a.attname::text, ''), d.description,
+pg_get_userbyid(c.relowner)::text, CASE c.relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE '' END
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 LEFT JOIN pg_description d ON d.objoid = c.oid AND d.classoid = 'pg_class'::regclass
 LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = d.objsubid
@@ -74,7 +74,8 @@ func (d Direct) describe(
 	in := stored.Sibling("")
 	if _, known := remarks[in]; !known && remarkQueries[d.Adapter.Type()] != "" {
 		quote := d.Syntax().QuoteString
-		rows, err := d.Catalog.Run(ctx, fmt.Sprintf(remarkQueries[d.Adapter.Type()], quote(in.Database), quote(in.Schema)))
+		rows, err := d.Catalog.Run(ctx,
+			fmt.Sprintf(remarkQueries[d.Adapter.Type()], quote(in.Database), quote(in.Schema)))
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +90,8 @@ func (d Direct) describe(
 	}
 	table.Comment = comments[""]
 	for _, c := range entry.Columns {
-		table.Columns = append(table.Columns, artifact.CatalogColumn{Name: c.Name, Type: c.Type, Comment: comments[c.Name]})
+		table.Columns = append(table.Columns,
+			artifact.CatalogColumn{Name: c.Name, Type: c.Type, Comment: comments[c.Name]})
 	}
 	return table, nil
 }

@@ -38,12 +38,13 @@ type Flags struct {
 	// WarnErrorOptions is a mapping in YAML.
 	WarnErrorOptions string `json:"warn_error_options,omitempty"`
 
-	Target      string `json:"-"`
-	Profile     string `json:"-"`
-	ProfilesDir string `json:"-"`
-	TargetPath  string `json:"-"`
-	Threads     int    `json:"-"`
-	NoWriteJSON bool   `json:"-"`
+	Target         string `json:"-"`
+	Profile        string `json:"-"`
+	ProfilesDir    string `json:"-"`
+	TargetPath     string `json:"-"`
+	Threads        int    `json:"-"`
+	NoVersionCheck bool   `json:"-"`
+	NoWriteJSON    bool   `json:"-"`
 }
 
 // Encode gives the flags for a build's request.
@@ -69,7 +70,8 @@ func (f Flags) invocation() (*manifest.Invocation, error) {
 		Which: f.Which, Vars: vars, ID: uuid.NewString(), StartedAt: time.Now().UTC(), LookupEnv: os.LookupEnv,
 		Flags: manifest.NewDict("FULL_REFRESH", f.FullRefresh, "STORE_FAILURES", f.StoreFailures,
 			"FAIL_FAST", f.FailFast, "WARN_ERROR", f.WarnError, "EMPTY", f.Empty, "SELECT", tuple(f.Select),
-			"EXCLUDE", tuple(f.Exclude), "INDIRECT_SELECTION", cmp.Or(f.IndirectSelection, "eager")),
+			"EXCLUDE", tuple(f.Exclude), "VERSION_CHECK", !f.NoVersionCheck,
+			"INDIRECT_SELECTION", cmp.Or(f.IndirectSelection, "eager")),
 		WarningsFail: policy.fails("JinjaLogWarning"), WarningsSilenced: policy.silences("JinjaLogWarning"),
 	}, cmp.Or(err, otherErr)
 }
@@ -91,7 +93,8 @@ func ParseMapping(flag, text string) (*jinja.Dict, error) {
 // arguments is the flags as run_results.json has them.
 func (f Flags) arguments(vars *jinja.Dict) *jinja.Dict {
 	args := manifest.NewDict("select", f.Select, "exclude", f.Exclude, "vars", vars, "full_refresh", f.FullRefresh,
-		"store_failures", f.StoreFailures, "fail_fast", f.FailFast, "indirect_selection", cmp.Or(f.IndirectSelection, "eager"),
+		"store_failures", f.StoreFailures, "fail_fast", f.FailFast, "indirect_selection",
+		cmp.Or(f.IndirectSelection, "eager"),
 		"empty", f.Empty, "resource_types", f.ResourceTypes, "exclude_resource_types", f.ExcludeResourceTypes)
 	for _, flag := range [][2]string{{"selector", f.Selector}, {"target", f.Target}, {"state", f.State}} {
 		if flag[1] != "" {

@@ -101,10 +101,12 @@ func (d Direct) checkSource(ctx context.Context, n *manifest.Node) (f Freshness)
 	const beyond = "the source %s.%s %s, and its %s is %s"
 	if limit, set := ageLimit(n, "error_after"); set && age > limit {
 		f.Status = artifact.Error
-		f.Problem.Add(diag.SourceStale.Errorf(beyond, n.SourceName, n.Name, was, "error_after", spellAge(limit)).At(n.Pos))
+		f.Problem.Add(diag.SourceStale.Errorf(beyond, n.SourceName, n.Name, was, "error_after", spellAge(limit)).
+			At(n.Pos))
 	} else if limit, set := ageLimit(n, "warn_after"); set && age > limit {
 		f.Status = artifact.Warn
-		f.Problem.Add(diag.SourceStale.Warnf(beyond, n.SourceName, n.Name, was, "warn_after", spellAge(limit)).At(n.Pos))
+		f.Problem.Add(diag.SourceStale.Warnf(beyond, n.SourceName, n.Name, was, "warn_after", spellAge(limit)).
+			At(n.Pos))
 	}
 	return f
 }

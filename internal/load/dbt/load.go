@@ -141,7 +141,9 @@ func Load(ctx context.Context, request Request) (*Project, diag.List) {
 		if m := p.ModelOf(n); p.Flags.Empty && m.Materialized != model.Seed && n.Language != "python" {
 			// The planner renders it again, and hears its macros then.
 			m.Unrendered = true
-			m.Messages = slices.DeleteFunc(m.Messages, func(d diag.Diagnostic) bool { return d.Code == diag.MacroMessage })
+			m.Messages = slices.DeleteFunc(m.Messages, func(d diag.Diagnostic) bool {
+				return d.Code == diag.MacroMessage
+			})
 		}
 	})
 	found.Add(p.CheckMigrations(func(m *model.Model) diag.Pos { return m.Place("migrate_from") })...)

@@ -44,7 +44,8 @@ func (p *Project) abs(path string) string {
 func (p *Project) ArtifactInfo(version string) artifact.Info {
 	selectors, _ := selector.Definitions(p.Config.Root, p.Invocation) // selecting reports what is wrong with them
 	return artifact.Info{
-		AdapterType: p.Adapter.Type(), Version: version, Root: p.Config.Root, Builtins: p.Adapter.Macros(), Environ: os.Environ(),
+		AdapterType: p.Adapter.Type(), Version: version, Root: p.Config.Root, Builtins: p.Adapter.Macros(),
+		Environ:      os.Environ(),
 		Selectors:    selectors,
 		RelationName: func(n *manifest.Node) string { return p.Renderer.Relation(n).Render() },
 	}

@@ -27,7 +27,8 @@ func (onlySyntax) Capabilities() adapters.Capabilities { return adapters.Capabil
 
 var testAdapters = []adapters.Adapter{
 	{Name: "duckdb", Dialect: onlySyntax{}, Keys: []string{"path"}, DefaultSchema: "main"},
-	{Name: "postgres", Dialect: onlySyntax{syntax: parse.Postgres}, Keys: []string{"dsn", "password"}, DefaultSchema: "public"},
+	{Name: "postgres", Dialect: onlySyntax{syntax: parse.Postgres}, Keys: []string{"dsn", "password"},
+		DefaultSchema: "public"},
 	{Name: "bigquery", Dialect: onlySyntax{syntax: parse.BigQuery}},
 }
 
@@ -64,8 +65,10 @@ func connection(t *testing.T, cfg *Config) map[string]string {
 
 func TestAnEmptyFileIsAProject(t *testing.T) {
 	cfg := load(t, "moult.yaml", "", Request{})
-	got := []any{cfg.Name, filepath.Base(cfg.Root), cfg.ModelPaths, cfg.Retention, cfg.Target.Name, cfg.Target.Schema, cfg.Target.MissingMigrationOrigin, connection(t, cfg)}
-	want := []any{"shop", "shop", []string{"models"}, model.Retention{Archives: 14 * day, OldNameViews: 30 * day}, "dev", "main", model.MissingOrigin(""), map[string]string{"path": "warehouse.duckdb"}}
+	got := []any{cfg.Name, filepath.Base(cfg.Root), cfg.ModelPaths, cfg.Retention, cfg.Target.Name, cfg.Target.Schema,
+		cfg.Target.MissingMigrationOrigin, connection(t, cfg)}
+	want := []any{"shop", "shop", []string{"models"}, model.Retention{Archives: 14 * day, OldNameViews: 30 * day},
+		"dev", "main", model.MissingOrigin(""), map[string]string{"path": "warehouse.duckdb"}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
@@ -121,11 +124,15 @@ func TestEveryKey(t *testing.T) {
 			rate, _, _ := cfg.Var("rate")
 			region, _, _ := cfg.Var("region")
 			cfg.Adapter = adapters.Adapter{}
-			got := []any{cfg.Name, cfg.ModelPaths, cfg.SchemaFolders, rate, region, cfg.Retention, cfg.Target, cfg.Temporal, connection(t, cfg)}
+			got := []any{cfg.Name, cfg.ModelPaths, cfg.SchemaFolders, rate, region, cfg.Retention, cfg.Target,
+				cfg.Temporal, connection(t, cfg)}
 			want := []any{
-				"Store", []string{"transform", "marts"}, true, Number("1.50"), "eu", model.Retention{Archives: 0, OldNameViews: 14 * day},
-				model.Target{Name: "Prod.EU", Schema: "analytics", Concurrency: 8, MissingMigrationOrigin: model.OriginDeny},
-				Temporal{Address: "localhost:7233"}, map[string]string{"dsn": "host=localhost x=${HOME}$y", "password": "0123"},
+				"Store", []string{"transform", "marts"}, true, Number("1.50"), "eu",
+				model.Retention{Archives: 0, OldNameViews: 14 * day},
+				model.Target{Name: "Prod.EU", Schema: "analytics", Concurrency: 8,
+					MissingMigrationOrigin: model.OriginDeny},
+				Temporal{Address: "localhost:7233"},
+				map[string]string{"dsn": "host=localhost x=${HOME}$y", "password": "0123"},
 			}
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s with %q:\n got %v\nwant %v", name, newline, got, want)
@@ -141,14 +148,16 @@ func TestFlagsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	t.Setenv("MOULT_VARS_RATE", "2")
 	cfg := load(t, "moult.yaml", fullYAML, Request{})
 	rate, _, _ := cfg.Var("Rate")
-	if cfg.Target.Concurrency != 3 || connection(t, cfg)["dsn"] != "${kept}" || cfg.Retention.Archives != 12*time.Hour || rate != Number("2") {
+	if cfg.Target.Concurrency != 3 || connection(t, cfg)["dsn"] != "${kept}" ||
+		cfg.Retention.Archives != 12*time.Hour || rate != Number("2") {
 		t.Errorf("got %+v", cfg)
 	}
 	t.Setenv("MOULT_TARGET", "dev")
 	if got := load(t, "moult.yaml", fullYAML, Request{}).Target.Name; got != "dev" {
 		t.Errorf("with MOULT_TARGET: got %s", got)
 	}
-	if got := load(t, "moult.yaml", fullYAML, Request{Target: "prod.eu", Concurrency: 5}).Target; got.Name != "Prod.EU" || got.Concurrency != 5 {
+	if got := load(t, "moult.yaml", fullYAML,
+		Request{Target: "prod.eu", Concurrency: 5}).Target; got.Name != "Prod.EU" || got.Concurrency != 5 {
 		t.Errorf("with flags: got %+v", got)
 	}
 }
@@ -202,7 +211,8 @@ func TestLoadRefuses(t *testing.T) {
 		"model_paths: [.]":                       "other than the project's own",
 		"vars: {a: {b: 1}}":                      "a value or a list",
 	} {
-		if _, diags := Load(Request{Dir: folderWith(t, "moult.yaml", text), Adapters: testAdapters}); len(diags) != 1 || !strings.Contains(diags.Error(), want) {
+		if _, diags := Load(Request{Dir: folderWith(t, "moult.yaml", text), Adapters: testAdapters}); len(diags) != 1 ||
+			!strings.Contains(diags.Error(), want) {
 			t.Errorf("%s: got %v", text, diags)
 		}
 	}
@@ -228,8 +238,10 @@ func TestNoDiagnosticShowsASecret(t *testing.T) {
 		"[targets.dev]\npasword=\"s3cret\"":                                "moult.toml",
 	}
 	for _, line := range []string{
-		"pasword: s3cret", "password:s3cret", "password s3cret", "password=s3cret", "password: *s3cret", "password: !s3cret", "password: [s3cret]",
-		"password: {s3cret}", "password: 's3cret", "password: @s3cret", "password: s3cret: x", "password: x\n    password: s3cret", "password: a, name: s3cret",
+		"pasword: s3cret", "password:s3cret", "password s3cret", "password=s3cret", "password: *s3cret",
+		"password: !s3cret", "password: [s3cret]",
+		"password: {s3cret}", "password: 's3cret", "password: @s3cret", "password: s3cret: x",
+		"password: x\n    password: s3cret", "password: a, name: s3cret",
 	} {
 		files[target+line] = "moult.yaml"
 	}
@@ -249,7 +261,8 @@ func TestNoDiagnosticShowsASecret(t *testing.T) {
 
 func TestParseScalar(t *testing.T) {
 	for text, want := range map[string]any{
-		"TRUE": true, "no": "no", "+1.50": Number("1.50"), "-2e3": Number("-2e3"), "01067": "01067", "0x10": "0x10", "1; --": "1; --",
+		"TRUE": true, "no": "no", "+1.50": Number("1.50"), "-2e3": Number("-2e3"), "01067": "01067", "0x10": "0x10",
+		"1; --":      "1; --",
 		"2026-01-31": time.Date(2026, 1, 31, 0, 0, 0, 0, time.UTC), "2026-02-31": "2026-02-31",
 	} {
 		if got := ParseScalar(text); got != want {

@@ -181,7 +181,8 @@ func Expand(text string, key header.Entry) (string, error) {
 		if hasFallback && value == "" {
 			value = fallback
 		} else if !set {
-			return "", diag.UnsetVariable.Errorf("%s needs the environment variable %s, which is not set", key.Text, name).
+			return "", diag.UnsetVariable.Errorf("%s needs the environment variable %s, which is not set", key.Text,
+				name).
 				At(key.Pos()).WithHint("Set it, or give a fallback: ${%s:-value}.", name)
 		}
 		out.WriteString(value)

@@ -49,7 +49,8 @@ func (l *loader) targets(key header.Entry) {
 	chosen := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 	if chosen < 0 {
 		d := diag.UnknownTarget.Errorf("there is no target %s", name).
-			WithHint("%s", suggest.Hint(name, names, "Choose "+suggest.Choices(names)+" with --target or default_target."))
+			WithHint("%s",
+				suggest.Hint(name, names, "Choose "+suggest.Choices(names)+" with --target or default_target."))
 		l.Diags.Add(wanted.place(d))
 	} else {
 		l.target(names[chosen])
@@ -179,7 +180,8 @@ func (l *loader) concurrency(s setting) int {
 // variables in connection values, so that other commands need no credentials.
 // Its error is a diag.List.
 func (c *Config) Connection() (adapters.Settings, error) {
-	settings := adapters.Settings{Root: c.Root, Values: map[string]string{}, Database: c.database, Schema: c.Target.Schema}
+	settings := adapters.Settings{Root: c.Root, Values: map[string]string{}, Database: c.database,
+		Schema: c.Target.Schema}
 	diags := slices.Clone(c.refused)
 	for _, key := range slices.Sorted(maps.Keys(c.connection)) {
 		value, err := c.connection[key].expanded()

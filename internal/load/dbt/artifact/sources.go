@@ -24,7 +24,9 @@ func WriteSources(dir string, inv *manifest.Invocation, info Info, results []Fre
 }
 
 // WriteSourcesAt is WriteSources for a file of any name.
-func WriteSourcesAt(path string, inv *manifest.Invocation, info Info, results []Freshness, elapsed time.Duration) error {
+func WriteSourcesAt(
+	path string, inv *manifest.Invocation, info Info, results []Freshness, elapsed time.Duration,
+) error {
 	var entries []jinja.Value
 	for _, r := range results {
 		if r.Status == RuntimeError {
@@ -40,8 +42,9 @@ func WriteSourcesAt(path string, inv *manifest.Invocation, info Info, results []
 			"timing", timing(r.Started, r.Ended, timestampValue),
 			"thread_id", threadOf(r.Node), "execution_time", seconds(r.Started, r.Ended)))
 	}
-	return writeJSON(filepath.Dir(path), filepath.Base(path), manifest.NewDict("metadata", metadata("sources/v3", inv, info),
-		"results", entries, "elapsed_time", elapsed.Seconds()))
+	return writeJSON(filepath.Dir(path), filepath.Base(path),
+		manifest.NewDict("metadata", metadata("sources/v3", inv, info),
+			"results", entries, "elapsed_time", elapsed.Seconds()))
 }
 
 func criteria(freshness jinja.Value) *jinja.Dict {

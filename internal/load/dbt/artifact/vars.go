@@ -24,7 +24,8 @@ func (w manifestWriter) vars() string {
 	}
 	if w.inv.Vars != nil {
 		for key, value := range w.inv.Vars.All() {
-			if text := manifest.Text(value); credentialName.MatchString(manifest.Text(key)) || masker.Replace(text) != text {
+			if text := manifest.Text(value); credentialName.MatchString(manifest.Text(key)) ||
+				masker.Replace(text) != text {
 				withheld.Append(key)
 			} else {
 				given.Set(manifest.Text(key), value)
@@ -43,7 +44,8 @@ func (m fileMetadata) vars() *jinja.Dict {
 	return vars
 }
 
-// WithVars gives copies of a manifest and an invocation that have a State's Vars. One that was withheld keeps its value.
+// WithVars gives copies of a manifest and an invocation that have a State's Vars. One that was withheld keeps its
+// value.
 func WithVars(
 	m *manifest.Manifest, inv *manifest.Invocation, vars *jinja.Dict,
 ) (*manifest.Manifest, *manifest.Invocation) {

@@ -25,7 +25,8 @@ func TestLockFiles(t *testing.T) {
 			"0d96a77b2fca79fb32bb455518a4ea672c547a38", "p_a/1.0.0 p_a/ p_b/1.5.0 p_b/ p_c/1.0.0 p_c/",
 		},
 		{
-			`[{package: org/a, version: ">=0.9.0", install_prerelease: true}]`, "name: p_a,package: org/a,version: 1.1.0-rc1",
+			`[{package: org/a, version: ">=0.9.0", install_prerelease: true}]`,
+			"name: p_a,package: org/a,version: 1.1.0-rc1",
 			"787a416d8b6f80dad6dd678b20cfbc2039c2a8e5", "p_a/1.1.0-rc1 p_a/",
 		},
 		{
@@ -41,8 +42,9 @@ func TestLockFiles(t *testing.T) {
 		f.write("../m/dbt_project.yml", "name: p_m")
 		for range 2 { // the second time, from the lock file
 			f.check(f.install(c.packages, Request{}))
-			f.expect(f.read(lockFile), "packages:\n  - "+strings.NewReplacer(",", "\n    ", ";", "\n  - ").Replace(c.lock)+
-				"\nsha1_hash: "+c.hash+"\n")
+			f.expect(f.read(lockFile),
+				"packages:\n  - "+strings.NewReplacer(",", "\n    ", ";", "\n  - ").Replace(c.lock)+
+					"\nsha1_hash: "+c.hash+"\n")
 			f.expect(f.installed(), c.installed)
 		}
 	}
@@ -133,8 +135,10 @@ func TestAFailureLeavesTheOldPackages(t *testing.T) {
 		{"{package: org/none, version: 1.0.0}", diag.PackageUnavailable, "the hub has no package"},
 		{"{package: org/b, version: 7.0.0}", diag.PackageUnavailable, "no version 7.0.0"},
 		{"{package: org/b, version: 1.6.0}", diag.PackageUnavailable, "is not for dbt"},
-		{"{package: org/a, version: 0.9.0}, {package: org/b, version: 2.0.0}", diag.PackageUnavailable, "cannot download"},
-		{"{package: org/a, version: 1.0.0}, {package: org/b, version: 2.0.0}", diag.PackageConflict, "no version of org/b"},
+		{"{package: org/a, version: 0.9.0}, {package: org/b, version: 2.0.0}", diag.PackageUnavailable,
+			"cannot download"},
+		{"{package: org/a, version: 1.0.0}, {package: org/b, version: 2.0.0}", diag.PackageConflict,
+			"no version of org/b"},
 		{"{package: org/b, version: 1.0.0}, {local: twin}", diag.PackageConflict, "both named p_b"},
 		{"{package: org/b, version: 1.0}", diag.BadValue, "three numbers"},
 		{"{package: org/b}", diag.BadValue, "needs a version"},

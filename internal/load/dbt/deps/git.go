@@ -64,7 +64,8 @@ func (in *installer) checkOut(ctx context.Context, p *pin) error {
 		return p.unavailable("the subdirectory of %s is a link that leads out of the repository", p.source)
 	}
 	if slices.Contains([]string{"HEAD", "main", "master"}, revision) && p.text("warn-unpinned") != "False" {
-		p.notes = append(p.notes, "Warning: "+p.source+" follows "+revision+", which moves. Give a tag as its revision.")
+		p.notes = append(p.notes,
+			"Warning: "+p.source+" follows "+revision+", which moves. Give a tag as its revision.")
 	}
 	return nil
 }

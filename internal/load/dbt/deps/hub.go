@@ -116,7 +116,8 @@ func (in *installer) pinHub(ctx context.Context, group []spec) (*pin, error) {
 	if i < 0 {
 		return nil, group[0].unavailable("each fitting version of %s is a prerelease, or is not for dbt %s",
 			group[0].source, render.DbtVersion).
-			WithHint("They are: %s. Widen the range, set install_prerelease, or pass --no-version-check.", newest(fitting))
+			WithHint("They are: %s. Widen the range, set install_prerelease, or pass --no-version-check.",
+				newest(fitting))
 	}
 	p, err := in.pinRelease(group[0], fitting[i])
 	if latest := described.releases[slices.IndexFunc(described.releases, usable)]; err == nil && latest != fitting[i] {

@@ -30,7 +30,8 @@ const (
 
 // otherKeys holds the keys that each kind has beside its own and name.
 var otherKeys = map[string][]string{
-	local: nil, tarball: nil, git: {"revision", "subdirectory", "warn-unpinned"}, hub: {"version", "install_prerelease"},
+	local: nil, tarball: nil, git: {"revision", "subdirectory", "warn-unpinned"},
+	hub: {"version", "install_prerelease"},
 }
 
 // spec is one entry of a list of packages.

@@ -70,7 +70,8 @@ func (s *selection) differsFromCompiled(r *render.Renderer, n *manifest.Node) bo
 	readsVars := false
 	for _, delta := range []bool{false, true} {
 		got := renderOffline(r, n, delta, asItWas)
-		if got.failed || got.UsedClock || slices.Equal(strings.Fields(got.SQL.String()), strings.Fields(was.CompiledSQL)) {
+		if got.failed || got.UsedClock ||
+			slices.Equal(strings.Fields(got.SQL.String()), strings.Fields(was.CompiledSQL)) {
 			return false
 		}
 		readsVars = readsVars || len(got.Vars) > 0
