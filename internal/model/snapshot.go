@@ -58,4 +58,3 @@ func (s SnapshotSettings) IsCurrent(validTo string, earlier ...string) string {
 	}
 	return "(" + condition + ")"
 }
-

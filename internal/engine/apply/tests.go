@@ -89,6 +89,9 @@ func (t testRunner) store(ctx context.Context, test model.TestQuery) error {
 
 // examples shows the first failing rows. The verdict stands without them.
 func (t testRunner) examples(ctx context.Context, test model.TestQuery) (lines []string) {
+	if len(test.Failing.Parts) == 0 {
+		return nil // a unit test's rows are in its messages
+	}
 	from := session.Nested(test.Failing.SQL())
 	if !test.StoreAt.IsZero() {
 		from = t.Dialect.Name(test.StoreAt)

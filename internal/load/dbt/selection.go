@@ -50,7 +50,7 @@ func (p *Project) SelectNodes(modified func(*model.Model) (bool, error)) ([]*man
 	}
 	request := selector.Request{
 		Root: p.Config.Root, Invocation: p.Invocation, Select: flags.Select, Exclude: flags.Exclude,
-		Selector: flags.Selector, Types: types,
+		Selector: flags.Selector, Types: types, TargetDir: p.TargetDir(),
 		IndirectSelection: cmp.Or(flags.IndirectSelection, textAt(p.Manifest.Root().Project, "flags", "indirect_selection")),
 	}
 	if modified != nil {
