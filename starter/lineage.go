@@ -83,12 +83,17 @@ func (c *cli) traceLineage(ctx context.Context, subject string, reach lineage.Re
 	}
 	warehouse := lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
 	defer warehouse.Close()
-	graph := lineage.New(p.Project, lineage.Options{Stored: warehouse.Columns})
+	options := lineage.Options{Stored: warehouse.Columns, Catalog: warehouse}
+	graph := lineage.New(p.Project, options)
+	if p.dbt != nil {
+		graph = lineage.NewDbt(ctx, p.dbt.Outline(), options)
+	}
 	input, column, err := graph.Resolve(subject)
 	if err != nil {
 		return nil, err
 	}
 	trace := graph.Trace(input, column, reach)
+	c.report(graph.Notices()...)
 	if warehouse.Err != nil {
 		c.report(diag.LineageOffline.Noticef("the warehouse could not be reached, so the columns of sources are not "+
 			"all known: %v", warehouse.Err))

@@ -25,6 +25,9 @@ func (g *Graph) node(input model.Input, column string) Node {
 	switch m := g.project.Model(input.Name); {
 	case input.Kind == model.ModelInput:
 		n.Kind, n.Path, n.Unparsed = string(m.Materialized), m.Path, m.Query.Unparsed
+		if g.templates != nil && m.Seed == nil && column != "" {
+			n.Unparsed = g.bind(m).err != nil
+		}
 	case m != nil:
 		n.ID = string(input.Kind) + ":" + n.ID
 	}
@@ -92,10 +95,39 @@ func (g *Graph) output(n Node) (*model.Model, *bind.Column) {
 			return m, column
 		}
 	}
-	if m.Materialized == model.Snapshot && (n.Column == m.Snapshot.ValidFrom || n.Column == m.Snapshot.ValidTo) {
-		return m, nil
+	for _, column := range g.added(m) {
+		if column.Name == n.Column {
+			return m, column
+		}
 	}
 	return m, outputs.Column(n.Column, g.project.Syntax())
+}
+
+// added gives the columns that a snapshot adds, each with the outputs that its values are computed from.
+func (g *Graph) added(m *model.Model) (columns []*bind.Column) {
+	if m.Materialized != model.Snapshot {
+		return nil
+	}
+	d, output := g.project.Syntax(), g.bind(m).Output
+	for _, name := range m.Snapshot.Added() {
+		column, sql := &bind.Column{Name: name}, ""
+		switch stamps := m.Snapshot.Stamps; {
+		case stamps == nil || name == stamps.Deleted:
+		case name == stamps.ID:
+			sql = stamps.IDSQL
+		default:
+			sql = stamps.UpdatedSQL
+		}
+		if binding, err := bind.Bind("SELECT "+sql, d, nil); err == nil {
+			for _, ref := range binding.Refs {
+				if read := output.Column(d.Stored(ref.Name.Name, ref.Name.Quoted), d); read != nil {
+					column.Reads = append(column.Reads, read)
+				}
+			}
+		}
+		columns = append(columns, column)
+	}
+	return columns
 }
 
 // origins calls visit with an edge, which lacks its ends, for each input column behind a column.
@@ -121,7 +153,7 @@ func (g *Graph) upstream(n Node) (steps []step) {
 	if m == nil {
 		return nil
 	}
-	if n.Column == "" || g.bind(m).err != nil {
+	if (g.templates != nil || n.Column != "") && g.bind(m).err != nil || n.Column == "" {
 		for _, input := range m.Query.Inputs {
 			add(g.node(input, ""), Edge{Kind: Reads, Uncertain: n.Column != ""})
 		}

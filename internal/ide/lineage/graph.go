@@ -20,6 +20,9 @@ type Options struct {
 	Stored func(model.Input) []string
 	// TrustSources takes a source's declared columns for all that it has, unless Stored knows better.
 	TrustSources bool
+	// Catalog answers what a template asks of tables that are no models. It gets no statement that writes,
+	// and may be nil.
+	Catalog model.Catalog
 }
 
 // Graph is a project's models with their columns bound. It is not safe for concurrent use.
@@ -29,6 +32,8 @@ type Graph struct {
 	tables  map[inputID]*bind.Table
 	inputs  map[*bind.Table]model.Input
 	bound   map[*model.Model]*boundModel
+	// templates is set for a dbt project, whose models are rendered when they are first bound.
+	templates *templates
 }
 
 type inputID struct {
@@ -39,6 +44,8 @@ type inputID struct {
 type boundModel struct {
 	*bind.Binding
 	err error
+	// partial means that the template needed rows which could not be read, and so may give more columns.
+	partial bool
 	// readers lists the edges that leave each input column, once something has asked.
 	readers map[tableColumn][]use
 }
@@ -99,31 +106,30 @@ func (g *Graph) stored(input model.Input) []string {
 
 func (g *Graph) describeModel(m *model.Model, table *bind.Table) {
 	if m.Seed != nil {
-		table.Columns = g.seedColumns(m.Seed)
+		for _, column := range g.seedColumns(m.Seed) {
+			table.Columns = append(table.Columns, column.Name)
+		}
 		table.Open = table.Columns == nil
 	} else if binding, err := g.Binding(m); err == nil {
 		for _, column := range binding.Output.Columns {
 			table.Columns = append(table.Columns, column.Name)
 		}
-		table.Open = binding.Output.Open()
+		table.Open = binding.Output.Open() || g.bind(m).partial
 	}
 	if table.Open {
 		table.Columns = g.withDeclared(g.withNames(table.Columns, g.stored(InputOf(m))...), m.Columns)
 	}
 	if m.Materialized == model.Snapshot {
-		table.Columns = g.withNames(table.Columns, m.Snapshot.ValidFrom, m.Snapshot.ValidTo)
+		table.Columns = g.withNames(table.Columns, m.Snapshot.Added()...)
 	}
 }
 
-func (g *Graph) seedColumns(file *model.SeedFile) (names []string) {
+func (g *Graph) seedColumns(file *model.SeedFile) []model.SeedColumn {
 	// A seed that cannot be read has unknown columns; building it says why.
 	layout, _ := g.project.Settings.Seeds.Inspect(file, func() (io.ReadCloser, error) {
 		return os.Open(filepath.Join(g.project.Settings.Root, filepath.FromSlash(file.Path)))
 	})
-	for _, column := range layout.Columns {
-		names = append(names, column.Name)
-	}
-	return names
+	return layout.Columns
 }
 
 func (g *Graph) withDeclared(columns []string, declared []model.Column) []string {
@@ -160,16 +166,21 @@ func (g *Graph) bind(m *model.Model) *boundModel {
 		return bound
 	}
 	bound := &boundModel{}
-	bound.Binding, bound.err = bind.Bind(m.Rendered.SQL, g.project.Syntax(), g.catalog(m))
+	if g.templates != nil {
+		bound.partial, bound.err = g.templates.render(m)
+	}
+	if bound.err == nil {
+		bound.Binding, bound.err = g.Bind(m.Query, m.Rendered)
+	}
 	g.bound[m] = bound
 	return bound
 }
 
-// catalog knows a model's references by where they start in its rendered SQL.
-func (g *Graph) catalog(m *model.Model) bind.Catalog {
-	tables := make(map[int]*bind.Table, len(m.Rendered.References))
-	for _, reference := range m.Rendered.References {
-		tables[reference.Start] = g.Table(m.Query.Inputs[reference.Input])
+// Bind binds any rendered query of the project, such as a delta or a test.
+func (g *Graph) Bind(query model.Query, rendered model.Rendered) (*bind.Binding, error) {
+	tables := make(map[int]*bind.Table, len(rendered.References))
+	for _, reference := range rendered.References {
+		tables[reference.Start] = g.Table(query.Inputs[reference.Input])
 	}
-	return func(node *parse.Table) *bind.Table { return tables[node.Start] }
+	return bind.Bind(rendered.SQL, g.project.Syntax(), func(node *parse.Table) *bind.Table { return tables[node.Start] })
 }

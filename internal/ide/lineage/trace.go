@@ -82,6 +82,9 @@ func (g *Graph) Resolve(subject string) (input model.Input, column string, err e
 		name := subject[:cut]
 		if source := g.project.Source(strings.TrimPrefix(name, sourcePrefix)); source != nil && g.project.Find(name) == nil {
 			input = source.Input()
+			if seed := g.project.ModelAt(source.Relation); seed != nil && g.templates != nil && !seed.Disabled {
+				input = InputOf(seed) // its readers read the table that the project makes
+			}
 		} else if g.project.Find(name) == nil {
 			continue
 		} else if m, err := g.project.Lookup(name); err != nil {

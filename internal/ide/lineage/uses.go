@@ -44,7 +44,7 @@ func (g *Graph) indexUses(reader *model.Model, bound *boundModel) {
 	keyOf := func(stored *bind.Column) tableColumn {
 		return tableColumn{stored.Source.Table, g.project.Syntax().Key(stored.Name)}
 	}
-	for _, output := range bound.Output.Columns {
+	for _, output := range slices.Concat(bound.Output.Columns, g.added(reader)) {
 		g.origins(output, func(stored *bind.Column, edge Edge) {
 			bound.readers[keyOf(stored)] = append(bound.readers[keyOf(stored)], use{edge, g.label(reader, output)})
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/moult/moult/adapters"
+	"github.com/moult/moult/internal/engine/observe"
 	"github.com/moult/moult/internal/model"
 	"github.com/moult/moult/internal/sql/schema"
 )
@@ -26,15 +27,45 @@ func NewWarehouse(ctx context.Context, open func() (adapters.Warehouse, error)) 
 	return &Warehouse{ctx: ctx, open: open}
 }
 
-// Columns gives the stored names of an input's columns, or nil.
-func (w *Warehouse) Columns(input model.Input) []string {
+func (w *Warehouse) connect() error {
 	if !w.opened {
 		w.opened = true
 		if w.warehouse, w.Err = w.open(); w.Err == nil {
 			w.conn, w.Err = w.warehouse.Connect(w.ctx)
 		}
 	}
-	if w.Err != nil {
+	return w.Err
+}
+
+func (w *Warehouse) live() observe.Live { return observe.Live{Conn: w.conn, Dialect: w.warehouse.Dialect} }
+
+// Relation implements model.Catalog.
+func (w *Warehouse) Relation(ctx context.Context, r schema.Relation) (*model.CatalogEntry, error) {
+	if err := w.connect(); err != nil {
+		return nil, err
+	}
+	return w.live().Relation(ctx, r)
+}
+
+// Relations implements model.Catalog.
+func (w *Warehouse) Relations(ctx context.Context, in schema.Relation) ([]model.CatalogEntry, error) {
+	if err := w.connect(); err != nil {
+		return nil, err
+	}
+	return w.live().Relations(ctx, in)
+}
+
+// Run implements model.Catalog.
+func (w *Warehouse) Run(ctx context.Context, sql string) (model.Rows, error) {
+	if err := w.connect(); err != nil {
+		return model.Rows{}, err
+	}
+	return w.live().Run(ctx, sql)
+}
+
+// Columns gives the stored names of an input's columns, or nil.
+func (w *Warehouse) Columns(input model.Input) []string {
+	if w.connect() != nil {
 		return nil
 	}
 	from := input.SQL

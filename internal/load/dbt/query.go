@@ -29,22 +29,30 @@ type cutter struct {
 
 // newCutter finds the tables in a node's SQL. Only one that the node depends on is a reference.
 func (p *Project) newCutter(n *manifest.Node, sql string, sourceMap model.SourceMap) *cutter {
-	c := &cutter{Project: p, sql: sql, known: map[schema.Relation]model.Input{}, rendered: model.Rendered{SQL: sql, Map: sourceMap}}
+	c := &cutter{Project: p, known: map[schema.Relation]model.Input{}}
 	if isStored(n) {
 		c.own = p.relationOf(n)
 	}
 	parents, _ := p.dependencies(n)
 	for _, parent := range parents {
 		if m := cmp.Or(p.models[parent.UniqueID], p.seedBehind(parent)); m != nil {
-			c.known[p.RelationKey(m.Relation)] = model.Input{
-				Kind: model.ModelInput, ID: m.ID(), Name: m.Name, Relation: m.Relation, SQL: p.Config.Adapter.Dialect.Name(m.Relation),
-			}
+			c.known[p.RelationKey(m.Relation)] = p.inputOf(m)
 		} else if source := p.sources[parent.UniqueID]; source != nil && c.known[p.RelationKey(source.Relation)].Kind == "" {
 			c.known[p.RelationKey(source.Relation)] = source.Input()
 		}
 	}
-	c.tokens, _ = parse.Lex(sql, p.Syntax()) // TablesOf gives the same error
-	uses, err := parse.TablesOf(sql, c.tokens, p.Syntax())
+	return c.read(sql, sourceMap)
+}
+
+func (p *Project) inputOf(m *model.Model) model.Input {
+	sql := p.Config.Adapter.Dialect.Name(m.Relation)
+	return model.Input{Kind: model.ModelInput, ID: m.ID(), Name: m.Name, Relation: m.Relation, SQL: sql}
+}
+
+func (c *cutter) read(sql string, sourceMap model.SourceMap) *cutter {
+	c.sql, c.rendered = sql, model.Rendered{SQL: sql, Map: sourceMap}
+	c.tokens, _ = parse.Lex(sql, c.Syntax()) // TablesOf gives the same error
+	uses, err := parse.TablesOf(sql, c.tokens, c.Syntax())
 	c.query.Unparsed, c.query.Opaque = err != nil, err != nil
 	for _, use := range uses {
 		c.addUse(use, uses)
