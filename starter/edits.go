@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/moult/moult/internal/base/filetx"
+	"github.com/moult/moult/internal/ide/lineage"
+	"github.com/moult/moult/internal/ide/refactor"
 )
 
 // writeFiles makes all the changes or none, after asking unless yes is set. It reports whether it made them.
@@ -28,4 +30,10 @@ func (c *cli) writeFiles(ctx context.Context, changes []filetx.Change, dryRun, y
 	c.report(writer.Undone...)
 	err = writer.Apply(changes)
 	return err == nil, err
+}
+
+// openDbt prepares the edits of a loaded dbt project.
+func (c *cli) openDbt(ctx context.Context, p *project, warehouse *lineage.Warehouse) *refactor.Dbt {
+	request, _ := c.dbtRequest()
+	return refactor.OpenDbt(ctx, p.dbt, request, lineage.Options{Stored: warehouse.Columns, Catalog: warehouse})
 }

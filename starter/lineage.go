@@ -81,7 +81,7 @@ func (c *cli) traceLineage(ctx context.Context, subject string, reach lineage.Re
 	if err != nil {
 		return nil, err
 	}
-	warehouse := lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
+	warehouse := c.lineageWarehouse(ctx, p)
 	defer warehouse.Close()
 	options := lineage.Options{Stored: warehouse.Columns, Catalog: warehouse}
 	graph := lineage.New(p.Project, options)
@@ -99,4 +99,9 @@ func (c *cli) traceLineage(ctx context.Context, subject string, reach lineage.Re
 			"all known: %v", warehouse.Err))
 	}
 	return trace, ctx.Err()
+}
+
+// lineageWarehouse connects for reading, once something is asked of it.
+func (c *cli) lineageWarehouse(ctx context.Context, p *project) *lineage.Warehouse {
+	return lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
 }

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"context"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -27,17 +28,20 @@ The file is renamed, every reference follows, and the model gets a migrate_from.
 The next build moves its table and leaves a view at the old name. A model that has
 versions is renamed with all of them.
 
+In a dbt project, YAML entries, unit tests and the model's block in dbt_project.yml
+follow too.
+
 NEW is a name, or the path of the file from the project's root.`,
 		Example: `  moult mv orders fact_orders --dry-run
   moult mv orders models/marts/fact_orders.sql`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: c.completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := c.loadNative()
+			p, err := c.loadProject()
 			if err != nil {
 				return err
 			}
-			move, err := refactor.MoveModel(p, args[0], filepath.ToSlash(args[1]))
+			move, err := c.planMove(cmd.Context(), p, args[0], filepath.ToSlash(args[1]))
 			if err != nil {
 				return err
 			}
@@ -54,4 +58,13 @@ NEW is a name, or the path of the file from the project's root.`,
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list the edits and write nothing")
 	return cmd
+}
+
+func (c *cli) planMove(ctx context.Context, p *project, name, target string) (*refactor.Move, error) {
+	if p.dbt == nil {
+		return refactor.MoveModel(p.native, name, target)
+	}
+	warehouse := c.lineageWarehouse(ctx, p)
+	defer warehouse.Close()
+	return c.openDbt(ctx, p, warehouse).Move(name, target)
 }

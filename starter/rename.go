@@ -5,11 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
-	"github.com/moult/moult/internal/ide/lineage"
 	"github.com/moult/moult/internal/ide/refactor"
-	"github.com/moult/moult/internal/load/native"
 )
 
 func init() { register(groupChange, renameCommand) }
@@ -34,6 +31,9 @@ as it keeps its name. Headers follow, and incremental models and snapshots get a
 migrate_from, so that the next build renames the stored column. Places that moult
 cannot see through are listed as blockers. Every file is written, or none.
 
+In a dbt project the edits reach templates, config(), hooks, YAML and tests, and are
+proved by rendering the project again. Installed packages are never edited.
+
 The column may also be given as MODEL COLUMN.`,
 		Example: `  moult rename stg_orders.amount revenue --dry-run
   moult rename stg_orders.amount revenue --follow-stars
@@ -42,10 +42,11 @@ The column may also be given as MODEL COLUMN.`,
 		ValidArgsFunction: c.completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			p, err := c.loadNative()
+			p, err := c.loadProject()
 			if err != nil {
 				return err
 			}
+			request.FollowStars = request.FollowStars || p.dbt != nil && !cmd.Flags().Changed("follow-stars")
 			plan, err := c.planRename(ctx, p, request, args)
 			if err != nil {
 				return err
@@ -53,6 +54,7 @@ The column may also be given as MODEL COLUMN.`,
 			result := &renameResult{Plan: plan}
 			c.result(result)
 			c.printf("%s", plan.Text())
+			c.report(plan.Notices...)
 			if err := plan.Refusal(force); err != nil {
 				return err
 			}
@@ -61,6 +63,8 @@ The column may also be given as MODEL COLUMN.`,
 			}
 			if len(plan.Blocked) > 0 {
 				c.printf("Written. The blocked places are as they were: mend them, then run `moult validate`.\n")
+			} else if p.dbt != nil {
+				c.printf("Written. Next: `moult build --select %s+`.\n", plan.Model)
 			} else {
 				c.printf("Written. Next: `moult validate`, then `moult build state:modified+`.\n")
 			}
@@ -71,23 +75,31 @@ The column may also be given as MODEL COLUMN.`,
 	flags.BoolVar(&dryRun, "dry-run", false, "list the places and write nothing")
 	flags.BoolVar(&force, "force", false, "rename all but the blocked places")
 	flags.BoolVarP(&yes, "yes", "y", false, "write without asking")
-	flags.BoolVar(&request.FollowStars, "follow-stars", false, "pass the rename through SELECT *")
+	flags.BoolVar(&request.FollowStars, "follow-stars", false, "pass the rename through SELECT * (the default in a dbt project)")
 	flags.BoolVar(&request.KeepDownstreamNames, "keep-downstream-names",
 		false, "end the rename in the direct readers, with new AS old")
 	return cmd
 }
 
-func (c *cli) planRename(ctx context.Context, p *native.Project, request refactor.Request, args []string,
+func (c *cli) planRename(ctx context.Context, p *project, request refactor.Request, args []string,
 ) (plan *refactor.Plan, err error) {
+	warehouse := c.lineageWarehouse(ctx, p)
+	defer warehouse.Close()
+	models := p.Project
+	rename := func(request refactor.Request) (*refactor.Plan, error) {
+		return refactor.Rename(p.native, warehouse.Columns, request)
+	}
+	if p.dbt != nil {
+		edited := c.openDbt(ctx, p, warehouse)
+		models, rename = edited.Project, edited.Rename
+	}
 	request.Model, request.Column, request.NewName = args[0], args[1], args[len(args)-1]
 	if len(args) == 2 {
-		if request.Model, request.Column, err = refactor.SplitColumn(p, args[0]); err != nil {
+		if request.Model, request.Column, err = refactor.SplitColumn(models, args[0]); err != nil {
 			return nil, err
 		}
 	}
-	warehouse := lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
-	defer warehouse.Close()
-	if plan, err = refactor.Rename(p, warehouse.Columns, request); err != nil {
+	if plan, err = rename(request); err != nil {
 		return nil, err
 	}
 	if warehouse.Err != nil && ctx.Err() == nil {

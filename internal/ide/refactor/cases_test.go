@@ -77,7 +77,7 @@ func (c testCase) plan(t *testing.T, p *native.Project) (Rewrite, error) {
 		return move.Rewrite, nil
 	}
 	subject, name, _ := strings.Cut(c.settings["rename"], " ")
-	model, column, err := SplitColumn(p, subject)
+	model, column, err := SplitColumn(p.Project, subject)
 	if err != nil {
 		return Rewrite{}, err
 	}

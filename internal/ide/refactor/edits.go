@@ -44,6 +44,16 @@ func spliced(text string, splices []splice) string {
 	return out.String()
 }
 
+// spliceStarts gives where each of those splices begins in the new text.
+func spliceStarts(splices []splice) (starts []int) {
+	growth := 0
+	for _, s := range splices {
+		starts = append(starts, s.Start+growth)
+		growth += len(s.text) - (s.End - s.Start)
+	}
+	return starts
+}
+
 // Content is a file's text as the API sends it. A Place counts in this text.
 func Content(file *textfile.File) string { return withMark(file, file.Text) }
 

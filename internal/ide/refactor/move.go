@@ -9,6 +9,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/filetx"
+	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/ide/lineage"
 	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/model"
@@ -142,7 +143,7 @@ func (v *mover) aim(target string) error {
 }
 
 func (v *mover) checkName() error {
-	if err := checkNewName(v.to.stem, v.project); err != nil {
+	if err := checkNewName(v.to.stem, v.project.Config.Adapter); err != nil {
 		return err
 	}
 	if strings.ContainsAny(v.to.folder+v.to.stem, `./\:*?"<>|`) || strings.HasPrefix(v.to.stem, "~$") {
@@ -194,26 +195,33 @@ func (v *mover) renamedText(name string) string {
 
 func (v *mover) moves(name string) bool { return v.paths[v.project.Find(name)] != "" }
 
-// result makes the changes so far, with each moved file removed and written again.
+// result makes the changes so far.
 func (v *mover) result() (*Move, error) {
 	rewrite, err := v.draft.rewrite()
 	move := &Move{Model: v.from.String(), NewName: v.to.String(), Moved: []MovedFile{}, Rewrite: rewrite}
-	for _, m := range v.models {
-		file := native.OriginOf(m).File
-		if err != nil || v.paths[m] == m.Path {
-			continue
-		}
-		created := filetx.Change{Path: v.paths[m], Like: m.Path}
-		if i := slices.IndexFunc(move.Changes, func(c filetx.Change) bool { return c.Path == m.Path }); i >= 0 {
-			created.Content = move.Changes[i].Content
-			move.Changes = slices.Delete(move.Changes, i, i+1)
-		} else {
-			created.Content = file.Encode(file.Text)
-		}
-		move.Changes = append(move.Changes, created, filetx.Change{Path: m.Path, Expected: file.Hash, Remove: true})
-		move.Moved = append(move.Moved, MovedFile{m.Path, v.paths[m]})
+	if err != nil {
+		return nil, err
 	}
-	return move, err
+	for _, m := range v.models {
+		move.moveFile(native.OriginOf(m).File, v.paths[m])
+	}
+	return move, nil
+}
+
+// moveFile has a file removed, and written with its edits at another path.
+func (m *Move) moveFile(file *textfile.File, to string) {
+	if to == file.Path {
+		return
+	}
+	created := filetx.Change{Path: to, Like: file.Path}
+	if i := slices.IndexFunc(m.Changes, func(c filetx.Change) bool { return c.Path == file.Path }); i >= 0 {
+		created.Content = m.Changes[i].Content
+		m.Changes = slices.Delete(m.Changes, i, i+1)
+	} else {
+		created.Content = file.Encode(file.Text)
+	}
+	m.Changes = append(m.Changes, created, filetx.Change{Path: file.Path, Expected: file.Hash, Remove: true})
+	m.Moved = append(m.Moved, MovedFile{file.Path, to})
 }
 
 // checkInputs makes sure that every model reads afterwards what it read before.

@@ -7,9 +7,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/header"
-	"github.com/moult/moult/internal/load/native"
 	"github.com/moult/moult/internal/sql/parse"
 )
 
@@ -63,8 +63,7 @@ func (n name) typed() string {
 }
 
 // checkNewName refuses a name that no warehouse stores, or this one does not.
-func checkNewName(text string, p *native.Project) error {
-	adapter := p.Config.Adapter
+func checkNewName(text string, adapter adapters.Adapter) error {
 	switch limit := adapter.Dialect.Capabilities().MaxNameBytes; {
 	case strings.TrimSpace(text) == "":
 		return diag.BadRename.Errorf("the new name is empty")

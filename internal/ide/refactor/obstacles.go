@@ -129,7 +129,7 @@ func (q *query) checkRepeatedOutput() {
 	outputs := q.binding.Output.Columns
 	other := slices.IndexFunc(outputs, func(c *bind.Column) bool { return q.from.is(c.Name) && !q.reached(c) })
 	if other >= 0 && slices.ContainsFunc(outputs, q.reached) &&
-		(len(q.project.Children(q.model.Name)) > 0 || q.model.Materialized.KeepsHistory()) {
+		(len(q.models.Children(q.model.Name)) > 0 || q.model.Materialized.KeepsHistory()) {
 		q.holdAll(outputs)
 		q.block(UnresolvedReference, q.spanOf(outputs[other]), "%s has two columns named %s. Give one of them an alias",
 			q.model.Name, q.from)

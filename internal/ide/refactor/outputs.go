@@ -39,7 +39,7 @@ func (q *query) define() {
 	}
 	q.sites = append(q.sites, foundSite{Site: site, span: c.NamedBy.Span})
 	if site.NeedsAlias {
-		q.naming = append(q.naming, q.after(c.Item.End, " AS "+q.to.sql(false)))
+		q.naming = append(q.naming, q.after(c.Item.End, q.keyword(" AS ")+q.to.sql(false)))
 	} else {
 		quoted := c.NamedBy.Quoted || q.to.needsAS() && c.Item != nil && q.keyNear(c.NamedBy.Start, -1) != "AS"
 		q.naming = append(q.naming, splice{c.NamedBy.Span, q.to.sql(quoted)})
@@ -66,7 +66,7 @@ func (q *query) defineInStar(output *bind.Column) {
 		return
 	}
 	ways := "Select it by name"
-	if root := c.Root(); root.Stored && q.project.Model(root.Source.Table.Name) != nil {
+	if root := c.Root(); root.Stored && q.models.Model(root.Source.Table.Name) != nil {
 		ways += ", or rename " + root.Source.Table.Name + "." + root.Name
 	}
 	if possible {
@@ -90,9 +90,9 @@ func (q *query) renameInStar(c *bind.Column, from, to name) (rename splice, poss
 	if star == nil || star.End == star.Start || replaced || q.dialect != parse.DuckDB && q.dialect != parse.Snowflake {
 		return rename, false
 	}
-	entry := from.sql(false) + " AS " + to.sql(false)
+	entry := from.sql(false) + q.keyword(" AS ") + to.sql(false)
 	if len(star.Rename) == 0 {
-		return q.after(c.Item.End, " RENAME ("+entry+")"), true
+		return q.after(c.Item.End, q.keyword(" RENAME (")+entry+")"), true
 	}
 	return insertion(star.Rename[0].Start, entry+", "), q.keyNear(star.Rename[0].Start, -1) == "("
 }
@@ -122,7 +122,7 @@ func (q *query) keepNames() {
 		}
 		if innermost != nil {
 			q.kept[innermost] = true
-			q.naming = append(q.naming, q.after(innermost.Item.End, " AS "+innermost.NamedBy.Text(q.text)))
+			q.naming = append(q.naming, q.after(innermost.Item.End, q.keyword(" AS ")+innermost.NamedBy.Text(q.text)))
 		}
 	}
 	for _, output := range q.binding.Output.Columns {

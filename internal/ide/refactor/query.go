@@ -3,6 +3,7 @@ package refactor
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/moult/moult/internal/model"
@@ -27,6 +28,10 @@ type query struct {
 
 	// defined is the column that gets the new name in the column's own model.
 	defined *bind.Column
+	// follows holds the starts of the aliases that a template spells with the text of a renamed reference.
+	follows map[int]bool
+	// lowerCase has added keywords in lower case.
+	lowerCase bool
 	// kept holds the columns that go on under the old name although they read the new one.
 	kept map[*bind.Column]bool
 	// naming holds the splices that give defined and kept their names.
@@ -85,7 +90,15 @@ func (q *query) reached(c *bind.Column) bool {
 
 // isDefined also knows the twin that a recursive CTE's column has inside the CTE.
 func (q *query) isDefined(c *bind.Column) bool {
-	return c == q.defined || q.defined != nil && c.NamedBy.Present() && c.NamedBy == q.defined.NamedBy
+	return c == q.defined || c.NamedBy.Present() &&
+		(q.follows[c.NamedBy.Start] || q.defined != nil && c.NamedBy == q.defined.NamedBy)
+}
+
+func (q *query) keyword(text string) string {
+	if q.lowerCase {
+		return strings.ToLower(text)
+	}
+	return text
 }
 
 func (q *query) isHeld(c *bind.Column) bool {

@@ -84,6 +84,13 @@ const (
 	SharedDeclaration   Reason = "shared_declaration"
 	SeedColumn          Reason = "seed_column"
 	NameCollision       Reason = "name_collision"
+	SharedMacro         Reason = "shared_macro"
+	InPackage           Reason = "package"
+	TemplateText        Reason = "template_text"
+	UnrenderedBranch    Reason = "unrendered_branch"
+	TestArgument        Reason = "test_argument"
+	Hook                Reason = "hook"
+	SnapshotColumn      Reason = "snapshot_column"
 )
 
 // Blocker is a place that a rename cannot see through or must not change.
@@ -140,6 +147,8 @@ type Plan struct {
 	Rewrite
 	// Migrations names the models that declare the rename, and so keep their history.
 	Migrations []string `json:"migrations"`
+	// Notices tells of places that may name the column and that no build reads.
+	Notices diag.List `json:"-"`
 }
 
 // Refusal says why the plan must not be applied, or is nil. It is a diag.Diagnostic.

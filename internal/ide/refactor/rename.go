@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/ide/lineage"
@@ -16,7 +17,9 @@ import (
 // renaming follows one column from its model to wherever it keeps its name.
 type renaming struct {
 	Request
+	// project is nil in a dbt project.
 	project *native.Project
+	models  *model.Project
 	graph   *lineage.Graph
 	dialect parse.Dialect
 	subject *model.Model
@@ -60,14 +63,30 @@ func Rename(p *native.Project, stored StoredColumns, request Request) (*Plan, er
 	if err != nil {
 		return nil, err
 	}
-	r.to = typedName(request.NewName, r.dialect)
-	if err := checkNewName(r.to.stored, p); err != nil {
+	if err := r.readNewName(p.Config.Adapter); err != nil {
 		return nil, err
 	}
-	if r.to.key == r.from.key {
-		return nil, diag.BadRename.Errorf("to %s, %s and %s are the same name", p.Config.Adapter.Name, r.from, r.to)
-	}
 	r.run()
+	plan, err := r.plan()
+	if err != nil || !plan.Forceable() {
+		return plan, err
+	}
+	_, found := compileWith(p, plan.Changes)
+	if err := brokenBy(found); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+func (r *renaming) readNewName(adapter adapters.Adapter) error {
+	r.to = typedName(r.NewName, r.dialect)
+	if r.to.key == r.from.key {
+		return diag.BadRename.Errorf("to %s, %s and %s are the same name", adapter.Name, r.from, r.to)
+	}
+	return checkNewName(r.to.stored, adapter)
+}
+
+func (r *renaming) plan() (_ *Plan, err error) {
 	plan := &Plan{References: r.references(), NewName: r.to.typed(), Migrations: []string{},
 		Rewrite: Rewrite{Edits: []Edit{}, Files: []File{}}}
 	if !plan.Forceable() {
@@ -77,15 +96,11 @@ func Rename(p *native.Project, stored StoredColumns, request Request) (*Plan, er
 	if plan.Rewrite, err = r.draft.rewrite(); err != nil {
 		return nil, err
 	}
-	_, found := compileWith(p, plan.Changes)
-	if err := brokenBy(found); err != nil {
-		return nil, err
-	}
 	return plan, nil
 }
 
 // SplitColumn reads MODEL.COLUMN, in which either part may hold a dot.
-func SplitColumn(p *native.Project, subject string) (model, column string, err error) {
+func SplitColumn(p *model.Project, subject string) (name, column string, err error) {
 	last := strings.LastIndexByte(subject, '.')
 	for dot := last; dot > 0; dot = strings.LastIndexByte(subject[:dot], '.') {
 		if p.Find(subject[:dot]) != nil {
@@ -104,8 +119,16 @@ func newRenaming(p *native.Project, stored StoredColumns, request Request) (*ren
 	if err != nil {
 		return nil, err
 	}
+	r, err := startRenaming(p.Project, NewGraph(p, stored), subject, request)
+	if err == nil {
+		r.project = p
+	}
+	return r, err
+}
+
+func startRenaming(p *model.Project, graph *lineage.Graph, subject *model.Model, request Request) (*renaming, error) {
 	r := &renaming{
-		Request: request, project: p, graph: NewGraph(p, stored), dialect: p.Syntax(), subject: subject,
+		Request: request, models: p, graph: graph, dialect: p.Syntax(), subject: subject,
 		renamed: map[string]bool{}, tables: map[*bind.Table]*bind.Table{}, visited: map[*model.Model]bool{}, draft: draft{},
 	}
 	if r.from = typedName(request.Column, r.dialect); r.from.stored == "" {
@@ -262,7 +285,7 @@ func (r *renaming) markRenamed(m *model.Model) bool {
 func (r *renaming) checkUnnamedOutputs(q *query, splices []splice) {
 	m := q.model
 	if r.dialect != parse.DuckDB && r.dialect != parse.Databricks ||
-		!m.Materialized.KeepsHistory() && !m.Contract && len(r.project.Children(m.Name)) == 0 {
+		!m.Materialized.KeepsHistory() && !m.Contract && len(r.models.Children(m.Name)) == 0 {
 		return
 	}
 	for _, output := range q.binding.Output.Columns {

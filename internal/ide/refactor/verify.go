@@ -133,12 +133,7 @@ func (v view) refs() map[int][]*bind.Ref {
 }
 
 func (q *query) rebind(splices []splice) (*comparison, error) {
-	c := &comparison{query: q, splices: splices}
-	growth := 0
-	for _, s := range splices {
-		c.starts = append(c.starts, s.Start+growth)
-		growth += len(s.text) - (s.End - s.Start)
-	}
+	c := &comparison{query: q, splices: splices, starts: spliceStarts(splices)}
 	tables := map[int]*bind.Table{}
 	for _, source := range q.binding.Sources {
 		if tables[source.Node.Start] = source.Table; q.tables[source.Table] != nil {
