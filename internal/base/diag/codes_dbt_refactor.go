@@ -18,4 +18,7 @@ var (
 	MoveChanges = define("M517", "A model's new name or folder changes more than its table's name",
 		"dbt takes settings from a model's folder, and a template can make a value of a relation's name. "+
 			"mv lists each setting and each such value that will differ.")
+	ExpectedRowsRenamed = define("M518", "A rename reaches a seed of expected rows",
+		"A test such as equality matches a model's columns with a seed's by name. If only tests read that seed, "+
+			"rename edits its first row and its column_types too. No other seed is ever edited.")
 )

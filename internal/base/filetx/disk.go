@@ -18,7 +18,7 @@ func Hash(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// IsSource reports whether a file is of a kind that a Writer writes: SQL or YAML.
+// IsSource reports whether a file is SQL or YAML.
 func IsSource(path string) bool {
 	extension := strings.ToLower(filepath.Ext(path))
 	return extension == ".sql" || extension == ".yml" || extension == ".yaml"

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
 )
@@ -91,12 +92,12 @@ func Resolve(root, path string) (string, error) {
 	return file, err
 }
 
-// resolve also limits writes to SQL and YAML, since a journal may arrive with a
+// resolve also limits writes to SQL, YAML and CSV, since a journal may arrive with a
 // copied project and name any path.
 func resolve(root, path string) (file string, newFolders int, err error) {
 	file, missing, err := follow(join(root, path))
-	if err == nil && !IsSource(file) {
-		err = errors.New("it is no SQL or YAML file")
+	if err == nil && !IsSource(file) && !strings.EqualFold(filepath.Ext(file), ".csv") {
+		err = errors.New("it is no SQL, YAML or CSV file")
 	}
 	return file, max(missing-1, 0), err
 }

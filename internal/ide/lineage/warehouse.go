@@ -37,7 +37,9 @@ func (w *Warehouse) connect() error {
 	return w.Err
 }
 
-func (w *Warehouse) live() observe.Live { return observe.Live{Conn: w.conn, Dialect: w.warehouse.Dialect} }
+func (w *Warehouse) live() observe.Live {
+	return observe.Live{Conn: w.conn, Dialect: w.warehouse.Dialect}
+}
 
 // Relation implements model.Catalog.
 func (w *Warehouse) Relation(ctx context.Context, r schema.Relation) (*model.CatalogEntry, error) {

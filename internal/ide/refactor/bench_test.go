@@ -27,7 +27,8 @@ func wideProject(models int) map[string]string {
 			fmt.Fprintf(&query, ",\n    coalesce(l.c%[1]d, r.c%[1]d) + %d AS c%[1]d", column, i)
 			outputs += fmt.Sprint(", c", column)
 		}
-		fmt.Fprintf(&query, "\n  FROM %s AS l\n  JOIN %s AS r ON l.id = r.id\n)\nSELECT %s FROM joined WHERE c0 > 0\n", left, right, outputs)
+		fmt.Fprintf(&query, "\n  FROM %s AS l\n  JOIN %s AS r ON l.id = r.id\n)\nSELECT %s FROM joined WHERE c0 > 0\n",
+			left, right, outputs)
 		files[fmt.Sprintf("models/m%d.sql", i)] = query.String()
 	}
 	return files

@@ -100,7 +100,8 @@ func (c testCase) run(t *testing.T, db database) {
 	f := newFolder(t, c.before)
 	p := f.load(t)
 	rewrite, err := c.plan(t, p)
-	if code := diag.From(err, ""); (err != nil || c.settings["error"] != "") && (err == nil || string(code[0].Code) != c.settings["error"]) {
+	if code := diag.From(err, ""); (err != nil || c.settings["error"] != "") &&
+		(err == nil || string(code[0].Code) != c.settings["error"]) {
 		t.Fatalf("got the error %v, want %q", err, c.settings["error"])
 	}
 	f.apply(t, rewrite.Changes)

@@ -1,6 +1,7 @@
 package refactor
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -56,7 +57,7 @@ func (w *Dbt) newProperties(into draft, n *manifest.Node, name, filePath string,
 		}
 		file.Path = path.Join(path.Dir(filePath), fmt.Sprintf("%s_%d.yml", name, i))
 	}
-	nl := w.files[n.Pos.Path].Newline()
+	nl := cmp.Or(w.files[n.Pos.Path], w.files[projectFile]).Newline()
 	section := yamlEntry{key: string(n.Type) + "s", listed: true, below: []yamlEntry{nested(yamlScalar(name), "name"), below}}
 	into.add(file, insertion(0, "version: 2"+nl+nl+inBlock(nl, section)+nl))
 }

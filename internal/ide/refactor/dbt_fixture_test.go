@@ -60,6 +60,7 @@ func (c dbtCase) open(t *testing.T, newline, adapter string) *Dbt {
 // check requires that the changes give the files after the edit, byte for byte.
 func (c dbtCase) check(t *testing.T, w *Dbt, newline string, changes []filetx.Change) {
 	t.Helper()
+	must(t, filetx.Check(w.Settings.Root, changes))
 	got, want := c.files("$1", newline), c.files("$2", newline)
 	for _, change := range changes {
 		if got[change.Path] = string(change.Content); change.Remove {

@@ -166,8 +166,6 @@ func (v *dbtMover) renameReferences() {
 			for n := range descend(d.root) {
 				v.renameCalls(file, scalarSpan(n))
 			}
-		case path.Ext(name) == ".py":
-			v.renameCalls(file, parse.Span{End: len(file.Text)})
 		case path.Ext(name) == ".sql":
 			for _, r := range v.w.scanned(file).regions {
 				if r.kind == codeRegion && r.Start == r.tag.Start {

@@ -22,7 +22,7 @@ func (r *dbtRenaming) followConfig(n *manifest.Node) {
 		return
 	}
 	for key := range n.Config.All() {
-		if name := manifest.Text(key); name != "pre-hook" && name != "post-hook" {
+		if name := manifest.Text(key); name != "pre-hook" && name != "post-hook" && name != "column_types" {
 			r.followSetting(n, name, r.isRenamed(n) && slices.Contains(columnSettings, name))
 		}
 	}

@@ -82,7 +82,8 @@ func (r *dbtRenaming) queryOf(before *rendering) *query {
 		q.follows, q.lowerCase = r.follows[before.variant], !strings.Contains(q.text, "SELECT")
 		return q
 	}
-	if m.Materialized != model.Test || r.findOld(n.RawCode+" "+before.Rendered.SQL) != nil {
+	isEmpty := before.err == nil && len(lex(before.Rendered.SQL, r.dialect).tokens) == 0
+	if m.Materialized != model.Test && !isEmpty || r.findOld(n.RawCode+" "+before.Rendered.SQL) != nil {
 		found := diag.From(err, diag.BadQuery)[0]
 		r.block(Unparsed, n, n.Pos, "%s could not be read, so its uses of the column are unknown: %s", m.Name, found.Message)
 	}

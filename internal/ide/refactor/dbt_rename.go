@@ -20,7 +20,7 @@ const (
 	aroundQuery                // select it under the new name from the whole query
 )
 
-// lessons is what failed proofs have shown of the templates. It only grows, so the attempts end.
+// lessons is what failed proofs have shown of the templates. No step is taken twice, so the attempts end.
 type lessons struct {
 	naming naming
 	// follows is query.follows for each variant.
@@ -28,6 +28,8 @@ type lessons struct {
 	// guesses counts the attempts at a node's strings that are in no SQL, such as the except list of a star macro.
 	guesses map[*manifest.Node]int
 	refused map[*manifest.Node]Blocker
+	// expectedSeeds says, for each seed that a test compares the column with, whether it takes the new name.
+	expectedSeeds map[*manifest.Node]bool
 }
 
 // dbtRenaming is one attempt at a rename in a dbt project.
@@ -43,6 +45,8 @@ type dbtRenaming struct {
 	notices diag.List
 	// subjectFailed means that the column's own query does not take this naming.
 	subjectFailed bool
+	// again means that this attempt has learned something before its proof.
+	again bool
 }
 
 // Rename plans the rename of a column. It works out the SQL that each model, test and hook must have afterwards,
@@ -55,6 +59,7 @@ func (w *Dbt) Rename(request Request) (*Plan, error) {
 	}
 	learned := &lessons{
 		follows: map[variant]map[int]bool{}, guesses: map[*manifest.Node]int{}, refused: map[*manifest.Node]Blocker{},
+		expectedSeeds: map[*manifest.Node]bool{},
 	}
 	for w.ctx.Err() == nil {
 		r := &dbtRenaming{lessons: learned, w: w, seen: map[*manifest.Node]bool{}, claims: map[location]claim{}}
@@ -77,7 +82,7 @@ func (r *dbtRenaming) attempt() (*Plan, error) {
 		return nil, diag.BadRename.Errorf("%s needs quotes in SQL, and macros and tests take a name as plain text", r.to).
 			WithHint("Choose a name of letters, digits and underscores that is no reserved word.")
 	}
-	if r.run(); r.subjectFailed && r.tryNextNaming() {
+	if r.run(); r.again || r.subjectFailed && r.tryNextNaming() {
 		return nil, nil
 	}
 	plan, err := r.plan()
@@ -113,6 +118,7 @@ func (r *dbtRenaming) run() {
 		}
 		return
 	}
+	r.followExpectedSeeds()
 	// A model that names a table without ref may come before it.
 	for renamed := 0; renamed < len(r.renamed); {
 		renamed = len(r.renamed)

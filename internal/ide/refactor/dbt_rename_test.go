@@ -2,6 +2,7 @@ package refactor
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -146,6 +147,24 @@ select «amount|revenue» as a from {{ ref('texts') }}
 with s as (select {% for c in ['id', '«amount|revenue»'] %}sum({{ c }}) as {{ c }}, {% endfor %} 1 as n from {{ ref('stg') }})
 select «amount|revenue» + 1 as a, {{ '«amount|revenue»' | upper }} as b from s
 `,
+	"a seed of expected rows": staging + starMacro + `== macros/t.sql
+{% test equal(model, to) %}select {{ star(model) }} from {{ model }} except select {{ star(model) }} from {{ to }}
+{% endtest %}
+== seeds/wanted.csv
+id,«amount|revenue»,note
+1,2,amount
+== dbt_project.yml
+name: shop
+profile: shop
+seeds: {+column_types: {amount: "decimal(9, 2)"}}
+== models/s.yml
+models: [{name: stg, data_tests: [{equal: {arguments: {to: "ref('wanted')"}}}]}]
+seeds:
+  - name: wanted«|
+    config:
+      column_types:
+        revenue: "decimal(9, 2)"»
+`,
 	"a query while rendering": staging + `== models/asks.sql
 {% set sql %}select max(«amount|revenue») as m from {{ ref('stg') }}{% endset %}
 {% do run_query(sql) %}
@@ -201,6 +220,11 @@ func TestDbtRename(t *testing.T) {
 					t.Fatal(plan.Text())
 				}
 				c.check(t, w, newline, plan.Changes)
+				if told := slices.ContainsFunc(plan.Notices, func(d diag.Diagnostic) bool {
+					return d.Code == diag.ExpectedRowsRenamed
+				}); told != strings.Contains(string(c), "== seeds/") {
+					t.Errorf("the notices are %v", plan.Notices)
+				}
 			})
 		}
 	}

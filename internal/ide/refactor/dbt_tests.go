@@ -72,6 +72,7 @@ func (r *dbtRenaming) chooseArguments(n *manifest.Node, arguments []testArgument
 			return chosen
 		}
 	}
+	r.learnExpectedSeeds(n)
 	r.block(TestArgument, n, n.Pos, "no edit of its arguments makes the test %s follow the column: it would %s. "+
 		"Its macro may use one name for two tables, or spell the name itself", n.Generic.Name, found.what)
 	return nil

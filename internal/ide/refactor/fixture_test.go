@@ -30,7 +30,10 @@ func (d otherSyntax) Syntax() parse.Dialect { return d.syntax }
 func testAdapters() []adapters.Adapter {
 	all := []adapters.Adapter{duckdb.Adapter}
 	for _, syntax := range parse.Dialects[1:] {
-		all = append(all, adapters.Adapter{Name: syntax.String(), Dialect: otherSyntax{duckdb.Adapter.Dialect, syntax}, DefaultSchema: syntax.Stored("main", false)})
+		all = append(all, adapters.Adapter{
+			Name: syntax.String(), Dialect: otherSyntax{duckdb.Adapter.Dialect, syntax},
+			DefaultSchema: syntax.Stored("main", false),
+		})
 	}
 	return all
 }

@@ -48,7 +48,8 @@ func listing(files map[string]string) (text string) {
 }
 
 // checkRename applies a rename unless it is blocked, and compares every model with what it gave.
-func checkRename(t *testing.T, db database, f folder, request Request, was map[string]result) (plan *Plan, now map[string]result) {
+func checkRename(t *testing.T, db database, f folder, request Request, was map[string]result,
+) (plan *Plan, now map[string]result) {
 	before := f.files(t)
 	fail := func(format string, args ...any) {
 		t.Helper()
@@ -96,7 +97,8 @@ func TestGeneratedProjectsKeepTheirRows(t *testing.T) {
 			for range 4 {
 				subject := g.relations[min(g.IntN(6), g.IntN(6))]
 				request := Request{
-					Model: subject.from, Column: pick(g, subject.columns...), NewName: pick(g, "fresh", "order", pick(g, sharedNames...), pick(g, sharedNames...)),
+					Model: subject.from, Column: pick(g, subject.columns...),
+					NewName:     pick(g, "fresh", "order", pick(g, sharedNames...), pick(g, sharedNames...)),
 					FollowStars: g.chance(90), KeepDownstreamNames: g.chance(20),
 				}
 				if request.Column != request.NewName {

@@ -13,7 +13,8 @@ import (
 // tpcds makes a project of TPC-DS: a model for each table, and one for each query.
 func tpcds(t *testing.T, db database) (f folder, columns []Request) {
 	files := map[string]string{}
-	tables, err := db.run("SELECT table_name || ' ' || string_agg(column_name, ' ' ORDER BY column_index) FROM duckdb_columns() WHERE schema_name = 'raw' GROUP BY table_name")
+	tables, err := db.run("SELECT table_name || ' ' || string_agg(column_name, ' ' ORDER BY column_index) FROM " +
+		"duckdb_columns() WHERE schema_name = 'raw' GROUP BY table_name")
 	must(t, err)
 	for _, row := range tables.rows {
 		table, names, _ := strings.Cut(row, " ")
@@ -60,7 +61,8 @@ func TestTPCDSKeepsItsRowsWhicheverColumnIsRenamed(t *testing.T) {
 		// A query is run unless its text is as it was and lacks the name. TPC-DS matches no columns by name unseen.
 		readers := slices.DeleteFunc(slices.Clone(p.Models), func(m *model.Model) bool {
 			query := m.Query.SQL()
-			return len(m.Parents) == 0 || query == after.Model(m.Name).Query.SQL() && !strings.Contains(strings.ToLower(query), request.Column)
+			return len(m.Parents) == 0 || query == after.Model(m.Name).
+				Query.SQL() && !strings.Contains(strings.ToLower(query), request.Column)
 		})
 		for _, m := range readers {
 			if _, known := was[m.Name]; !known {
@@ -75,13 +77,15 @@ func TestTPCDSKeepsItsRowsWhicheverColumnIsRenamed(t *testing.T) {
 	for _, r := range was {
 		withRows += min(len(r.rows), 1)
 	}
-	t.Logf("%d columns, %d edits, %d results compared; %d of %d queries have rows", len(columns), edits, compared, withRows, len(was))
+	t.Logf("%d columns, %d edits, %d results compared; %d of %d queries have rows",
+		len(columns), edits, compared, withRows, len(was))
 	if edits <= len(columns) || withRows == 0 {
 		t.Error("the sample shows nothing")
 	}
 }
 
-func compareReaders(t *testing.T, db database, after *native.Project, request Request, readers []*model.Model, was map[string]result) {
+func compareReaders(t *testing.T, db database, after *native.Project, request Request, readers []*model.Model,
+	was map[string]result) {
 	must(t, db.store("VIEW", after.Model(request.Model)))
 	table, err := db.run("FROM " + request.Model + " LIMIT 0")
 	must(t, err)
@@ -90,7 +94,8 @@ func compareReaders(t *testing.T, db database, after *native.Project, request Re
 	}
 	for _, m := range readers {
 		if now, err := db.run(after.Model(m.Name).Query.SQL()); err != nil || !slices.Equal(now.rows, was[m.Name].rows) {
-			t.Errorf("%+v: %s gives %d rows for %d, or other ones: %v", request, m.Name, len(now.rows), len(was[m.Name].rows), err)
+			t.Errorf("%+v: %s gives %d rows for %d, or other ones: %v",
+				request, m.Name, len(now.rows), len(was[m.Name].rows), err)
 		}
 	}
 }

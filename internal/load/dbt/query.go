@@ -84,7 +84,9 @@ func (c *cutter) addUse(use parse.TableUse, all []parse.TableUse) {
 	if isOwn {
 		part.Hole, part.Text = model.ThisHole, c.Config.Adapter.Dialect.Name(c.own)
 	} else {
-		part.Input = slices.IndexFunc(c.query.Inputs, func(in model.Input) bool { return in.Kind == input.Kind && in.SQL == input.SQL })
+		part.Input = slices.IndexFunc(c.query.Inputs, func(in model.Input) bool {
+			return in.Kind == input.Kind && in.SQL == input.SQL
+		})
 		if part.Input < 0 {
 			part.Input, c.query.Inputs = len(c.query.Inputs), append(c.query.Inputs, input)
 		}
@@ -131,7 +133,9 @@ func (p *Project) sourceMap(n *manifest.Node, sql jinja.Str) model.SourceMap {
 	file := p.Manifest.Files[n.Pos.Path]
 	sourceMap := model.SourceMap{File: file}
 	for _, origin := range sql.Origins(0, len(sql.String())) {
-		segment := model.Segment{Span: parse.Span{Start: origin.Start, End: origin.End}, FileOffset: model.NotInFile, Generated: true}
+		segment := model.Segment{
+			Span: parse.Span{Start: origin.Start, End: origin.End}, FileOffset: model.NotInFile, Generated: true,
+		}
 		for i, span := range slices.Concat([]jinja.Span{origin.Span}, origin.Via) {
 			in := p.fileOf(span)
 			exact := i == 0 && origin.Verbatim && span.End-span.Start == origin.End-origin.Start
@@ -139,7 +143,8 @@ func (p *Project) sourceMap(n *manifest.Node, sql jinja.Str) model.SourceMap {
 			case in == nil:
 			case in == file && segment.FileOffset == model.NotInFile:
 				segment.FileOffset, segment.Generated = span.Start, !exact
-			case segment.FileOffset == model.NotInFile && (segment.From == nil || p.isInstalled(segment.From.Path) && !p.isInstalled(in.Path)):
+			case segment.FileOffset == model.NotInFile &&
+				(segment.From == nil || p.isInstalled(segment.From.Path) && !p.isInstalled(in.Path)):
 				segment.From, segment.Copied = new(in.Pos(span.Start, span.Start)), exact
 			}
 		}
@@ -161,5 +166,7 @@ func continues(a, b model.Segment) bool {
 
 // isInstalled reports whether a file is a package's, and so not the user's own.
 func (p *Project) isInstalled(path string) bool {
-	return slices.ContainsFunc(p.Manifest.Packages[1:], func(pkg *manifest.Package) bool { return strings.HasPrefix(path, pkg.Dir+"/") })
+	return slices.ContainsFunc(p.Manifest.Packages[1:], func(pkg *manifest.Package) bool {
+		return strings.HasPrefix(path, pkg.Dir+"/")
+	})
 }
