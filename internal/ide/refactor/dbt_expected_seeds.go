@@ -9,6 +9,7 @@ import (
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/pyyaml"
+	"github.com/moult/moult/internal/model"
 )
 
 // learnExpectedSeeds is for a test that cannot follow the column. If it compares the model by name with a seed that
@@ -25,12 +26,22 @@ func (r *dbtRenaming) learnExpectedSeeds(test *manifest.Node) {
 		case follows:
 			r.expectedSeeds[seed], r.again = false, true
 		case !tried && r.headerOf(seed) != nil && !r.w.HasSourceAt(r.w.ModelOf(seed).Relation) &&
-			!slices.ContainsFunc(all.Nodes, func(n *manifest.Node) bool {
-				return n.Type != manifest.Test && slices.Contains(n.DependsOn, id)
-			}):
+			!slices.ContainsFunc(all.Nodes, func(n *manifest.Node) bool { return r.w.feeds(seed, n) }):
 			r.expectedSeeds[seed], r.again = true, true
 		}
 	}
+}
+
+// feeds reports whether a node other than a test reads a seed, and does more than wait for it.
+func (w *Dbt) feeds(seed, n *manifest.Node) bool {
+	if n.Type == manifest.Test || !slices.Contains(n.DependsOn, seed.UniqueID) {
+		return false
+	}
+	return w.ModelOf(n) == nil || slices.ContainsFunc(w.variants(n), func(in *rendering) bool {
+		return in.err != nil || slices.ContainsFunc(in.Query.Inputs, func(input model.Input) bool {
+			return w.ModelAt(input.Relation) == w.ModelOf(seed)
+		})
+	})
 }
 
 // headerOf finds the column in the first row of a seed's file.
