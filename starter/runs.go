@@ -133,7 +133,9 @@ func (c *cli) showRun(ctx context.Context, t *connection, id string) error {
 	if err != nil {
 		return err
 	}
-	d := &historyDisplay{display: &display{cli: c}, messages: diag.List{}}
+	d := &historyDisplay{
+		display: &display{cli: c, withheld: &withheld{}, results: newDbtResults()}, messages: diag.List{},
+	}
 	d.status = builds.NewBuildStatus(d)
 	c.printf("Build %s: moult %s\n", build.ID, report.Harmless(commandOf(build.Command, build.Schedule)))
 	if err := t.Read(ctx, build, d.status); err != nil {

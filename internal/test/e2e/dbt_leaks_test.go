@@ -66,7 +66,7 @@ func TestNoRowOrSecretLeavesADbtProject(t *testing.T) {
 				-crash _test`) {
 				build.says(regexp.QuoteMeta("rowmark_a" + row))
 			}
-			s.unmarked("moult build", secretMark, build.stdout.String())
+			s.unmarked("moult build", secretMark, build.output())
 		}
 		// Only a worker in the same process can be given --vars outside the history.
 		failInEachWay("--vars", "{pepper: envmark-pepper}")
