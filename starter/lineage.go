@@ -53,7 +53,9 @@ Nothing needs to be built: the warehouse is asked only for the columns of source
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: c.completeModels,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			reach := lineage.Reach{NoUpstream: downstream && !upstream, NoDownstream: upstream && !downstream, Depth: int(depth)}
+			reach := lineage.Reach{
+				NoUpstream: downstream && !upstream, NoDownstream: upstream && !downstream, Depth: int(depth),
+			}
 			trace, err := c.traceLineage(cmd.Context(), args[0], reach)
 			if err != nil {
 				return err
@@ -103,5 +105,7 @@ func (c *cli) traceLineage(ctx context.Context, subject string, reach lineage.Re
 
 // lineageWarehouse connects for reading, once something is asked of it.
 func (c *cli) lineageWarehouse(ctx context.Context, p *project) *lineage.Warehouse {
-	return lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) { return c.openWarehouse(ctx, p.Config, readOnly) })
+	return lineage.NewWarehouse(ctx, func() (adapters.Warehouse, error) {
+		return c.openWarehouse(ctx, p.Config, readOnly)
+	})
 }

@@ -75,7 +75,8 @@ The column may also be given as MODEL COLUMN.`,
 	flags.BoolVar(&dryRun, "dry-run", false, "list the places and write nothing")
 	flags.BoolVar(&force, "force", false, "rename all but the blocked places")
 	flags.BoolVarP(&yes, "yes", "y", false, "write without asking")
-	flags.BoolVar(&request.FollowStars, "follow-stars", false, "pass the rename through SELECT * (the default in a dbt project)")
+	flags.BoolVar(&request.FollowStars, "follow-stars", false,
+		"pass the rename through SELECT * (the default in a dbt project)")
 	flags.BoolVar(&request.KeepDownstreamNames, "keep-downstream-names",
 		false, "end the rename in the direct readers, with new AS old")
 	return cmd

@@ -182,5 +182,7 @@ func (g *Graph) Bind(query model.Query, rendered model.Rendered) (*bind.Binding,
 	for _, reference := range rendered.References {
 		tables[reference.Start] = g.Table(query.Inputs[reference.Input])
 	}
-	return bind.Bind(rendered.SQL, g.project.Syntax(), func(node *parse.Table) *bind.Table { return tables[node.Start] })
+	return bind.Bind(rendered.SQL, g.project.Syntax(), func(node *parse.Table) *bind.Table {
+		return tables[node.Start]
+	})
 }

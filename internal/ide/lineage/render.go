@@ -101,7 +101,8 @@ func (e Edge) clauses() string {
 	return strings.Join(names, ", ")
 }
 
-var mermaidEscaper = strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;")
+var mermaidEscaper = strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`",
+	"#96;")
 
 // Mermaid draws the trace as a flowchart. A dotted arrow is a filter, or is uncertain.
 func (t *Trace) Mermaid() string {

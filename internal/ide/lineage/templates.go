@@ -93,7 +93,9 @@ func (c *Catalog) Relations(ctx context.Context, in schema.Relation) (entries []
 	if warehouse := c.t.options.Catalog; warehouse != nil {
 		entries, _ = warehouse.Relations(ctx, in) // lineage also works with no warehouse
 	}
-	entries = slices.DeleteFunc(entries, func(entry model.CatalogEntry) bool { return p.ModelAt(entry.Relation) != nil })
+	entries = slices.DeleteFunc(entries, func(entry model.CatalogEntry) bool {
+		return p.ModelAt(entry.Relation) != nil
+	})
 	for _, m := range p.Models {
 		if m.Materialized != dbt.Ephemeral && p.ModelAt(in.Sibling(m.Relation.Name)) == m {
 			entries = append(entries, model.CatalogEntry{Relation: m.Relation, View: m.Materialized == model.View})

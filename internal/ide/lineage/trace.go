@@ -48,7 +48,8 @@ const (
 	Reads    EdgeKind = "reads"    // a model reads a relation, or may read a column in a query that could not be parsed
 	Passes   EdgeKind = "passes"   // a column has the values of another
 	Computes EdgeKind = "computes" // a column is computed from another
-	Filters  EdgeKind = "filters"  // a model uses a column otherwise: to join, filter, group or sort, or for nothing that it gives out
+	// a model uses a column otherwise: to join, filter, group or sort, or for nothing that it gives out
+	Filters EdgeKind = "filters"
 )
 
 // Edge leads from what is read to its reader.
@@ -80,7 +81,11 @@ type step struct {
 func (g *Graph) Resolve(subject string) (input model.Input, column string, err error) {
 	for cut := len(subject); cut > 0; cut = strings.LastIndexByte(subject[:cut], '.') {
 		name := subject[:cut]
-		if source := g.project.Source(strings.TrimPrefix(name, sourcePrefix)); source != nil && g.project.Find(name) == nil {
+		if g.templates != nil {
+			name = g.templates.outline.Latest(name)
+		}
+		if source := g.project.Source(strings.TrimPrefix(name, sourcePrefix)); source != nil &&
+			g.project.Find(name) == nil {
 			input = source.Input()
 			if seed := g.project.ModelAt(source.Relation); seed != nil && g.templates != nil && !seed.Disabled {
 				input = InputOf(seed) // its readers read the table that the project makes
@@ -129,7 +134,8 @@ func (g *Graph) columnOf(input model.Input, typed string) (string, error) {
 func (g *Graph) Trace(input model.Input, column string, reach Reach) *Trace {
 	subject := g.node(input, column)
 	subject.Assumed = column != "" && g.indexOf(g.Table(input).Columns, column) < 0
-	t := &Trace{Subject: subject.ID, Nodes: []Node{subject}, Upstream: []string{}, Downstream: []string{}, Edges: []Edge{}}
+	t := &Trace{Subject: subject.ID, Nodes: []Node{subject}, Upstream: []string{}, Downstream: []string{},
+		Edges: []Edge{}}
 	if !reach.NoUpstream {
 		t.Upstream = t.follow(subject, g.upstream, reach.Depth)
 	}
@@ -151,7 +157,8 @@ func (t *Trace) follow(subject Node, next func(Node) []step, limit int) []string
 					continue
 				}
 				seen[s.node.ID], found, t.Nodes = true, append(found, s.node.ID), append(t.Nodes, s.node)
-				if (s.node.Column == "") == (subject.Column == "") { // a column's trail ends at a model that only filters by it
+				// a column's trail ends at a model that only filters by it
+				if (s.node.Column == "") == (subject.Column == "") {
 					further = append(further, s.node)
 				}
 			}

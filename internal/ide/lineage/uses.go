@@ -88,7 +88,8 @@ func outermostClause(scope *bind.Scope, clause parse.Clause, span parse.Span) pa
 		if i := slices.IndexFunc(scope.Terms, func(term parse.Term) bool { return holds(term.Expr) }); i >= 0 {
 			clause = scope.Terms[i].Clause
 		} else if scope.Select != nil &&
-			slices.ContainsFunc(scope.Select.From, func(join *parse.Join) bool { return slices.ContainsFunc(join.On, holds) }) {
+			slices.ContainsFunc(scope.Select.From,
+				func(join *parse.Join) bool { return slices.ContainsFunc(join.On, holds) }) {
 			clause = parse.InJoin
 		}
 	}
@@ -100,5 +101,7 @@ func (g *Graph) withSharedNames(columns []*bind.Column) []*bind.Column {
 	for _, column := range columns {
 		count[d.Key(column.Name)]++
 	}
-	return slices.DeleteFunc(slices.Clone(columns), func(column *bind.Column) bool { return count[d.Key(column.Name)] < 2 })
+	return slices.DeleteFunc(slices.Clone(columns), func(column *bind.Column) bool {
+		return count[d.Key(column.Name)] < 2
+	})
 }

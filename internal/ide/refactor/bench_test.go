@@ -21,7 +21,8 @@ func wideProject(models int) map[string]string {
 			left = "m0"
 		}
 		var query strings.Builder
-		fmt.Fprintf(&query, "MODEL (materialized %s);\nWITH joined AS (\n  SELECT l.id, l.day, l.c0", kinds[i%len(kinds)])
+		fmt.Fprintf(&query, "MODEL (materialized %s);\nWITH joined AS (\n  SELECT l.id, l.day, l.c0",
+			kinds[i%len(kinds)])
 		outputs := "id, day, c0"
 		for column := 1; column < 12; column++ {
 			fmt.Fprintf(&query, ",\n    coalesce(l.c%[1]d, r.c%[1]d) + %d AS c%[1]d", column, i)

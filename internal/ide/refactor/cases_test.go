@@ -33,8 +33,9 @@ var marked = regexp.MustCompile(`(?s)«(.*?)\|(.*?)»`)
 
 // usual holds the files that a rename's case has unless it gives its own.
 var usual = map[string]string{
-	"models/t.sql":    "SELECT id, n AS «amount|NEW» FROM (VALUES (1, 10), (2, 20), (3, 20)) AS v(id, n)\n",
-	"models/u.sql":    "SELECT id, amount, kind FROM (VALUES (1, 10, 'a'), (2, 5, 'b'), (4, 20, 'b')) AS v(id, amount, kind)\n",
+	"models/t.sql": "SELECT id, n AS «amount|NEW» FROM (VALUES (1, 10), (2, 20), (3, 20)) AS v(id, n)\n",
+	"models/u.sql": "SELECT id, amount, kind FROM (VALUES (1, 10, 'a'), (2, 5, 'b'), (4, 20, 'b')) AS v(id, " +
+		"amount, kind)\n",
 	"sources/raw.yml": "sources: [{name: raw}]\n",
 }
 
@@ -52,7 +53,8 @@ func parseCase(text string) testCase {
 		c.settings["rename"] = cmp.Or(c.settings["rename"], "t.amount revenue")
 		subject, name, _ := strings.Cut(c.settings["rename"], " ")
 		for path, content := range usual {
-			files[path] = strings.ReplaceAll(content, "NEW", map[bool]string{true: name, false: "amount"}[subject == "t.amount"])
+			files[path] = strings.ReplaceAll(content, "NEW",
+				map[bool]string{true: name, false: "amount"}[subject == "t.amount"])
 		}
 	}
 	for _, file := range archive.Files {
@@ -82,7 +84,8 @@ func (c testCase) plan(t *testing.T, p *native.Project) (Rewrite, error) {
 		return Rewrite{}, err
 	}
 	with := strings.Fields(c.settings["with"])
-	plan, err := Rename(p, nil, Request{model, column, name, slices.Contains(with, "stars"), slices.Contains(with, "keep")})
+	plan, err := Rename(p, nil, Request{model, column, name, slices.Contains(with, "stars"),
+		slices.Contains(with, "keep")})
 	if err != nil {
 		return Rewrite{}, err
 	}
@@ -147,7 +150,9 @@ func TestCases(t *testing.T) {
 		must(t, err)
 		for _, text := range strings.Split("\n"+string(data), "\n=== ")[1:] {
 			title, text, _ := strings.Cut(text, "\n")
-			t.Run(strings.TrimSuffix(filepath.Base(path), ".txt")+"/"+title, func(t *testing.T) { parseCase(text).run(t, db) })
+			t.Run(strings.TrimSuffix(filepath.Base(path), ".txt")+"/"+title, func(t *testing.T) {
+				parseCase(text).run(t, db)
+			})
 		}
 	}
 }

@@ -72,7 +72,8 @@ func (c cursor) modelOf(column *bind.Column) *model.Model {
 	if !root.Stored {
 		return nil
 	}
-	if m := c.project.Model(root.Source.Table.Name); m != nil && c.graph.Table(lineage.InputOf(m)) == root.Source.Table {
+	if m := c.project.Model(root.Source.Table.Name); m != nil &&
+		c.graph.Table(lineage.InputOf(m)) == root.Source.Table {
 		return m
 	}
 	return nil

@@ -71,7 +71,8 @@ func (l lexed) isLabel(i int) bool {
 
 // namesObject reports whether a token names an index or a constraint, which no query reads.
 func (l lexed) namesObject(i int) bool {
-	return slices.Contains([]string{"INDEX", "CONSTRAINT"}, l.key(i-1)) || l.key(i-1) == "EXISTS" && l.key(i-4) == "INDEX"
+	return slices.Contains([]string{"INDEX", "CONSTRAINT"}, l.key(i-1)) ||
+		l.key(i-1) == "EXISTS" && l.key(i-4) == "INDEX"
 }
 
 // compare gives the first difference that matters, or nil.
@@ -81,7 +82,8 @@ func (r *dbtRenaming) compare(wantSQL, gotSQL string, rules equivalence) *differ
 	}
 	want, got, d := lex(wantSQL, r.dialect), lex(gotSQL, r.dialect), r.dialect
 	differs := func(i int) *difference {
-		found := &difference{offset: len(wantSQL), what: fmt.Sprintf("have %s in place of %s", got.text(i), want.text(i))}
+		found := &difference{offset: len(wantSQL),
+			what: fmt.Sprintf("have %s in place of %s", got.text(i), want.text(i))}
 		if i < len(want.tokens) {
 			found.offset = want.tokens[i].Start
 		}

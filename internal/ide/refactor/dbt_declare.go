@@ -58,7 +58,8 @@ func (w *Dbt) newProperties(into draft, n *manifest.Node, name, filePath string,
 		file.Path = path.Join(path.Dir(filePath), fmt.Sprintf("%s_%d.yml", name, i))
 	}
 	nl := cmp.Or(w.files[n.Pos.Path], w.files[projectFile]).Newline()
-	section := yamlEntry{key: string(n.Type) + "s", listed: true, below: []yamlEntry{nested(yamlScalar(name), "name"), below}}
+	section := yamlEntry{key: string(n.Type) + "s", listed: true,
+		below: []yamlEntry{nested(yamlScalar(name), "name"), below}}
 	into.add(file, insertion(0, "version: 2"+nl+nl+inBlock(nl, section)+nl))
 }
 
@@ -70,7 +71,8 @@ func (r *dbtRenaming) declareColumn(n *manifest.Node, d *document, entry, column
 	}}
 	switch version := versionOf(entry, n); {
 	case d == nil && r.w.Installed(n.Pos.Path):
-		r.block(InPackage, n, n.Pos, "%s keeps history and would have the new name, and moult does not edit a package. "+
+		r.block(InPackage, n, n.Pos, "%s keeps history and would have the new name, and moult does not edit a "+
+			"package. "+
 			"Pass --keep-downstream-names", n.Name)
 		return
 	case d == nil:
@@ -109,7 +111,8 @@ func (r *dbtRenaming) checkDeclarations(after *dbt.Outline) error {
 		if edited != nil && !slices.Equal(want, declarations(edited)) {
 			_, file, _ := strings.Cut(r.w.Node(m).PatchPath, "://")
 			return diag.BadRename.Errorf("the entry of %s shares its keys with another, so migrate_from cannot be "+
-				"declared for one alone", m.Name).At(diag.Pos{Path: file}).WithHint("Write it out, without the YAML alias.")
+				"declared for one alone", m.Name).At(diag.Pos{Path: file}).WithHint("Write it out, without the YAML " +
+				"alias.")
 		}
 	}
 	return nil

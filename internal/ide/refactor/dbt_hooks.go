@@ -68,14 +68,15 @@ func (r *dbtRenaming) chooseInHook(n *manifest.Node, hook manifest.Hook, mention
 	}
 	want, known := r.rewriteScript(n, before)
 	if err != nil || !known {
-		r.block(Hook, n, hook.Pos, "moult cannot tell whether %s in this hook is the column. Pass --force, and edit it by hand",
+		r.block(Hook, n, hook.Pos, "moult cannot tell whether %s in this hook is the column. Pass --force, and edit "+
+			"it by hand",
 			r.from)
 		return nil
 	}
 	if want == before {
 		return make([]bool, len(mentions))
 	}
-	for _, chosen := range choices(len(mentions), false) {
+	for _, chosen := range choices(len(mentions)) {
 		got, err := render(manifest.Text(r.withRenamed(jinja.ValueOf(hook.SQL), chosen)), func() *recorder {
 			return r.catalogAfter(nil)
 		})
@@ -84,7 +85,8 @@ func (r *dbtRenaming) chooseInHook(n *manifest.Node, hook manifest.Hook, mention
 			return chosen
 		}
 	}
-	r.block(Hook, n, hook.Pos, "this hook reads %s, and a macro or a variable spells the name. Pass the name to it as an "+
+	r.block(Hook, n, hook.Pos, "this hook reads %s, and a macro or a variable spells the name. Pass the name to it "+
+		"as an "+
 		"argument", r.from)
 	return nil
 }
@@ -150,7 +152,8 @@ func (r *dbtRenaming) tablesIn(l lexed) (firstRenamed int, others bool) {
 		var parts []parse.Ident
 		for ; i < len(l.tokens) && l.tokens[i].IsName(); i += 2 {
 			parts = append(parts, l.tokens[i].Ident(l.sql, r.dialect))
-			if relation, ok := model.RelationOf(parts, r.dialect); ok && (len(parts) > 1 || expected || l.key(i-1) == "ON") {
+			if relation, ok := model.RelationOf(parts, r.dialect); ok &&
+				(len(parts) > 1 || expected || l.key(i-1) == "ON") {
 				m := r.w.modelNamed(relation)
 				renamed = renamed || m != nil && r.renamed[m.Name]
 			}

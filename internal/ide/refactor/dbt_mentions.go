@@ -141,9 +141,8 @@ func (r *dbtRenaming) isOwn(n *manifest.Node, at location) bool {
 	return at.file != nil && (r.w.document(at.file.Path) != nil || r.w.mayEdit(n, at))
 }
 
-// choices lists the subsets of so many mentions: the largest first and without the empty one, or the smallest first.
-// Of many mentions it has only none, each one alone, and all.
-func choices(mentions int, largestFirst bool) (all [][]bool) {
+// choices lists the subsets of so many mentions, the smallest first. Of many it has only none, each alone, and all.
+func choices(mentions int) (all [][]bool) {
 	const few = 4
 	if mentions <= few {
 		masks := make([]uint, 1<<mentions)
@@ -165,10 +164,6 @@ func choices(mentions int, largestFirst bool) (all [][]bool) {
 			}
 		}
 		all = append(all, slices.Repeat([]bool{true}, mentions))
-	}
-	if largestFirst {
-		all = all[1:]
-		slices.Reverse(all)
 	}
 	return all
 }

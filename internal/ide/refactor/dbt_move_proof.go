@@ -61,7 +61,8 @@ func (v *dbtMover) renameQualifiers(moved, twin *manifest.Node) {
 						name.bare = twin.Alias
 					}
 					s := withoutQuotes(l.sql, splice{last.Span, name.sql(last.Kind == parse.QuotedName)})
-					if at := v.w.spelling(in.SQL, s.Span); read == moved && moved.Alias != twin.Alias && v.w.mayEdit(n, at) &&
+					if at := v.w.spelling(in.SQL, s.Span); read == moved && moved.Alias != twin.Alias &&
+						v.w.mayEdit(n, at) &&
 						v.w.scanned(at.file).regionAt(at.Start).kind == dataRegion {
 						v.draft.add(at.file, splice{at.Span, s.text})
 					}
@@ -141,9 +142,11 @@ func (v *dbtMover) compare(before, got *rendering, after *dbt.Outline) error {
 			pos = v.w.positionOf(before, offsets.oldOffset(want.tokens[i].Start))
 		}
 		if len(want.tokens) != len(have.tokens) || want.tokens[i].Kind != parse.String || v.guessed[n] {
-			return diag.MoveBlocked.Errorf("the SQL of %s would change here in more than the name of %s, so nothing was written",
+			return diag.MoveBlocked.Errorf("the SQL of %s would change here in more than the name of %s, so nothing "+
+				"was written",
 				n.Name, v.from).At(pos).
-				WithHint("Read the model with ref('%s') and an alias, and write its name out where it is a value.", v.from)
+				WithHint("Read the model with ref('%s') and an alias, and write its name out where it is a value.",
+					v.from)
 		}
 		v.notices.Add(diag.MoveChanges.Warnf("%s makes a value of the table's name, and will have %s in place of %s",
 			n.Name, have.text(i), want.text(i)).At(pos))
@@ -159,7 +162,8 @@ func (v *dbtMover) noteSettings(n, twin *manifest.Node) {
 			name := manifest.Text(key)
 			was, _ := jinja.Repr(n.Setting(name)) // loading has refused a value that has none
 			now, _ := jinja.Repr(twin.Setting(name))
-			if name != "meta" && strings.ReplaceAll(was, v.from, v.to) != strings.ReplaceAll(now, v.from, v.to) && was != now &&
+			if name != "meta" && strings.ReplaceAll(was, v.from, v.to) != strings.ReplaceAll(now, v.from, v.to) &&
+				was != now &&
 				!slices.Contains(changed, name) {
 				changed = append(changed, name)
 				v.notices.Add(diag.MoveChanges.Warnf("the %s of %s will be %s, and is %s now", name, v.to, now, was).

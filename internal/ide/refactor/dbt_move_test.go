@@ -61,7 +61,8 @@ models:
     config:
       meta: {moult: {migrate_from: main.orders}}
 `},
-		{"an alias keeps the table", "sales", "\n== models/«orders|sales».sql\n{{ config(alias='o') }} select 1 as id\n"},
+		{"an alias keeps the table", "sales", "\n== models/«orders|sales».sql\n{{ config(alias='o') }} select 1 as " +
+			"id\n"},
 		{"versions", "sales", `
 == models/«orders|sales»_v1.sql
 select 1 as id
@@ -104,7 +105,8 @@ func TestDbtMoveGuardsValues(t *testing.T) {
 		t.Errorf("the notices are %v", move.Notices)
 	}
 	_, err = dbtCase(orders+`== models/a.sql
-{% for m in ['orders'] %}select '{{ m }}' as kind from {{ ref(m) }}{% endfor %}`).open(t, "\n", "").Move("orders", "sales")
+{% for m in ['orders'] %}select '{{ m }}' as kind from {{ ref(m) }}{% endfor %}
+`).open(t, "\n", "").Move("orders", "sales")
 	if found := diag.From(err, diag.BadQuery); len(found) != 1 || found[0].Code != diag.MoveBlocked ||
 		found[0].Path != "models/a.sql" {
 		t.Errorf("a name that is also a value gave %v", err)

@@ -128,13 +128,13 @@ func (r *dbtRenaming) learn(e *expectation, found *difference) {
 	case r.guesses[n] < len(full.guesses):
 		r.guesses[n]++
 	case isSubject && r.tryNextNaming():
-		r.guesses[n] = 0
 	default:
 		pos := n.Pos
 		if start := offsets.oldOffset(found.offset); start > 0 {
 			pos = r.w.positionOf(e.before, start)
 		}
-		r.refused[n] = r.blocker(TemplateText, n, pos, "no edit of the template renames %s and nothing else: %s would %s. "+
-			"Write the column's name out here, apart from its other uses", r.from, r.modelFor(n).Name, found.what)
+		r.refused[n] = r.blocker(TemplateText, n, pos,
+			"no edit of the template renames %s and nothing else: %s would %s. "+
+				"Write the column's name out here, apart from its other uses", r.from, r.modelFor(n).Name, found.what)
 	}
 }

@@ -36,9 +36,11 @@ func (r *dbtRenaming) followSetting(n *manifest.Node, key string, namesColumns b
 		}
 		return nil, nil
 	}) {
-		renames := namesColumns && !m.isKey && slices.Contains([]string{"", "field", "columns"}, m.under) && r.isColumn(m)
+		renames := namesColumns && !m.isKey && slices.Contains([]string{"", "field", "columns"}, m.under) &&
+			r.isColumn(m)
 		if renames && !r.isOwn(n, m.at) {
-			r.block(TemplateText, n, pos, "the %s of %s has %s from a variable, a shared macro or a package. Write it out",
+			r.block(TemplateText, n, pos, "the %s of %s has %s from a variable, a shared macro or a package. Write "+
+				"it out",
 				key, n.Name, r.from)
 		} else if renames || key != "meta" {
 			r.settle(n, m.at, renames, key)
@@ -119,13 +121,15 @@ func (r *dbtRenaming) followFilter(n *manifest.Node, d *document, entry, filter 
 		return
 	}
 	// An exclude list follows the entry, whichever version has that renamed.
-	r.followValue(n, d, filter.Get("exclude"), slices.ContainsFunc(r.w.Loaded.Manifest.Nodes, func(other *manifest.Node) bool {
-		return other.Name == n.Name && r.isRenamed(other) && slices.ContainsFunc(other.Columns, func(c *manifest.Column) bool {
-			return r.describesColumn(c) && slices.ContainsFunc(itemsOf(entry, "columns"), func(column *pyyaml.Node) bool {
-				return column.Get("name") != nil && column.Get("name").Pos == c.Pos
-			})
+	isShared := func(c *manifest.Column) bool {
+		return r.describesColumn(c) && slices.ContainsFunc(itemsOf(entry, "columns"), func(column *pyyaml.Node) bool {
+			return column.Get("name").Pos == c.Pos
 		})
-	}), "exclude")
+	}
+	renames := slices.ContainsFunc(r.w.Loaded.Manifest.Nodes, func(other *manifest.Node) bool {
+		return other.Name == n.Name && r.isRenamed(other) && slices.ContainsFunc(other.Columns, isShared)
+	})
+	r.followValue(n, d, filter.Get("exclude"), renames, "exclude")
 }
 
 func (r *dbtRenaming) followConstraints(n *manifest.Node, d *document, owner *pyyaml.Node) {
@@ -147,7 +151,8 @@ func (r *dbtRenaming) followConstraints(n *manifest.Node, d *document, owner *py
 
 // refCall matches ref with its package, its name and its version. The quotes may be doubled or escaped.
 var refCall = regexp.MustCompile(
-	`\bref\s*\(\s*(?:['"\\]+([^'"\\]+)['"\\]+\s*,\s*)?['"\\]+([^'"\\]+)['"\\]+\s*(?:,\s*v(?:ersion)?\s*=\s*([^)]*?)\s*)?,?\s*\)`)
+	`\bref\s*\(\s*(?:['"\\]+([^'"\\]+)['"\\]+\s*,\s*)?['"\\]+([^'"\\]+)['"\\]+\s*` +
+		`(?:,\s*v(?:ersion)?\s*=\s*([^)]*?)\s*)?,?\s*\)`)
 
 // referenced gives the node that a call of ref in YAML names, or nil.
 func (w *Dbt) referenced(from *manifest.Node, call string) *manifest.Node {
@@ -171,7 +176,8 @@ func (r *dbtRenaming) followSemanticModels() {
 		for _, kind := range []string{"entities", "dimensions", "measures"} {
 			for _, item := range itemsOf(entry, kind) {
 				r.followValue(n, d, item.Get("expr"), renames, kind)
-				if name := item.Get("name"); renames && item.Get("expr") == nil && r.from.is(r.storedFor(textOf(name))) {
+				if name := item.Get("name"); renames && item.Get("expr") == nil &&
+					r.from.is(r.storedFor(textOf(name))) {
 					r.draft.add(d.File, d.addKey(item, nested(yamlScalar(r.to.String()), "expr")))
 					r.addSite(r.modelFor(n), d.File, scalarSpan(name), Site{Clause: kind, Kind: YAML, Resolved: true})
 				}

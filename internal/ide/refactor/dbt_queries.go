@@ -85,7 +85,8 @@ func (r *dbtRenaming) queryOf(before *rendering) *query {
 	isEmpty := before.err == nil && len(lex(before.Rendered.SQL, r.dialect).tokens) == 0
 	if m.Materialized != model.Test && !isEmpty || r.findOld(n.RawCode+" "+before.Rendered.SQL) != nil {
 		found := diag.From(err, diag.BadQuery)[0]
-		r.block(Unparsed, n, n.Pos, "%s could not be read, so its uses of the column are unknown: %s", m.Name, found.Message)
+		r.block(Unparsed, n, n.Pos, "%s could not be read, so its uses of the column are unknown: %s", m.Name,
+			found.Message)
 	}
 	return nil
 }
@@ -143,8 +144,9 @@ func (r *dbtRenaming) expect(q *query, before *rendering) *expectation {
 	for _, asked := range before.queries {
 		sql, known := r.rewriteScript(before.node, asked.sql)
 		if e.queries = append(e.queries, sql); !known {
-			r.block(TemplateText, before.node, before.node.Pos, "%s runs a statement while it renders, and %s in it may "+
-				"be this column. Qualify it", q.model.Name, r.from)
+			r.block(TemplateText, before.node, before.node.Pos,
+				"%s runs a statement while it renders, and %s in it may "+
+					"be this column. Qualify it", q.model.Name, r.from)
 		}
 	}
 	return e
@@ -179,7 +181,8 @@ func (r *dbtRenaming) wrap(q *query, e *expectation) []fileEdit {
 	e.splices = slices.Concat([]splice{insertion(0, opening)}, e.splices, []splice{insertion(len(q.text), closing)})
 	end := len(strings.TrimRight(t.Text[:t.body.End], " \t\r\n"))
 	site := Site{Kind: Definition, Clause: string(parse.InSelect), Resolved: true, NeedsAlias: true}
-	return []fileEdit{{t.File, insertion(t.queryStart(), opening), site}, {file: t.File, splice: insertion(end, closing)}}
+	return []fileEdit{{t.File, insertion(t.queryStart(), opening), site},
+		{file: t.File, splice: insertion(end, closing)}}
 }
 
 // wrappingList gives the select list for wrap, or why there is none.

@@ -79,7 +79,8 @@ func (r *dbtRenaming) attempt() (*Plan, error) {
 		return nil, err
 	}
 	if r.to.sql(false) != r.to.bare {
-		return nil, diag.BadRename.Errorf("%s needs quotes in SQL, and macros and tests take a name as plain text", r.to).
+		return nil, diag.BadRename.Errorf("%s needs quotes in SQL, and macros and tests take a name as plain text",
+			r.to).
 			WithHint("Choose a name of letters, digits and underscores that is no reserved word.")
 	}
 	if r.run(); r.again || r.subjectFailed && r.tryNextNaming() {
@@ -107,6 +108,7 @@ func (r *dbtRenaming) tryNextNaming() bool {
 		return false
 	}
 	r.naming++
+	delete(r.guesses, r.w.Node(r.subject))
 	return true
 }
 
@@ -226,7 +228,8 @@ func (r *dbtRenaming) noteDisabled() {
 			continue
 		}
 		if found := r.findOld(t.Text); found != nil {
-			r.notices.Add(diag.LeftUnedited.Noticef("%s is disabled and names %s, and is left as it is", n.Name, r.from).
+			r.notices.Add(diag.LeftUnedited.Noticef("%s is disabled and names %s, and is left as it is", n.Name,
+				r.from).
 				At(t.Pos(found[0].Start, found[0].End)).WithHint("If it means this column, change it to %s.", r.to))
 		}
 	}

@@ -58,7 +58,8 @@ select lag({{ column_name }}) over () as previous_{{ column_name }} from {{ mode
 == models/schema.yml
 models:
   - name: stg # amount
-    config: {materialized: incremental, unique_key: «amount|revenue», contract: {enforced: true}, on_schema_change: fail}
+    config: {materialized: incremental, unique_key: «amount|revenue»,
+      contract: {enforced: true}, on_schema_change: fail}
     constraints: [{type: check, expression: "«amount|revenue» > 0 and note <> 'amount'"}]
     data_tests:
       - unique: {arguments: {column_name: "id + «amount|revenue»"}}
@@ -144,7 +145,8 @@ select {{ casts(ref('all')) }} from {{ ref('all') }}
 select «amount|revenue» as a from {{ ref('texts') }}
 `,
 	"a loop that reads and names": staging + `== models/sums.sql
-with s as (select {% for c in ['id', '«amount|revenue»'] %}sum({{ c }}) as {{ c }}, {% endfor %} 1 as n from {{ ref('stg') }})
+with s as (select {% for c in ['id', '«amount|revenue»'] %}sum({{ c }}) as {{ c }}, {% endfor %}
+  1 as n from {{ ref('stg') }})
 select «amount|revenue» + 1 as a, {{ '«amount|revenue»' | upper }} as b from s
 `,
 	"a seed of expected rows": staging + starMacro + `== macros/t.sql
@@ -164,6 +166,19 @@ seeds:
     config:
       column_types:
         revenue: "decimal(9, 2)"»
+`,
+	"the latest of two versions": `
+== models/stg_v1.sql
+select id, «amount|revenue as amount» from {{ ref('stg', v=2) }}
+== models/stg_v2.sql
+select id, amount«| as revenue» from raw
+== models/s.yml
+models:
+  - name: stg
+    columns: [{name: «amount|revenue», data_tests: [unique]}]
+    versions:
+      - {v: 1, columns: [{include: all, exclude: [«amount|revenue»]}]}
+      - {v: 2}
 `,
 	"a query while rendering": staging + `== models/asks.sql
 {% set sql %}select max(«amount|revenue») as m from {{ ref('stg') }}{% endset %}
@@ -292,7 +307,8 @@ models: {+unique_key: amount}`,
 func TestDbtRenameRefusesAndNotes(t *testing.T) {
 	w := dbtCase(staging+installed+`== models/off.sql
 {{ config(enabled=false) }} select amount from {{ ref('stg') }}`).open(t, "\n", "")
-	for _, c := range [][3]string{{"theirs", "revenue", string(diag.InstalledModel)}, {"stg", "order", string(diag.BadRename)}} {
+	for _, c := range [][3]string{{"theirs", "revenue", string(diag.InstalledModel)},
+		{"stg", "order", string(diag.BadRename)}} {
 		_, err := w.Rename(Request{Model: c[0], Column: "amount", NewName: c[1]})
 		if found := diag.From(err, diag.BadQuery); len(found) != 1 || string(found[0].Code) != c[2] {
 			t.Errorf("%v gave %v", c, err)

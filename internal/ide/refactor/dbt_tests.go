@@ -51,7 +51,7 @@ func (r *dbtRenaming) chooseArguments(n *manifest.Node, arguments []testArgument
 	if r.collectObstacles(q, before); len(r.blocked) > blocked {
 		return nil
 	}
-	options := choices(len(mentions), false)
+	options := choices(len(mentions))
 	if before.readsCatalog && r.isRenamed(r.w.Loaded.Manifest.ByID[n.Generic.AttachedNode]) {
 		slices.Reverse(options) // a test of the catalog has the names of columns as strings
 	}

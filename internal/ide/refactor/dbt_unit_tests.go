@@ -26,7 +26,8 @@ func (r *dbtRenaming) followUnitTest(n *manifest.Node) {
 	}
 	r.followRows(n, d, entry.Get("expect"), r.isRenamed(tested))
 	if places := r.placesIn(d, entry.Get("overrides")); len(places) > 0 && r.seen[tested] {
-		r.block(YAMLMention, n, places[0].pos(), "an override names %s in plain text. Edit it if it means this column", r.from)
+		r.block(YAMLMention, n, places[0].pos(), "an override names %s in plain text. Edit it if it means this column",
+			r.from)
 	}
 }
 

@@ -55,7 +55,7 @@ func OpenDbt(ctx context.Context, p *dbt.Project, request dbt.Request, warehouse
 
 // lookupOwn finds a model whose files may be edited.
 func (w *Dbt) lookupOwn(name string) (*model.Model, error) {
-	m, err := w.Lookup(name)
+	m, err := w.Lookup(w.Latest(name))
 	if err == nil && w.Installed(m.Path) {
 		return nil, diag.InstalledModel.Errorf("%s belongs to the package %s, which moult does not edit",
 			m.Name, w.Node(m).Package).At(m.Place("")).
@@ -112,7 +112,8 @@ func (w *Dbt) fileOf(span jinja.Span) *textfile.File {
 	if span.Template == nil {
 		return nil
 	}
-	if file := w.files[span.Template.Name()]; file != nil && path.Ext(file.Path) == ".sql" && span.End <= len(file.Text) {
+	if file := w.files[span.Template.Name()]; file != nil && path.Ext(file.Path) == ".sql" &&
+		span.End <= len(file.Text) {
 		return file
 	}
 	return nil

@@ -94,7 +94,8 @@ func (d draft) add(file *textfile.File, splices ...splice) {
 func (d draft) rewrite() (Rewrite, error) {
 	r := Rewrite{Edits: []Edit{}, Files: []File{}}
 	var places placer
-	for _, file := range slices.SortedFunc(maps.Keys(d), func(a, b *textfile.File) int { return cmp.Compare(a.Path, b.Path) }) {
+	for _, file := range slices.SortedFunc(maps.Keys(d),
+		func(a, b *textfile.File) int { return cmp.Compare(a.Path, b.Path) }) {
 		splices, err := joined(file, inOrder(d[file]))
 		if err != nil {
 			return r, err
@@ -142,7 +143,8 @@ func compileWith(p *native.Project, changes []filetx.Change) (*native.Project, d
 // brokenBy gives the errors of an edited project, if it has any. They lose their
 // lines, which are those of files that were never written.
 func brokenBy(found diag.List) error {
-	refusal := diag.List{diag.RenameBreaksProject.Errorf("the project would not compile after the edits, so nothing was written")}
+	refusal := diag.List{diag.RenameBreaksProject.Errorf("the project would not compile after the edits, so nothing " +
+		"was written")}
 	for _, d := range found {
 		if d.Severity == diag.Error {
 			refusal.Add(d.At(diag.Pos{Path: d.Path}))

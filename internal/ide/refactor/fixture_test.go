@@ -104,7 +104,8 @@ func openDatabase(t testing.TB, setup string) database {
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Close()) })
 	db.SetMaxOpenConns(1)
-	_, err = db.Exec("SET lambda_syntax = 'ENABLE_SINGLE_ARROW'; ATTACH ':memory:' AS warehouse; USE warehouse; " + setup)
+	_, err = db.Exec("SET lambda_syntax = 'ENABLE_SINGLE_ARROW'; ATTACH ':memory:' AS warehouse; USE warehouse; " +
+		"" + setup)
 	must(t, err)
 	return database{db}
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // generators are the table functions whose columns do not depend on any data.
-var generators = strings.Fields(`UNNEST RANGE GENERATE_SERIES FLATTEN EXPLODE EXPLODE_OUTER POSEXPLODE STRING_SPLIT SPLIT_TO_TABLE
-	JSON_EACH JSONB_EACH JSON_ARRAY_ELEMENTS JSONB_ARRAY_ELEMENTS`)
+var generators = strings.Fields(`UNNEST RANGE GENERATE_SERIES FLATTEN EXPLODE EXPLODE_OUTER POSEXPLODE
+	STRING_SPLIT SPLIT_TO_TABLE JSON_EACH JSONB_EACH JSON_ARRAY_ELEMENTS JSONB_ARRAY_ELEMENTS`)
 
 // isOpaque reports whether a FROM item is a file or a function that moult knows nothing of.
 func isOpaque(source *bind.Source) bool {

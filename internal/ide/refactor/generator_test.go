@@ -55,7 +55,9 @@ func (g *generator) from(depth int) (clause string, names []string) {
 		}
 		alias := g.unique("t")
 		table, own := r.from+" AS "+alias, alias+"."+pick(g, r.columns...)
-		shared := slices.DeleteFunc(slices.Clone(r.columns), func(column string) bool { return !slices.Contains(seen, column) })
+		shared := slices.DeleteFunc(slices.Clone(r.columns), func(column string) bool {
+			return !slices.Contains(seen, column)
+		})
 		switch join := pick(g, " JOIN ", " JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN "); {
 		case i == 0:
 			clause = table
@@ -88,7 +90,8 @@ func (g *generator) expression(depth int, names []string) string {
 	case 4:
 		if depth > 0 {
 			from, inner := g.from(0)
-			return "(SELECT max(" + pick(g, inner...) + ") FROM " + from + " WHERE " + pick(g, inner...) + " <= " + name + ")"
+			return "(SELECT max(" + pick(g, inner...) + ") FROM " + from + " WHERE " + pick(g,
+				inner...) + " <= " + name + ")"
 		}
 	}
 	return pick(g, names...)

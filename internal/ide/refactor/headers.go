@@ -113,7 +113,9 @@ func (r *renaming) rewriteCondition(m *model.Model, mention native.Mention) []sp
 	for i := range q.sites {
 		q.sites[i].Clause = mention.Under
 	}
-	r.collect(q, mention.File, func(span parse.Span) parse.Span { return mention.Locate(mention.File.Text, within(span)) })
+	r.collect(q, mention.File, func(span parse.Span) parse.Span {
+		return mention.Locate(mention.File.Text, within(span))
+	})
 	for i := range splices {
 		splices[i].Span = within(splices[i].Span)
 	}

@@ -161,7 +161,8 @@ func (q *query) condition(join *usingJoin) splice {
 		equalities = append(equalities,
 			q.qualifier(pair[0].Column)+q.nameOf(pair[0])+" = "+q.qualifier(pair[1].Column)+q.nameOf(pair[1]))
 	}
-	return splice{join.UsingSpan, q.after(join.UsingSpan.End, q.keyword("ON ")+strings.Join(equalities, q.keyword(" AND "))).text}
+	return splice{join.UsingSpan, q.after(join.UsingSpan.End,
+		q.keyword("ON ")+strings.Join(equalities, q.keyword(" AND "))).text}
 }
 
 // checkNaturalJoin blocks a NATURAL JOIN unless it is sure to match the same columns afterwards.

@@ -129,7 +129,8 @@ func (v *mover) aim(target string) error {
 		}
 	} else if isSQL {
 		v.to.stem = strings.TrimSuffix(target, path.Ext(target))
-	} else if folder, stem, dotted := strings.Cut(target, "."); dotted && v.project.Config.SchemaFolders && folder != "" {
+	} else if folder, stem, dotted := strings.Cut(target, "."); dotted && v.project.Config.SchemaFolders &&
+		folder != "" {
 		if v.to = (modelName{folder, stem}); folder != v.from.folder {
 			directory = modelPath + "/" + folder
 		}
@@ -148,7 +149,8 @@ func (v *mover) checkName() error {
 	}
 	if strings.ContainsAny(v.to.folder+v.to.stem, `./\:*?"<>|`) || strings.HasPrefix(v.to.stem, "~$") {
 		return diag.BadRename.Errorf("%s cannot be the name of a model's file", v.to).
-			WithHint(`Leave out . / \ : * ? " < > and |. A model's schema is set by its schema key, or with schema_folders by its folder.`)
+			WithHint(`Leave out . / \ : * ? " < > and |. ` +
+				`A model's schema is set by its schema key, or with schema_folders by its folder.`)
 	}
 	switch other := v.project.Find(v.to.String()); {
 	case v.from == v.to && slices.ContainsFunc(v.models, func(m *model.Model) bool { return v.paths[m] != m.Path }):
@@ -241,7 +243,8 @@ func (v *mover) checkInputs(after *native.Project) error {
 			}
 			if edited != nil && (i >= len(edited.Query.Inputs) || edited.Query.Inputs[i].Kind != input.Kind ||
 				edited.Query.Inputs[i].Name != name) {
-				return diag.NameCollides.Errorf("%s reads %s here, and would read something else once a model is named %s",
+				return diag.NameCollides.Errorf(
+					"%s reads %s here, and would read something else once a model is named %s",
 					m.Name, input.Name, v.to).
 					At(input.Pos).WithHint("Choose another name.")
 			}

@@ -50,7 +50,8 @@ func (v *mover) formerNames(m *model.Model, place schema.Relation) (names []stri
 		names = append(names, written)
 	}
 	add(m.Relation, m.Name)
-	if m.Version != nil && m.Version.Number == 1 { // a target that has not built the versions has it under the plain name
+	// a target that has not built the versions has it under the plain name
+	if m.Version != nil && m.Version.Number == 1 {
 		add(m.Relation.Sibling(m.Version.Alias.Name), m.Version.Family)
 	}
 	for i, former := range m.MigrateFrom {

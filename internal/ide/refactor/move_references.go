@@ -13,10 +13,11 @@ import (
 // renameReferences renames the model in every query, header and YAML entry.
 func (v *mover) renameReferences() {
 	for _, m := range allModels(v.project) {
-		references := slices.DeleteFunc(slices.Clone(native.OriginOf(m).References), func(reference native.Reference) bool {
-			input := m.Query.Inputs[reference.Input]
-			return input.Kind != model.ModelInput || !v.moves(input.Name)
-		})
+		references := slices.DeleteFunc(slices.Clone(native.OriginOf(m).References),
+			func(reference native.Reference) bool {
+				input := m.Query.Inputs[reference.Input]
+				return input.Kind != model.ModelInput || !v.moves(input.Name)
+			})
 		if len(references) > 0 {
 			binding, _ := v.graph.Binding(m) // without one, the old name stays as an alias
 			query := native.OriginOf(m).Query
@@ -142,7 +143,8 @@ func (r reader) spellPart(part string) string {
 // count counts the names of a stored spelling whose tokens, by index, meet a condition.
 func (r reader) count(stored string, condition func(i int) bool) (n int) {
 	for i, token := range r.tokens {
-		if token.IsName() && r.dialect.NameKey(token.Ident(r.text, r.dialect)) == r.dialect.Key(stored) && condition(i) {
+		if token.IsName() && r.dialect.NameKey(token.Ident(r.text, r.dialect)) == r.dialect.Key(stored) &&
+			condition(i) {
 			n++
 		}
 	}

@@ -86,9 +86,10 @@ func (n name) sql(quoted bool) string {
 
 // needAS holds the words that are good names, but that DuckDB or PostgreSQL reads
 // as a part of the expression in `expression alias`.
-var needAS = strings.Fields(`century centuries char character day days decade decades escape exclude export_state filter hour hours
-	ignore microsecond microseconds millennia millennium millisecond milliseconds minute minutes month months over precision
-	quarter quarters rename replace respect second seconds varying week weeks within without year years`)
+var needAS = strings.Fields(`century centuries char character day days decade decades escape exclude
+	export_state filter hour hours ignore microsecond microseconds millennia millennium millisecond milliseconds
+	minute minutes month months over precision quarter quarters rename replace respect second seconds varying week
+	weeks within without year years`)
 
 func (n name) needsAS() bool { return slices.Contains(needAS, strings.ToLower(n.bare)) }
 

@@ -32,7 +32,8 @@ func (q *query) checkImplicit(use *bind.Implicit) {
 		}
 	case bind.Pattern:
 		q.heldSpans = append(q.heldSpans, use.Span)
-		q.block(ColumnsExpression, use.Span, "this picks columns by their names, and %s is among those it sees. List them",
+		q.block(ColumnsExpression, use.Span, "this picks columns by their names, and %s is among those it sees. "+
+			"List them",
 			q.from)
 	case bind.NameAsText:
 		q.heldSpans = append(q.heldSpans, use.Span)
@@ -81,7 +82,9 @@ func (q *query) holdAll(columns []*bind.Column) {
 
 // checkReshape lets a column pass a PIVOT or UNPIVOT, as through a star, only if that does not read it.
 func (q *query) checkReshape(use *bind.Implicit) {
-	reads := slices.ContainsFunc(q.binding.Refs, func(ref *bind.Ref) bool { return ref.Scope == use.Scope && q.touches(ref) })
+	reads := slices.ContainsFunc(q.binding.Refs, func(ref *bind.Ref) bool {
+		return ref.Scope == use.Scope && q.touches(ref)
+	})
 	picks := slices.ContainsFunc(q.binding.Implicit, func(other *bind.Implicit) bool {
 		return other != use && other.Scope == use.Scope
 	})
@@ -114,13 +117,16 @@ func (q *query) checkReference(ref *bind.Ref) {
 	case q.isUncertain(ref):
 		q.hold(ref)
 		q.block(UnresolvedReference, ref.Name.Span,
-			"%s could belong to more than one relation here. Qualify it, or build the project so that their columns are known",
+			"%s could belong to more than one relation here. Qualify it, or build the project so that their columns "+
+				"are known",
 			q.from)
 	}
 }
 
 func (q *query) isUncertain(ref *bind.Ref) bool {
-	return slices.ContainsFunc(ref.Rivals, func(c *bind.Column) bool { return q.reached(c) != q.reached(ref.Column) }) ||
+	return slices.ContainsFunc(ref.Rivals, func(c *bind.Column) bool {
+		return q.reached(c) != q.reached(ref.Column)
+	}) ||
 		q.functionBeside(ref) != nil
 }
 

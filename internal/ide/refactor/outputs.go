@@ -54,7 +54,8 @@ func (q *query) defineInStar(output *bind.Column) {
 		if len(q.binding.Implicit) > 0 {
 			span = q.binding.Implicit[0].Span
 		}
-		q.block(SelectStar, span, "no identifier in %s names %s, and the columns behind it are not known. Select it by name",
+		q.block(SelectStar, span, "no identifier in %s names %s, and the columns behind it are not known. Select it "+
+			"by name",
 			q.model.Name, q.from)
 		return
 	}

@@ -53,7 +53,8 @@ func checkRename(t *testing.T, db database, f folder, request Request, was map[s
 	before := f.files(t)
 	fail := func(format string, args ...any) {
 		t.Helper()
-		t.Fatalf("%+v: %s\nbefore:\n%safter:\n%s", request, fmt.Sprintf(format, args...), listing(before), listing(f.files(t)))
+		t.Fatalf("%+v: %s\nbefore:\n%safter:\n%s", request, fmt.Sprintf(format, args...), listing(before),
+			listing(f.files(t)))
 	}
 	plan, err := Rename(f.load(t), nil, request)
 	if err != nil {
@@ -117,7 +118,8 @@ func TestGeneratedProjectsKeepTheirRows(t *testing.T) {
 func renameAndBack(t *testing.T, db database, f folder, request Request, was map[string]result) (outcome string) {
 	plan, now := checkRename(t, db, f, request, was)
 	if now == nil {
-		if !slices.Contains(sharedNames, request.NewName) && strings.Contains(reasons(plan.Blocked), string(NameCollision)) {
+		if !slices.Contains(sharedNames, request.NewName) &&
+			strings.Contains(reasons(plan.Blocked), string(NameCollision)) {
 			t.Errorf("a name that nothing has collides:\n%s%s", plan.Text(), listing(f.files(t)))
 		}
 		return string(plan.Blocked[0].Reason)

@@ -138,7 +138,9 @@ func (q *query) touches(ref *bind.Ref) bool {
 
 // renamesOutput reports whether the model's own column changes its name.
 func (q *query) renamesOutput() bool {
-	return slices.ContainsFunc(q.binding.Output.Columns, func(c *bind.Column) bool { return q.reached(c) && !q.isHeld(c) })
+	return slices.ContainsFunc(q.binding.Output.Columns, func(c *bind.Column) bool {
+		return q.reached(c) && !q.isHeld(c)
+	})
 }
 
 // rewrite finds the sites and the blockers, and gives the edits.
@@ -192,7 +194,8 @@ func (q *query) nameOf(ref *bind.Ref) string {
 // namesField tells struct_pack(amount) from struct_pack(address.city) and struct_insert(address, ...).
 func (q *query) namesField(ref *bind.Ref) bool {
 	start := ref.Span().Start
-	return q.keyNear(ref.Name.Start, 1) != "." && (q.keyNear(start, -1) != "(" || q.keyNear(start, -2) != "STRUCT_INSERT")
+	return q.keyNear(ref.Name.Start, 1) != "." &&
+		(q.keyNear(start, -1) != "(" || q.keyNear(start, -2) != "STRUCT_INSERT")
 }
 
 // keepField renames an argument that names a struct's field, and keeps the field's name.
@@ -217,7 +220,9 @@ func (q *query) keyNear(offset, steps int) string {
 	if q.tokens == nil {
 		q.tokens, _ = parse.Lex(q.text[q.start:], q.dialect) // it was parsed
 	}
-	at, _ := slices.BinarySearchFunc(q.tokens, offset-q.start, func(t parse.Token, start int) int { return t.Start - start })
+	at, _ := slices.BinarySearchFunc(q.tokens, offset-q.start, func(t parse.Token, start int) int {
+		return t.Start - start
+	})
 	if at += steps; at < 0 || at >= len(q.tokens) {
 		return ""
 	}

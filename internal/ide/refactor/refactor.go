@@ -155,14 +155,16 @@ type Plan struct {
 func (p *Plan) Refusal(force bool) error {
 	switch first := slices.IndexFunc(p.Blocked, func(b Blocker) bool { return !b.Forceable }); {
 	case first >= 0 && p.Blocked[first].Reason == NameCollision:
-		return diag.NameCollides.Errorf("%s.%s cannot be named %s, so nothing was written", p.Model, p.Column, p.NewName).
+		return diag.NameCollides.Errorf("%s.%s cannot be named %s, so nothing was written", p.Model, p.Column,
+			p.NewName).
 			WithHint("Choose another name, or rename the other column first. --force does not override this.")
 	case first >= 0 && p.Blocked[first].Reason == NoDefinition:
 		return diag.RenameBlocked.Errorf("%s has no column %s, so nothing was written", p.Model, p.Column)
 	case first >= 0:
 		return diag.RenameBlocked.Errorf("%s.%s cannot be renamed in its own model (%s), so nothing was written",
 			p.Model, p.Column, p.Blocked[first].Reason).
-			WithHint("Mend that place first. --force does not help, as the readers would get a name that does not exist.")
+			WithHint("Mend that place first. --force does not help, as the readers would get a name that does not " +
+				"exist.")
 	case len(p.Blocked) == 0 || force:
 		return nil
 	}
@@ -170,6 +172,7 @@ func (p *Plan) Refusal(force bool) error {
 	if slices.ContainsFunc(p.Blocked, func(b Blocker) bool { return b.Reason == SelectStar }) {
 		hint += " --follow-stars passes the rename through stars."
 	}
-	return diag.RenameBlocked.Errorf("the rename has %s, so nothing was written", diag.Count(len(p.Blocked), "blocker")).
+	return diag.RenameBlocked.Errorf("the rename has %s, so nothing was written",
+		diag.Count(len(p.Blocked), "blocker")).
 		WithHint("%s", hint)
 }

@@ -129,7 +129,8 @@ func newRenaming(p *native.Project, stored StoredColumns, request Request) (*ren
 func startRenaming(p *model.Project, graph *lineage.Graph, subject *model.Model, request Request) (*renaming, error) {
 	r := &renaming{
 		Request: request, models: p, graph: graph, dialect: p.Syntax(), subject: subject,
-		renamed: map[string]bool{}, tables: map[*bind.Table]*bind.Table{}, visited: map[*model.Model]bool{}, draft: draft{},
+		renamed: map[string]bool{}, tables: map[*bind.Table]*bind.Table{}, visited: map[*model.Model]bool{},
+		draft: draft{},
 	}
 	if r.from = typedName(request.Column, r.dialect); r.from.stored == "" {
 		return nil, diag.BadRename.Errorf("the column's name is empty")
@@ -233,7 +234,8 @@ func (r *renaming) canBind(m *model.Model) bool {
 
 func (r *renaming) rewriteModel(m *model.Model, keepNames bool) {
 	binding, _ := r.graph.Binding(m) // canBind has seen the error
-	q := r.newQuery(m, native.OriginOf(m).File.Text[:native.OriginOf(m).Query.End], native.OriginOf(m).Query.Start, binding)
+	q := r.newQuery(m, native.OriginOf(m).File.Text[:native.OriginOf(m).Query.End], native.OriginOf(m).Query.Start,
+		binding)
 	for _, reference := range native.OriginOf(m).References {
 		if reference.Call {
 			q.callAliases[reference.Start] = reference.Alias
@@ -272,7 +274,9 @@ func (r *renaming) markRenamed(m *model.Model) bool {
 			after.Columns[i] = r.to.stored
 		}
 	}
-	reported := slices.ContainsFunc(r.blocked, func(b Blocker) bool { return b.Reason == NameCollision && b.Model == m.Name })
+	reported := slices.ContainsFunc(r.blocked, func(b Blocker) bool {
+		return b.Reason == NameCollision && b.Model == m.Name
+	})
 	if slices.ContainsFunc(before.Columns, r.to.is) && !reported {
 		r.blockAt(NameCollision, m, m.Place(""), "%s already has a column %s", m.Name, r.to)
 	}

@@ -39,7 +39,8 @@ func (r *renaming) noteReader(m *model.Model) { r.readers = append(r.readers, m.
 
 func (r *renaming) blockAt(reason Reason, m *model.Model, pos diag.Pos, format string, args ...any) {
 	r.blocked = append(r.blocked, Blocker{
-		Reason: reason, Model: m.Name, Pos: pos, Message: fmt.Sprintf(format, args...), Forceable: reason != NameCollision,
+		Reason: reason, Model: m.Name, Pos: pos, Message: fmt.Sprintf(format, args...),
+		Forceable: reason != NameCollision,
 	})
 }
 
@@ -60,7 +61,8 @@ func (r *renaming) references() References {
 	found := References{Model: r.subject.Name, Column: r.from.typed(), Sites: []Site{},
 		Blocked: append([]Blocker{}, slices.Compact(r.blocked)...)}
 	var places placer
-	for _, site := range slices.CompactFunc(r.sites, func(a, b foundSite) bool { return a.file == b.file && a.span == b.span }) {
+	for _, site := range slices.CompactFunc(r.sites,
+		func(a, b foundSite) bool { return a.file == b.file && a.span == b.span }) {
 		site.Place, site.Text = places.place(site.file, site.span), site.span.Text(site.file.Text)
 		site.LineText, site.LineTextCol = excerpt(site.file, site.Place)
 		found.Sites = append(found.Sites, site.Site)

@@ -20,7 +20,8 @@ func tpcds(t *testing.T, db database) (f folder, columns []Request) {
 		table, names, _ := strings.Cut(row, " ")
 		files["models/"+table+".sql"] = "SELECT " + strings.ReplaceAll(names, " ", ", ") + " FROM raw." + table
 		for column := range strings.FieldsSeq(names) {
-			columns = append(columns, Request{Model: table, Column: column, NewName: "new_" + column, FollowStars: true})
+			columns = append(columns, Request{Model: table, Column: column, NewName: "new_" + column,
+				FollowStars: true})
 		}
 	}
 	queries, err := db.run("SELECT query_nr || ' ' || query FROM tpcds_queries()")
@@ -45,7 +46,9 @@ func TestTPCDSKeepsItsRowsWhicheverColumnIsRenamed(t *testing.T) {
 		}
 	}
 	if !long() {
-		rand.New(rand.NewPCG(1, 2)).Shuffle(len(columns), func(i, j int) { columns[i], columns[j] = columns[j], columns[i] })
+		rand.New(rand.NewPCG(1, 2)).Shuffle(len(columns), func(i, j int) {
+			columns[i], columns[j] = columns[j], columns[i]
+		})
 		columns = columns[:20]
 	}
 	was := map[string]result{}
@@ -93,7 +96,8 @@ func compareReaders(t *testing.T, db database, after *native.Project, request Re
 		t.Errorf("%+v: the columns are %v", request, table.columns)
 	}
 	for _, m := range readers {
-		if now, err := db.run(after.Model(m.Name).Query.SQL()); err != nil || !slices.Equal(now.rows, was[m.Name].rows) {
+		if now, err := db.run(after.Model(m.Name).Query.SQL()); err != nil ||
+			!slices.Equal(now.rows, was[m.Name].rows) {
 			t.Errorf("%+v: %s gives %d rows for %d, or other ones: %v",
 				request, m.Name, len(now.rows), len(was[m.Name].rows), err)
 		}

@@ -28,7 +28,8 @@ func (q *query) verified() []splice {
 		switch {
 		case len(q.qualifiers) > qualified:
 		case differs:
-			q.block(NameCollision, span, "with the name %s this would mean something else, and no qualifier prevents it",
+			q.block(NameCollision, span, "with the name %s this would mean something else, and no qualifier "+
+				"prevents it",
 				q.to)
 			return nil
 		default:
@@ -141,7 +142,9 @@ func (q *query) rebind(splices []splice) (*comparison, error) {
 		}
 	}
 	text := strings.Repeat(" ", q.start) + spliced(q.text, splices)[q.start:]
-	binding, err := bind.Bind(text, q.dialect, func(node *parse.Table) *bind.Table { return tables[c.oldOffset(node.Start)] })
+	binding, err := bind.Bind(text, q.dialect, func(node *parse.Table) *bind.Table {
+		return tables[c.oldOffset(node.Start)]
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -273,7 +276,8 @@ func (c *comparison) keyAfter(ref *bind.Ref) string {
 func (c *comparison) sourcesWithName(ref *bind.Ref) (n int) {
 	key := c.dialect.NameKey(ref.Name)
 	for _, source := range ref.Scope.Sources {
-		if slices.ContainsFunc(source.Columns, func(column *bind.Column) bool { return c.dialect.Key(column.Name) == key }) {
+		if slices.ContainsFunc(source.Columns,
+			func(column *bind.Column) bool { return c.dialect.Key(column.Name) == key }) {
 			n++
 		}
 	}

@@ -99,21 +99,23 @@ func (o *Outline) Node(m *model.Model) *manifest.Node { return m.Origin.(*manife
 // ModelOf gives the outline's model for a node, or nil.
 func (o *Outline) ModelOf(n *manifest.Node) *model.Model { return o.models[n.UniqueID] }
 
-// Lookup finds a model by a name that a user typed. A name without a version stands for the latest.
-func (o *Outline) Lookup(name string) (*model.Model, error) {
-	for id, latest := range o.Loaded.Manifest.Latest {
-		if o.Find(name) == nil && strings.HasSuffix(id, "."+name) && o.ModelOf(latest) != nil {
-			return o.ModelOf(latest), nil
+// Latest gives the latest version's name for that of a model with versions, and any other name as it is.
+func (o *Outline) Latest(name string) string {
+	for _, m := range o.Models {
+		if n := o.Node(m); n.Version != nil && strings.EqualFold(n.Name, name) && o.Find(name) == nil &&
+			manifest.VersionText(n.Version) == manifest.VersionText(n.LatestVersion) {
+			return m.Name
 		}
 	}
-	return o.Project.Lookup(name)
+	return name
 }
 
 // Installed reports whether a file is a package's, and so not the user's own.
 func (o *Outline) Installed(path string) bool { return o.Loaded.isInstalled(path) }
 
 // Inspect renders a node, or its delta, at a fixed time. Its error is a diag.Diagnostic, unless it is the catalog's.
-func (o *Outline) Inspect(ctx context.Context, n *manifest.Node, delta bool, catalog model.Catalog) (Inspection, error) {
+func (o *Outline) Inspect(ctx context.Context, n *manifest.Node, delta bool, catalog model.Catalog,
+) (Inspection, error) {
 	if n.Language == "python" {
 		return Inspection{}, diag.Unsupported.Errorf("%s is a Python model", nameOf(n)).At(n.Pos)
 	}

@@ -37,7 +37,8 @@ func (p *Project) newCutter(n *manifest.Node, sql string, sourceMap model.Source
 	for _, parent := range parents {
 		if m := cmp.Or(p.models[parent.UniqueID], p.seedBehind(parent)); m != nil {
 			c.known[p.RelationKey(m.Relation)] = p.inputOf(m)
-		} else if source := p.sources[parent.UniqueID]; source != nil && c.known[p.RelationKey(source.Relation)].Kind == "" {
+		} else if source := p.sources[parent.UniqueID]; source != nil &&
+			c.known[p.RelationKey(source.Relation)].Kind == "" {
 			c.known[p.RelationKey(source.Relation)] = source.Input()
 		}
 	}
@@ -72,7 +73,8 @@ func (c *cutter) addUse(use parse.TableUse, all []parse.TableUse) {
 	isOwn := !c.own.IsZero() && key == c.RelationKey(c.own)
 	part := model.Part{Hole: model.InputHole}
 	if !isKnown && !isOwn {
-		input = model.Input{Kind: model.ExternalInput, Name: relation.String(), Relation: relation, SQL: use.Text(c.sql)}
+		input = model.Input{Kind: model.ExternalInput, Name: relation.String(), Relation: relation,
+			SQL: use.Text(c.sql)}
 	} else if !use.HasAlias {
 		// A subquery may take the table's place, so columns must be qualified by an alias and not by the path.
 		part.Alias = syntax.Quote(relation.Name)
