@@ -178,6 +178,11 @@ func (b *buildRun) start(ctx context.Context, t *connection) (*builds.Build, err
 }
 
 func (b *buildRun) onWorkers(ctx context.Context, t *connection) error {
+	if p := b.project.dbt; p != nil {
+		if err := p.CheckVarsMayTravel(); err != nil {
+			return err
+		}
+	}
 	_, noCredentials := b.project.Config.Connection()
 	b.request.Attached = !b.detach && noCredentials == nil
 	started, err := b.start(ctx, t)

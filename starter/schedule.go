@@ -192,6 +192,7 @@ func checkSelectors(p *project, options protocol.Options) error {
 	modified := func(*model.Model) (bool, error) { return true, nil }
 	if p.dbt != nil {
 		nodes, found := p.dbt.SelectNodes(modified)
+		found.Add(diag.From(p.dbt.CheckVarsMayTravel(), diag.BadValue)...)
 		if len(nodes) == 0 && !found.HasErrors() {
 			found.Add(diag.BadSelector.Errorf("the schedule would build nothing"))
 		}

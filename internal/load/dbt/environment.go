@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/load/settings"
@@ -17,8 +18,6 @@ import (
 // environment notes the variables that templates read.
 type environment struct {
 	read sync.Map
-	// hideVars is done before any SQL is searched for secrets.
-	hideVars sync.Once
 }
 
 func (e *environment) lookup(name string) (string, bool) {
@@ -41,32 +40,40 @@ func (e *environment) values() (values []string) {
 	return values
 }
 
-// addCredentials keeps a salt or a key that a model takes from the environment out of errors and stored SQL. It goes
-// by the variables' names, as a worker must know them before it has read any template.
-func addCredentials(cfg *settings.Config) {
+// addCredentials keeps a salt or a key that a model takes from the environment or --vars out of errors and stored
+// SQL. It goes by the variables' names, as a worker must know them before it has read any template.
+func addCredentials(cfg *settings.Config, vars *jinja.Dict) {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
 		addIfCredential(cfg, name, value)
 	}
+	for name, value := range vars.All() {
+		if text, isText := value.(jinja.Str); isText {
+			addIfCredential(cfg, manifest.Text(name), text.String())
+		}
+	}
 }
 
+func isCredential(name, value string) bool { return secret.NamesKey(name) && secret.Is(value) }
+
 func addIfCredential(cfg *settings.Config, name, value string) {
-	if secret.NamesKey(name) && secret.Is(value) {
+	if isCredential(name, value) {
 		cfg.Secrets.Add(name, value)
 		cfg.Secrets.AddLiteral(name, cfg.Syntax.QuoteString(value))
 	}
 }
 
-// secrets gives the target's secrets, with the salts and keys in --vars. Loading any model calls it.
-func (p *Project) secrets() *secret.Set {
-	p.env.hideVars.Do(func() {
-		for name, value := range p.Invocation.Vars.All() {
-			if text, isText := value.(jinja.Str); isText {
-				addIfCredential(p.Config, manifest.Text(name), text.String())
-			}
+// CheckVarsMayTravel refuses to send a credential in --vars to workers, as it would stay in the build's history.
+func (p *Project) CheckVarsMayTravel() error {
+	for name, value := range p.Invocation.Vars.All() {
+		if text, isText := value.(jinja.Str); isText && isCredential(manifest.Text(name), text.String()) {
+			return diag.BadValue.Errorf("%s in --vars looks like a secret, and would stay in Temporal's history",
+				manifest.Text(name)).
+				WithHint("Set it in the workers' environment and read it with env_var(), or put it under vars in " +
+					"dbt_project.yml.")
 		}
-	})
-	return p.Config.Secrets
+	}
+	return nil
 }
 
 // datedName matches a name with a date or a run's number in it.

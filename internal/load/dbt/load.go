@@ -98,7 +98,7 @@ func loadTarget(request Request) (*settings.Config, *manifest.Invocation, diag.L
 		Concurrency: flags.Threads, Project: own, Invocation: inv, Adapters: request.Adapters,
 	})
 	if inv.Target = target; !found.HasErrors() {
-		addCredentials(cfg)
+		addCredentials(cfg, inv.Vars)
 	}
 	return cfg, inv, found
 }

@@ -77,11 +77,11 @@ func followsIn(before string) bool { return listStart.MatchString(before[max(len
 
 // keepSecretsWhole makes one part of each literal that has a secret in it, since parts are sealed one by one.
 func (p *Project) keepSecretsWhole(c *cutter) *cutter {
-	if p.secrets().Redact(c.sql) == c.sql {
+	if p.Config.Secrets.Redact(c.sql) == c.sql {
 		return c
 	}
 	for _, token := range c.tokens {
-		if text := token.Text(c.sql); token.Kind == parse.String && p.secrets().Redact(text) != text {
+		if text := token.Text(c.sql); token.Kind == parse.String && p.Config.Secrets.Redact(text) != text {
 			c.edits = append(c.edits, model.Edit{Span: token.Span, Part: model.Part{Text: text}})
 		}
 	}

@@ -88,10 +88,11 @@ select n + rate as n from {{ ref('first') }}, other.rates
 func testDbtOnAWorker(t *testing.T, c *cluster) {
 	archive := durableProject(t) + `-- models/labelled.sql --
 {{ config(materialized='table', post_hook="comment on table {{ this }} is '{{ var('label', 'none') }}'") }}
-select '{{ var('label', 'none') }}' as label, md5('{{ var('salt', '') }}') as hashed,
+select '{{ var('label', 'none') }}' as label, md5('{{ env_var('SALT') }}') as hashed,
     {{ run_query('select max(lot) from ' ~ ref('ledger'))[0][0] if execute else 0 }} as lot
 `
-	s := newDbtSite(t, postgrestest.Shared(t).Database(t), archive).with("TEMPORAL_ADDRESS=" + c.address())
+	s := newDbtSite(t, postgrestest.Shared(t).Database(t), archive).
+		with("TEMPORAL_ADDRESS="+c.address(), "SALT=a long enough salt")
 	s.edit("dbt_project.yml", "name: shop", "name: on_a_worker")
 	elsewhere := s.with()
 	elsewhere.dir = filepath.Join(t.TempDir(), "worker")
@@ -106,8 +107,12 @@ select '{{ var('label', 'none') }}' as label, md5('{{ var('salt', '') }}') as ha
 	s.rows("SELECT count(*) FROM src.log", "0")
 	s.edit("macros/note.sql", "min(lot)", "max(lot)")
 
+	const withSalt = "{salt: 'a long enough salt'}"
+	s.run(1, "build", "--vars", withSalt).says("salt in --vars looks like a secret")
+	s.run(1, "schedule", "create", "salted", "--cron", "0 3 1 1 *", "--vars", withSalt).says("salt in --vars looks like")
+
 	// The second worker has not planned the build, and learns its flags from the plan.
-	build := s.start("build", "--select", "+labelled", "--vars", "{label: north, salt: 'a long enough salt'}")
+	build := s.start("build", "--select", "+labelled", "--vars", "{label: north}")
 	worker.exits(killed)
 	worker = elsewhere.start("worker")
 	build.exits(0)
