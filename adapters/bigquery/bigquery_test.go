@@ -58,7 +58,8 @@ func TestPartitionColumnIsRenamedByThePrintedStatements(t *testing.T) {
 	p.Build()
 
 	p.Source([3]int{2, 2, 20})
-	p.Model("orders", "materialized incremental, unique_key id, cursor sold_on, partition_by sold_on, cluster_by id, columns (sold_on (migrate_from on_day))",
+	p.Model("orders", "materialized incremental, unique_key id, cursor sold_on, partition_by sold_on, cluster_by id, "+
+		"columns (sold_on (migrate_from on_day))",
 		"id, on_day AS sold_on, amount")
 	p.Follow(p.Reported(p.Plan(), diag.MigrationUnsupported, diag.Error).Hint)
 	p.WantRows("SELECT id, sold_on FROM {orders}", "1,2026-01-01")

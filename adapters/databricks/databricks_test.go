@@ -128,7 +128,8 @@ func TestATableWithFeatures(t *testing.T) {
 
 func TestWideningInPlace(t *testing.T) {
 	f := adaptertest.NewFixture(t, warehouse(t))
-	f.Exec("CREATE TABLE {orders} USING DELTA TBLPROPERTIES ('delta.enableTypeWidening' = 'true') AS SELECT 1 AS id, 10 AS amount")
+	f.Exec("CREATE TABLE {orders} USING DELTA TBLPROPERTIES ('delta.enableTypeWidening' = 'true') AS SELECT 1 AS id, " +
+		"10 AS amount")
 	f.Must(f.Alter(f.Relation("orders"), f.Retype("id", "INTEGER", "BIGINT"), f.Retype("amount", "INTEGER", "DECIMAL(12,2)")))
 	f.WantRows("SELECT * FROM {orders}", "1,10.00")
 	f.Want("changes in place", strings.Count(f.Rows("DESCRIBE HISTORY {orders}"), "CHANGE COLUMN"), 2)
@@ -164,7 +165,8 @@ func TestTakeoverStopsARunningWrite(t *testing.T) {
 	frozen, ended := f.Session(), make(chan error)
 	claim(frozen, 1)
 	go func() {
-		_, err := frozen.Exec(f.Ctx, f.SQL("INSERT INTO {orders} SELECT 4, length(java_method('java.lang.Thread', 'sleep', 20000L + id)) FROM range(1)"))
+		_, err := frozen.Exec(f.Ctx, f.SQL("INSERT INTO {orders} SELECT 4, length(java_method('java.lang.Thread', "+
+			"'sleep', 20000L + id)) FROM range(1)"))
 		ended <- err
 	}()
 	time.Sleep(8 * time.Second)

@@ -53,7 +53,9 @@ func TestSchemaChangeCannotCommitATransaction(t *testing.T) {
 // The value that stands for NULL in a comparison of keys must not be taken for one.
 func TestKeysWithNulls(t *testing.T) {
 	f := adaptertest.NewFixture(t, warehouse(t))
-	for typ, filler := range map[string]any{"VARCHAR": "0", "BIGINT": 0, "DOUBLE": 0, "BOOLEAN": false, "DATE": time.Unix(0, 0), "TIMESTAMPTZ": time.Unix(0, 0)} {
+	for typ, filler := range map[string]any{
+		"VARCHAR": "0", "BIGINT": 0, "DOUBLE": 0, "BOOLEAN": false, "DATE": time.Unix(0, 0), "TIMESTAMPTZ": time.Unix(0, 0),
+	} {
 		keys := "(SELECT 1 AS n, " + f.Value(filler, typ) + " AS k UNION ALL SELECT 2, " + f.Value(nil, typ) + ")"
 		same := f.Dialect.SameKey("t.k", "s.k", f.Type(typ))
 		f.WantRows("SELECT t.n AS a, s.n AS b FROM "+keys+" AS t JOIN "+keys+" AS s ON "+same, "1,1;2,2")

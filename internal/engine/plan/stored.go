@@ -45,7 +45,8 @@ func (n *node) readAsStored(ctx context.Context) error {
 // query is bound at each read and so follows what changes below it. They are
 // unknown if it no longer binds; its reader then meets the warehouse's own error.
 func (n *node) viewColumns(ctx context.Context, built state.Built, r reading) ([]schema.Column, error) {
-	if r.notYetBuilt && !r.failed && !n.def.DeclaresTypes() && !n.def.Unrendered && sameQuery(built, n.def.Query.SQL(), n.Naming.Syntax) {
+	if r.notYetBuilt && !r.failed && !n.def.DeclaresTypes() && !n.def.Unrendered &&
+		sameQuery(built, n.def.Query.SQL(), n.Naming.Syntax) {
 		columns, _, err := n.bind(ctx, r, false)
 		return columns, err
 	}

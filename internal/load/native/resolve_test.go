@@ -49,9 +49,15 @@ func TestReferences(t *testing.T) {
 		{`SELECT extract(year FROM base) AS base FROM t`, "", ""},
 		{`SELECT ?? FROM ref('base') JOIN rates ON ??`, `SELECT ?? FROM "main"."base" JOIN "main"."rates" ON ??`, "base rates"},
 		{`SELECT 1-__var("low"), __var('who'), __var('zip')`, `SELECT 1-(-5), 'O''Neil', '01067'`, ""},
-		{`SELECT __var('since'), __var('open'), __var('nothing')`, `SELECT CAST('2026-01-31' AS DATE), CAST(TRUE AS BOOLEAN), NULL`, ""},
+		{
+			`SELECT __var('since'), __var('open'), __var('nothing')`,
+			`SELECT CAST('2026-01-31' AS DATE), CAST(TRUE AS BOOLEAN), NULL`, "",
+		},
 		{`SELECT DATE __var('since')`, `SELECT DATE '2026-01-31'`, ""},
-		{`SELECT k IN __var('kinds'), k IN (__var('kinds')), [__var('kinds')]`, `SELECT k IN ('a', 2), k IN ('a', 2), ['a', 2]`, ""},
+		{
+			`SELECT k IN __var('kinds'), k IN (__var('kinds')), [__var('kinds')]`,
+			`SELECT k IN ('a', 2), k IN ('a', 2), ['a', 2]`, "",
+		},
 		{`SELECT k NOT IN __var('none')`, `SELECT k NOT IN (SELECT NULL FROM (SELECT 1 AS one) AS one WHERE 1 = 0)`, ""},
 		{`SELECT __var('absent', "x"), 2 * __var('absent', 1 + 2), __var('low', 0)`, `SELECT 'x', 2 * (1 + 2), (-5)`, ""},
 		{"SELECT\u00a0'a\u00a0b'\r\nFROM\u00a0t; -- done", "SELECT 'a\u00a0b'\nFROM t", ""},
@@ -74,7 +80,8 @@ WHERE day >= __cursor_start() AND wrong
 `).Model("m").Query
 	rendering := model.Rendering{CursorStart: "7", Input: func(input model.Input) string { return "SELECT '" + input.Name + "'" }}
 	sql := query.Render(rendering)
-	if want := "SELECT 'é' FROM (SELECT 'base') AS \"base\", (SELECT 'feed') f\nWHERE day >= 7 AND wrong"; sql != want || !query.UsesCursorBounds() {
+	if want := "SELECT 'é' FROM (SELECT 'base') AS \"base\", (SELECT 'feed') f\nWHERE day >= 7 AND wrong"; sql != want ||
+		!query.UsesCursorBounds() {
 		t.Fatalf("got %s", sql)
 	}
 	for text, want := range map[string]string{"FROM": "m:2:12", "'feed'": "m:2:30", "wrong": "m:3:35"} {
@@ -115,8 +122,9 @@ MODEL (version 2); SELECT 2
 `)
 	for name, want := range map[string]string{
 		"main.m": "error M020", "warehouse.main.M": "error M020", "warehouse.m": "error M020",
-		"prod.base": "warning M144", "live.prod.base": "warning M144", "marts.facts": "warning M144", "prod.orders": "warning M144",
-		"main.base": "", "dev_marts.facts": "", "raw.m": "", "other.main.m": "", "other.prod.base": "", "prod.facts": "",
+		"prod.base": "warning M144", "live.prod.base": "warning M144", "marts.facts": "warning M144",
+		"prod.orders": "warning M144",
+		"main.base":   "", "dev_marts.facts": "", "raw.m": "", "other.main.m": "", "other.prod.base": "", "prod.facts": "",
 	} {
 		_, found := LoadOverlay(cfg, map[string][]byte{"models/m.sql": []byte("SELECT * FROM " + name)})
 		var got []string

@@ -46,7 +46,8 @@ func TestCompare(t *testing.T) {
 
 func anyType(t *rapid.T) schema.Type {
 	name := rapid.SampledFrom([]string{
-		"TINYINT", "UTINYINT", "INTEGER", "UINTEGER", "BIGINT", "UBIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL", "DECIMAL", "DECIMAL",
+		"TINYINT", "UTINYINT", "INTEGER", "UINTEGER", "BIGINT", "UBIGINT", "HUGEINT", "FLOAT", "DOUBLE", "DECIMAL",
+		"DECIMAL", "DECIMAL",
 	}).Draw(t, "name")
 	if name == "DECIMAL" {
 		precision := rapid.IntRange(1, 38).Draw(t, "precision")
