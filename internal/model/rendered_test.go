@@ -18,7 +18,8 @@ func TestPositionsLeadBackToATemplate(t *testing.T) {
 	}
 	r := Rendered{SQL: sql, Map: SourceMap{File: &textfile.File{Path: "m.sql", Text: template}}}
 	for _, copied := range []string{"SELECT id,\n  ", ",\n  late FROM ", " WHERE wrong"} {
-		r.Map.Segments = append(r.Map.Segments, Segment{span(copied), strings.Index(template, copied)})
+		segment := Segment{Span: span(copied), FileOffset: strings.Index(template, copied)}
+		r.Map.Segments = append(r.Map.Segments, segment)
 	}
 	q := Query{Inputs: []Input{{Name: "orders"}}}
 	hole := Edit{span("orders"), Part{Text: "main.orders", Hole: InputHole}}
