@@ -39,7 +39,8 @@ func TestCatalogReadsTheInformationSchema(t *testing.T) {
 		[]any{"orders", "MANAGED", "parts", "array<struct<a b:decimal(10,2),c:map<string,int>>>"},
 		[]any{"seen", "VIEW", "at", "timestamp_ntz"})}}
 	tables, err := newDialect().Catalog(t.Context(), c, orders)
-	want := "[{main.shop.orders false [{parts ARRAY<STRUCT<`a b`: DECIMAL(10,2),`c`: MAP<STRING,INT>>>}] [] false} {main.shop.seen true [{at TIMESTAMP_NTZ}] [] false}]"
+	want := "[{main.shop.orders false false [{parts ARRAY<STRUCT<`a b`: DECIMAL(10,2),`c`: MAP<STRING,INT>>>}] [] false} " +
+		"{main.shop.seen true false [{at TIMESTAMP_NTZ}] [] false}]"
 	if got := fmt.Sprint(tables); err != nil || got != want {
 		t.Errorf("got %s and %v, want %s", got, err, want)
 	}

@@ -161,6 +161,8 @@ type Model struct {
 
 	// Prior is what another tool last built the model from, if that is known.
 	Prior *PriorBuild `json:"-"`
+	// Orphans are the tables with history that such a tool built from like inputs, for models that are gone.
+	Orphans []schema.Relation `json:"-"`
 
 	// Disabled marks a model that is not built, and whose table stays.
 	Disabled bool `json:"-"`

@@ -34,6 +34,23 @@ func (n *node) suspects() (found []*state.Record) {
 	return found
 }
 
+// orphans lists the suspects that only another tool has built, as records that hold just their columns.
+func (n *node) orphans() (found []*state.Record) {
+	if len(n.def.Orphans) == 0 || n.def.DeclaredNew || !n.isNew() {
+		return nil
+	}
+	for _, r := range n.def.Orphans {
+		table := n.Table(r)
+		if table == nil || table.View || n.Record(r) != nil || n.holders[n.Naming.Key(r)] != nil {
+			continue
+		}
+		found = append(found, &state.Record{
+			Relation: r, Role: state.Model, Model: r.Name, Built: state.Built{Outputs: table.Columns},
+		})
+	}
+	return found
+}
+
 // hadItsName reports whether a gone model's table was ever stored where this model is to be.
 func (n *node) hadItsName(r *state.Record) bool {
 	return n.among(append([]schema.Relation{storedAt(r)}, r.Built.Formerly...), n.def.Relation)
@@ -57,7 +74,7 @@ func (n *node) checkNewModel(ctx context.Context) error {
 	}
 	n.noteVariants()
 	var stakes, ways []string
-	for _, r := range n.suspects() {
+	for _, r := range slices.Concat(n.suspects(), n.orphans()) {
 		likeness := n.likeness(r)
 		if likeness == "" {
 			continue

@@ -41,6 +41,8 @@ func (p *Project) readPriorBuilds() diag.List {
 		}
 		if found = append(found, p.formerBuilds(m, left)...); len(found) > 0 {
 			m.Prior = p.priorBuild(m, bestOf(found))
+		} else if m.Materialized.KeepsHistory() {
+			m.Orphans = p.orphansLike(p.Node(m), left)
 		}
 	})
 	if failure != nil {
@@ -81,13 +83,31 @@ func (p *Project) relationOfBuild(b lastBuild) schema.Relation {
 
 // formerBuilds finds a model on this target before its alias, its schema or its file's name was changed.
 func (p *Project) formerBuilds(m *model.Model, left []lastBuild) (found []lastBuild) {
-	n, home := p.Node(m), textAt(p.Invocation.Target, "schema")
+	n := p.Node(m)
 	for _, b := range left {
-		// Artifacts do not name their target, and another target's table must stay where it is.
-		onTarget := b.Schema == n.Schema || b.Schema == strings.TrimSuffix(home+"_"+b.Naming.CustomSchema, "_")
 		isOwn := b.ID == n.UniqueID || (p.Manifest.ByID[b.ID] == nil && !m.DeclaredNew && p.soleHolderOf(b.Naming.RawCode, n))
-		if onTarget && b.Database == n.Database && b.Materialized == string(m.Materialized) && isOwn {
+		if p.onTargetOf(n, b) && b.Materialized == string(m.Materialized) && isOwn {
 			found = append(found, b)
+		}
+	}
+	return found
+}
+
+// onTargetOf goes by the schema, as artifacts do not name their target. Another target's table must stay where it is.
+func (p *Project) onTargetOf(n *manifest.Node, b lastBuild) bool {
+	home := textAt(p.Invocation.Target, "schema")
+	return b.Database == n.Database &&
+		(b.Schema == n.Schema || b.Schema == strings.TrimSuffix(home+"_"+b.Naming.CustomSchema, "_"))
+}
+
+// orphansLike finds the tables of gone nodes that read one of n's inputs, or none that is still there.
+func (p *Project) orphansLike(n *manifest.Node, left []lastBuild) (found []schema.Relation) {
+	exists := func(id string) bool { return p.Manifest.ByID[id] != nil }
+	isInput := func(id string) bool { return slices.Contains(n.DependsOn, id) }
+	for _, b := range left {
+		if !exists(b.ID) && p.onTargetOf(n, b) &&
+			(slices.ContainsFunc(b.DependsOn, isInput) || !slices.ContainsFunc(b.DependsOn, exists)) {
+			found = append(found, p.relationOfBuild(b))
 		}
 	}
 	return found
