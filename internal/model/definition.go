@@ -23,6 +23,7 @@ type definition struct {
 	Columns     []columnDefinition `json:"columns,omitempty"`
 	Audits      []auditDefinition  `json:"audits,omitempty"`
 	Contract    bool               `json:"contract,omitempty"`
+	Shape       []columnDefinition `json:"shape,omitempty"`
 	Storage     schema.Storage     `json:"storage,omitzero"`
 	FormerNames []string           `json:"former_names,omitempty"`
 
@@ -86,6 +87,9 @@ func (m *Model) Define(syntax parse.Dialect, templates ...string) {
 	}
 	if m.Version != nil {
 		d.Family, d.Latest = m.Version.Family, m.Version.Latest
+	}
+	for _, column := range m.Shape {
+		d.Shape = append(d.Shape, columnDefinition{Name: column.Name, Type: fingerprint(column.Type, syntax)})
 	}
 	for _, audit := range m.Audits {
 		d.Audits = append(d.Audits, auditDefinition{

@@ -11,13 +11,17 @@ import (
 	"github.com/moult/moult/internal/sql/schema"
 )
 
-// notHashed lists the fields of Model that Definition leaves out, each with all that lies below it.
+// notHashed lists the fields of Model that Definition leaves out, each with all that lies below it. Those of the
+// last line come from settings that a loader hands to Define as they were written.
 var notHashed = strings.Fields(`
 	Relation MigrateFrom HistoryRelation Version.Alias Audits.To Audits.ToRelation Audits.SQL
 	Path Places Rendered Origin Seed.Path Columns.Pos Audits.Pos
 	Description Tags Columns.Description Version.Deprecation
 	Lookback.Text BatchSize.Text Replay.Bounded.Text Audits.Written
-	Definition Parents Version.Number Disabled DeclaredNew Columns.DeclaredNew SetsSchemaPolicy`)
+	Definition Parents Version.Number Disabled DeclaredNew Columns.DeclaredNew SetsSchemaPolicy
+	Shape.Pos Shape.Description Shape.MigrateFrom Shape.DeclaredNew
+	Stable Unrendered ResultColumns DependsOn Messages Conventions Prior Orphans Comments
+	KeySQL Predicates UpdateColumns KeptColumns FullRefresh Hooks Header Grants MaterializedView`)
 
 func definitionOf(m Model) string {
 	m.Define(parse.DuckDB)
