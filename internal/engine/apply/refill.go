@@ -71,7 +71,7 @@ func (w refill) stage(ctx context.Context, t *target) (adapters.Merge, error) {
 // identifiable is the query for the staged rows that a loose key finds a stored row for. A key that names a group
 // cannot tell which stored row is which, so it is left out, unless the refill was asked for and has to say so.
 func (w refill) identifiable(stage session.Staged, t *target) string {
-	key, match := w.List("g.", w.Step.UniqueKey), looseKey{w.Writer}.match()
+	key, match := w.List("g.", w.Step.UniqueKey), looseKey(w).match()
 	query := "SELECT * FROM " + stage.Name + " AS s WHERE EXISTS (SELECT 1 FROM " + t.from + " AS t WHERE " + match + ")"
 	if w.Step.OnlyRefill {
 		return query

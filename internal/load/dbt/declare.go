@@ -47,7 +47,7 @@ func (p *Project) declare() (found diag.List) {
 		if isStored(n) && n.Alias != "" && !taken[strings.ToLower(nameOf(n))] {
 			m := p.newModel(n, taken)
 			m.Disabled = true
-			p.Declare(m)
+			_ = p.Declare(m) // dbt lets an enabled model have the same relation
 		}
 	}
 	return found

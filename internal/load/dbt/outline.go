@@ -51,7 +51,7 @@ func (p *Project) Outline() *Outline {
 	}
 	for _, n := range p.Manifest.Nodes {
 		if m := o.copyModel(n); m != nil {
-			o.Declare(m) // loading has reported what is wrong
+			_ = o.Declare(m) // loading has reported what is wrong
 			o.models[n.UniqueID], o.inputs[p.RelationKey(m.Relation)] = m, p.inputOf(m)
 		}
 	}
@@ -64,7 +64,7 @@ func (p *Project) Outline() *Outline {
 			}
 		}
 	}
-	o.Finish()
+	_ = o.Finish() // and any cycle
 	return o
 }
 

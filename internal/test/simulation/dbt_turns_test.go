@@ -75,7 +75,7 @@ func (c *change) checkDbtGoesOn() {
 		return
 	}
 	keptColumn := c.before != nil && c.m.materialized == incremental && c.m.onSchemaChange == "" &&
-		(c.track.everHad(model.isStamped) || c.tracks[parent].everHad(model.isStamped) ||
+		(c.everHad(model.isStamped) || c.tracks[parent].everHad(model.isStamped) ||
 			slices.ContainsFunc(c.before.columns, func(name string) bool { return !c.query.has(name) }))
 	repeated := slices.ContainsFunc(c.given, func(e entry) bool { return len(matching(c.given, c.m.uniqueKey, e)) > 1 })
 	if !keptColumn && !repeated && c.m.forbidden.null() {

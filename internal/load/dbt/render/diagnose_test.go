@@ -30,7 +30,7 @@ The calls that led here, from the innermost:
   vendor/kit/macros/all.sql:1, in middle
   macros/all.sql:2, in outer
   models/m.sql:3`)
-	equal(t, p.diagnose(t, p.node("model.kit.k", "{{ inner() }}", "{}")).Pos.String(), "vendor/kit/macros/all.sql:3:4")
+	equal(t, p.diagnose(t, p.node("model.kit.k", "{{ inner() }}", "{}")).String(), "vendor/kit/macros/all.sql:3:4")
 
 	at := diag.Pos{Path: "dbt_project.yml", Line: 9, Col: 5}
 	_, _, err := p.Hook(t.Context(), p.manifest.Nodes[0], "{{ kit.inner() }}", at, render.Run{Catalog: &catalog{}})
