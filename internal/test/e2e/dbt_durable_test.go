@@ -88,6 +88,7 @@ select n + rate as n from {{ ref('first') }}, other.rates
 func testDbtOnAWorker(t *testing.T, c *cluster) {
 	archive := durableProject(t) + `-- models/labelled.sql --
 {{ config(materialized='table', post_hook="comment on table {{ this }} is '{{ var('label', 'none') }}'") }}
+-- depends_on: {{ ref('ledger') }}
 select '{{ var('label', 'none') }}' as label, md5('{{ env_var('SALT') }}') as hashed,
     {{ run_query('select max(lot) from ' ~ ref('ledger'))[0][0] if execute else 0 }} as lot
 `
