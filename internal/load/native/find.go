@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/filetree"
 	"github.com/moult/moult/internal/model"
 )
 
@@ -46,8 +47,8 @@ func (l *loader) findFiles() bool {
 	find(SchemasFolder, l.addDocument, ".sql")
 	find(SeedsFolder, func(name string) { l.addDraft(name, "", model.Seed) }, ".csv", ".tsv")
 	for _, folder := range l.Config.ModelPaths {
-		if _, err := os.Stat(l.tree.onDisk(folder)); err != nil && folder != "models" {
-			l.Diags.Add(unreadable(folder, err).WithHint("Check model_paths in %s.", l.Config.File.Path))
+		if _, err := os.Stat(l.tree.OnDisk(folder)); err != nil && folder != "models" {
+			l.Diags.Add(filetree.Unreadable(folder, err).WithHint("Check model_paths in %s.", l.Config.File.Path))
 		}
 		find(folder, func(name string) { l.addDraft(name, l.schemaFolder(name[len(folder)+1:]), model.Table) }, ".sql")
 	}

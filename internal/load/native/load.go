@@ -32,7 +32,7 @@ func Load(cfg *settings.Config) (*Project, diag.List) { return LoadOverlay(cfg, 
 func LoadOverlay(cfg *settings.Config, overlay map[string][]byte) (*Project, diag.List) {
 	l := &loader{
 		Project:     &Project{Project: model.NewProject(&cfg.Settings), Config: cfg, syntax: cfg.Syntax},
-		tree:        tree{root: cfg.Root, overlay: overlay},
+		tree:        newTree(cfg.Root, overlay),
 		schemas:     map[string]*reusableSchema{},
 		expressions: map[*model.Source]header.Entry{},
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/load/pyyaml"
 )
@@ -27,7 +28,7 @@ func specsHash(specs []spec) (string, error) {
 			entry.Set("install_prerelease", false)
 		}
 		for key, value := range s.values.All() {
-			entry.Set(textOf(key), value)
+			entry.Set(manifest.Text(key), value)
 		}
 		entry.Set("unrendered", s.written)
 		var err error
@@ -44,7 +45,7 @@ func specsHash(specs []spec) (string, error) {
 func (in *installer) readLock(hash string) ([]spec, error) {
 	top, err := readYAML(in.Root, "", lockFile)
 	var specs []spec
-	if err == nil && textOf(top.Get("sha1_hash").Value()) == hash {
+	if err == nil && manifest.Text(top.Get("sha1_hash").Value()) == hash {
 		specs, err = in.specsOf(top.Get("packages"), "")
 	}
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/base/textfile"
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/dbt/render"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/load/pyyaml"
@@ -96,7 +97,7 @@ func (in *installer) projectValues(folder, owner string, keys ...string) ([]stri
 			if err != nil {
 				return nil, err
 			}
-			values[i] = textOf(value)
+			values[i] = manifest.Text(value)
 		}
 	}
 	return values, nil
@@ -138,7 +139,7 @@ func (in *installer) specsOf(list *pyyaml.Node, owner string) (specs []spec, err
 			if value, err = in.rendered(value, render.Scope{Secrets: true}, s.pos); err != nil {
 				return nil, err
 			}
-			s.values.Set(textOf(key), value)
+			s.values.Set(manifest.Text(key), value)
 		}
 		if err := s.check(); err != nil {
 			return nil, err
@@ -193,28 +194,16 @@ func (s *spec) check() error {
 	}
 	known := append([]string{s.kind, "name", "unrendered"}, otherKeys[s.kind]...)
 	for key, value := range s.values.All() {
-		if !slices.Contains(known, textOf(key)) {
-			return wrong("an entry with %s does not take %s", s.kind, textOf(key)).
-				WithHint("%s", suggest.Hint(textOf(key), known, ""))
+		if !slices.Contains(known, manifest.Text(key)) {
+			return wrong("an entry with %s does not take %s", s.kind, manifest.Text(key)).
+				WithHint("%s", suggest.Hint(manifest.Text(key), known, ""))
 		}
 		if _, ok := value.(bool); !ok && value != nil &&
-			(textOf(key) == "install_prerelease" || textOf(key) == "warn-unpinned") {
-			return wrong("%s must be true or false", textOf(key))
+			(manifest.Text(key) == "install_prerelease" || manifest.Text(key) == "warn-unpinned") {
+			return wrong("%s must be true or false", manifest.Text(key))
 		}
 	}
 	return nil
 }
 
-// textOf gives a value as a template prints it, and "" for None.
-func textOf(value jinja.Value) string {
-	if value == nil {
-		return ""
-	}
-	text, _ := jinja.ToStr(value) // only a host's value or a limit can fail
-	return text.String()
-}
-
-func textIn(dict *jinja.Dict, key string) string {
-	value, _ := dict.Get(key)
-	return textOf(value)
-}
+func textIn(dict *jinja.Dict, key string) string { return manifest.Text(manifest.Lookup(dict, key)) }

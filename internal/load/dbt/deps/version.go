@@ -8,6 +8,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 )
 
@@ -37,7 +38,7 @@ func parseBounds(value jinja.Value) (bounds []bound, err error) {
 		items, _ = jinja.Items(list) // a list always has items
 	}
 	for _, item := range items {
-		for text := range strings.SplitSeq(textOf(item), ",") {
+		for text := range strings.SplitSeq(manifest.Text(item), ",") {
 			b, err := parseBound(text)
 			if err != nil {
 				return nil, err

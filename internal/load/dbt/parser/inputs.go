@@ -12,6 +12,7 @@ import (
 	"github.com/moult/moult/internal/base/parallel"
 	"github.com/moult/moult/internal/base/textfile"
 	"github.com/moult/moult/internal/load/dbt/manifest"
+	"github.com/moult/moult/internal/load/filetree"
 	"github.com/moult/moult/internal/load/seed"
 )
 
@@ -68,7 +69,7 @@ func (p *parser) readInputs() []*input {
 
 func (p *parser) findInputs(proj *project) []*input {
 	var rules ignoreRules
-	if name := proj.fromRoot(".dbtignore"); p.tree.exists(name) {
+	if name := proj.fromRoot(".dbtignore"); p.tree.Exists(name) {
 		if file := p.readFile(name, maxYAMLSize); file != nil {
 			rules = parseIgnoreRules(file.Text)
 		}
@@ -79,7 +80,7 @@ func (p *parser) findInputs(proj *project) []*input {
 	walk := func(folder string, roleOf func(name, extension string) manifest.ResourceType) {
 		names, err := p.tree.list(proj.fromRoot(folder))
 		if err != nil {
-			p.report(unreadable(proj.fromRoot(folder), err))
+			p.report(filetree.Unreadable(proj.fromRoot(folder), err))
 		}
 		for _, name := range names {
 			role, original := roleOf(name, strings.ToLower(path.Ext(name))), path.Join(folder, name)
@@ -137,7 +138,7 @@ const maxChecksumSize = 1 << 20
 
 // hashSeed reads a seed's file without keeping it. A large seed's Checksum is its path, as in dbt.
 func (p *parser) hashSeed(n *manifest.Node) {
-	reader, size, err := p.tree.open(n.Pos.Path, seed.MaxSize)
+	reader, size, err := p.tree.Open(n.Pos.Path, seed.MaxSize)
 	if err != nil {
 		p.report(diag.From(err, diag.UnreadableFile)...)
 		return
@@ -150,7 +151,7 @@ func (p *parser) hashSeed(n *manifest.Node) {
 		sink = io.MultiWriter(hash, &text)
 	}
 	if n.FileSize, err = io.Copy(sink, reader); err != nil {
-		p.report(unreadable(n.Pos.Path, err))
+		p.report(filetree.Unreadable(n.Pos.Path, err))
 	}
 	n.FileHash = hex.EncodeToString(hash.Sum(nil))
 	n.Checksum = n.OriginalFilePath

@@ -10,6 +10,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/load/dbt/render"
+	"github.com/moult/moult/internal/load/filetree"
 )
 
 // readProjects reads the dbt_project.yml of the project and of each installed package.
@@ -26,7 +27,7 @@ func (p *parser) readProjects() {
 	installed := p.installedPackages(folder)
 	p.checkInstalled(folder, len(installed))
 	for _, dir := range installed {
-		if !p.tree.exists(path.Join(dir, projectFile)) {
+		if !p.tree.Exists(path.Join(dir, projectFile)) {
 			p.report(diag.PackagesMissing.Errorf("this package has no %s", projectFile).At(diag.Pos{Path: dir}).
 				WithHint("Remove the folder, and run `moult deps`."))
 			continue
@@ -50,14 +51,14 @@ func (p *parser) readProjects() {
 
 // installedPackages lists the folders, and the links to folders, in the packages' folder.
 func (p *parser) installedPackages(folder string) []string {
-	entries, err := os.ReadDir(p.tree.onDisk(folder))
+	entries, err := os.ReadDir(p.tree.OnDisk(folder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		p.report(unreadable(folder, err))
+		p.report(filetree.Unreadable(folder, err))
 	}
 	var dirs []string
 	for _, entry := range entries {
 		dir := path.Join(folder, entry.Name())
-		info, err := os.Stat(p.tree.onDisk(dir))
+		info, err := os.Stat(p.tree.OnDisk(dir))
 		hidden := strings.HasPrefix(entry.Name(), "__") || strings.HasPrefix(entry.Name(), ".")
 		if err == nil && info.IsDir() && !hidden {
 			dirs = append(dirs, dir)
@@ -69,7 +70,7 @@ func (p *parser) installedPackages(folder string) []string {
 // checkInstalled only counts, as dbt does: an entry does not say what its package is called.
 func (p *parser) checkInstalled(folder string, installed int) {
 	for _, name := range []string{"packages.yml", "dependencies.yml"} {
-		if !p.tree.exists(name) {
+		if !p.tree.Exists(name) {
 			continue
 		}
 		doc, _ := p.parseYAML(p.readFile(name, maxYAMLSize))

@@ -108,7 +108,7 @@ func ReadProject(root string, inv *manifest.Invocation) (*manifest.Package, diag
 
 func newParser(ctx context.Context, req Request) *parser {
 	return &parser{
-		ctx: ctx, tree: tree{req.Root, req.Overlay}, inv: req.Invocation, adapter: req.Adapter,
+		ctx: ctx, tree: newTree(req.Root, req.Overlay), inv: req.Invocation, adapter: req.Adapter,
 		manifest: &manifest.Manifest{
 			ByID: map[string]*manifest.Node{}, Latest: map[string]*manifest.Node{}, Files: map[string]*textfile.File{},
 		},

@@ -39,7 +39,7 @@ func writeProject(tb testing.TB, archive string) Request {
 		Target:    newDict("type", "duckdb", "name", "dev", "database", "shop", "schema", "main"),
 		LookupEnv: func(string) (string, bool) { return "", false },
 	}}
-	if !(tree{root: root}).exists(projectFile) {
+	if !newTree(root, nil).Exists(projectFile) {
 		if err := os.WriteFile(filepath.Join(root, projectFile), []byte("name: shop\n"), 0o600); err != nil {
 			tb.Fatal(err)
 		}

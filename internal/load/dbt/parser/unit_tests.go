@@ -183,7 +183,7 @@ func (p *parser) seedRows(d *draft, input *pyyaml.Node) *jinja.List {
 			WithHint("Give it rows or a fixture. `rows: []` makes it empty."))
 		return emptyList
 	}
-	file, err := p.tree.text(seed.Pos.Path, maxYAMLSize)
+	file, err := p.tree.Text(seed.Pos.Path, maxYAMLSize)
 	if err != nil {
 		p.report(diag.From(err, diag.UnreadableFile)...)
 		return emptyList

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 )
 
@@ -74,7 +75,7 @@ func (o *output) serviceAccountKey() string {
 	}
 	fields := map[string]string{}
 	for name, value := range dict.All() {
-		fields[textOf(name)] = textOf(value)
+		fields[manifest.Text(name)] = manifest.Text(value)
 	}
 	// A variable often holds the key's line breaks as \n.
 	fields["private_key"] = o.hide("private_key", strings.ReplaceAll(fields["private_key"], `\n`, "\n"))

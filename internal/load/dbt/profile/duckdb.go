@@ -11,6 +11,7 @@ import (
 
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 )
 
@@ -172,9 +173,9 @@ func (o *output) open(a attachment) {
 		o.refuse("attach", "read_only for the database that it builds in", "Leave it out.")
 	}
 	for key, value := range a.options.All() {
-		switch text := textOf(value); {
-		case !strings.EqualFold(textOf(key), honoured):
-			o.refuse("attach", "the option "+textOf(key)+" for the database that it builds in", "Leave it out.")
+		switch text := manifest.Text(value); {
+		case !strings.EqualFold(manifest.Text(key), honoured):
+			o.refuse("attach", "the option "+manifest.Text(key)+" for the database that it builds in", "Leave it out.")
 		case scheme.MatchString(text):
 			o.set(honoured, text)
 		default:
@@ -190,7 +191,7 @@ func (o *output) withoutCredentials(key string, value jinja.Value) jinja.Value {
 	case *jinja.Dict:
 		copied := &jinja.Dict{}
 		for name, item := range value.All() {
-			copied.Set(textOf(name), o.withoutCredentials(textOf(name), item))
+			copied.Set(manifest.Text(name), o.withoutCredentials(manifest.Text(name), item))
 		}
 		return copied
 	case *jinja.List:

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/sql/parse"
 	"github.com/moult/moult/internal/sql/secret"
@@ -31,10 +32,10 @@ func isCredential(key string) bool {
 
 // word gives a name for a place in SQL where it has no quotes.
 func (o *output) word(key string, name jinja.Value) string {
-	if !plainWord.MatchString(textOf(name)) {
+	if !plainWord.MatchString(manifest.Text(name)) {
 		o.wrong(key, "written with names of letters, digits and _")
 	}
-	return textOf(name)
+	return manifest.Text(name)
 }
 
 func literal(value jinja.Value) string {
@@ -43,7 +44,7 @@ func literal(value jinja.Value) string {
 	case bool:
 		return strconv.FormatBool(value)
 	case int, float64:
-		return textOf(value)
+		return manifest.Text(value)
 	case *jinja.List:
 		for i := range value.Len() {
 			items = append(items, literal(value.At(i)))
@@ -55,7 +56,7 @@ func literal(value jinja.Value) string {
 		}
 		return "MAP {" + strings.Join(items, ", ") + "}"
 	}
-	return parse.DuckDB.QuoteString(textOf(value))
+	return parse.DuckDB.QuoteString(manifest.Text(value))
 }
 
 // settingStatements makes the settings global, as moult opens sessions of its own.
@@ -63,8 +64,8 @@ func (o *output) settingStatements(key string) (statements []string) {
 	for name, value := range o.dict(key).All() {
 		switch setting := strings.ToLower(o.word(key, name)); {
 		case slices.Contains(passedOver, setting) || value == nil:
-		case setting == "access_mode" && !strings.EqualFold(textOf(value), "read_only"):
-		case setting == "allow_unsigned_extensions" && strings.EqualFold(textOf(value), "false"):
+		case setting == "access_mode" && !strings.EqualFold(manifest.Text(value), "read_only"):
+		case setting == "allow_unsigned_extensions" && strings.EqualFold(manifest.Text(value), "false"):
 		case slices.Contains(reserved, setting) || setting == "access_mode":
 			o.refuse(key, "DuckDB's "+setting, "Leave it out of "+key+".")
 		default:
@@ -76,7 +77,7 @@ func (o *output) settingStatements(key string) (statements []string) {
 
 func (o *output) extensionStatements() (statements []string) {
 	for _, item := range o.list("extensions") {
-		name, repository := textOf(item), ""
+		name, repository := manifest.Text(item), ""
 		if entry, ok := item.(*jinja.Dict); ok {
 			name, repository = textIn(entry, "name"), textIn(entry, "repo")
 		}
@@ -122,7 +123,7 @@ func (o *output) secretStatements() (statements []string) {
 				options = append(options, key+" "+o.word("secrets", value))
 			default:
 				if isCredential(key) {
-					o.hide(key, textOf(value))
+					o.hide(key, manifest.Text(value))
 				}
 				o.withoutCredentials(key, value)
 				options = append(options, key+" "+literal(value))

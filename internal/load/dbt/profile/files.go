@@ -11,6 +11,7 @@ import (
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
 	"github.com/moult/moult/internal/base/textfile"
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/dbt/render"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/load/pyyaml"
@@ -156,7 +157,7 @@ func findOutput(request Request, p project) (*output, error) {
 	for i, key := range node.Keys {
 		value, err := rendered(request, node.Items[i], key, scope)
 		o.diags.Add(diag.From(err, diag.TemplateFailed)...)
-		o.keys[textOf(key.Scalar)] = &field{value: value, pos: key.Pos}
+		o.keys[manifest.Text(key.Scalar)] = &field{value: value, pos: key.Pos}
 	}
 	return o, o.diags.Err()
 }
@@ -172,7 +173,7 @@ func entry(mapping *pyyaml.Node, name string) (*pyyaml.Node, diag.Pos) {
 func keysOf(mapping *pyyaml.Node) (names []string) {
 	if mapping != nil {
 		for _, key := range mapping.Keys {
-			names = append(names, textOf(key.Scalar))
+			names = append(names, manifest.Text(key.Scalar))
 		}
 	}
 	return names
@@ -180,7 +181,7 @@ func keysOf(mapping *pyyaml.Node) (names []string) {
 
 func renderedText(request Request, node *pyyaml.Node, scope render.Scope) (string, error) {
 	value, err := rendered(request, node, node, scope)
-	return textOf(value), err
+	return manifest.Text(value), err
 }
 
 // rendered renders each string in a value. An error is placed at the key, since the value may be a credential.
@@ -196,7 +197,7 @@ func rendered(request Request, node, key *pyyaml.Node, scope render.Scope) (jinj
 			if err != nil {
 				return nil, err
 			}
-			dict.Set(textOf(key.Scalar), value)
+			dict.Set(manifest.Text(key.Scalar), value)
 		}
 		return dict, nil
 	case pyyaml.Sequence:
@@ -214,7 +215,7 @@ func rendered(request Request, node, key *pyyaml.Node, scope render.Scope) (jinj
 	if !isText {
 		return node.Scalar, nil
 	}
-	if textOf(key.Scalar) == "password" {
+	if manifest.Text(key.Scalar) == "password" {
 		// dbt takes a password as written if it only looks like a template.
 		if _, err := jinja.Parse("", text.String()); err != nil {
 			return text, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/moult/moult/internal/base/diag"
 	"github.com/moult/moult/internal/base/suggest"
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 )
 
@@ -84,11 +85,11 @@ func (o *output) text(key string) string {
 			WithHint("Put quotes around a value that starts with [ or {."))
 		return ""
 	}
-	return textOf(o.get(key))
+	return manifest.Text(o.get(key))
 }
 
 func (o *output) required(key string) string {
-	if textOf(o.get(key)) == "" {
+	if manifest.Text(o.get(key)) == "" {
 		o.diags.Add(diag.BadValue.Errorf("the target %s needs a value for %s", o.name, key).At(o.pos(key)))
 	}
 	return o.text(key)
@@ -108,7 +109,7 @@ func (o *output) number(key string, unset int) int {
 	if o.get(key) == nil {
 		return unset
 	}
-	number, err := strconv.Atoi(textOf(o.get(key)))
+	number, err := strconv.Atoi(manifest.Text(o.get(key)))
 	if err != nil {
 		o.wrong(key, "a whole number")
 		return unset
@@ -120,7 +121,7 @@ func (o *output) flag(key string, unset bool) bool {
 	if o.get(key) == nil {
 		return unset
 	}
-	value, err := strconv.ParseBool(textOf(o.get(key)))
+	value, err := strconv.ParseBool(manifest.Text(o.get(key)))
 	if err != nil {
 		o.wrong(key, "true or false")
 	}
@@ -188,20 +189,8 @@ func (o *output) checkRest(w warehouse) {
 	}
 }
 
-// textOf gives a value as a template prints it, and "" for None.
-func textOf(value jinja.Value) string {
-	if value == nil {
-		return ""
-	}
-	text, _ := jinja.ToStr(value) // only a host's value or a limit can fail
-	return text.String()
-}
-
-func textIn(dict *jinja.Dict, key string) string {
-	value, _ := dict.Get(key)
-	return textOf(value)
-}
-
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 func words(text string) []string { return strings.Fields(text) }
+
+func textIn(dict *jinja.Dict, key string) string { return manifest.Text(manifest.Lookup(dict, key)) }

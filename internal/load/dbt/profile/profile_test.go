@@ -11,6 +11,7 @@ import (
 	"github.com/moult/moult/adapters"
 	"github.com/moult/moult/adapters/duckdb"
 	"github.com/moult/moult/internal/base/diag"
+	"github.com/moult/moult/internal/load/dbt/manifest"
 	"github.com/moult/moult/internal/load/jinja"
 	"github.com/moult/moult/internal/load/settings"
 	"github.com/moult/moult/internal/sql/parse"
@@ -85,8 +86,8 @@ func TestTarget(t *testing.T) {
 			"'sslrootcert': None, 'application_name': 'dbt', 'autocommit': False, 'retries': 1, 'dbname': 'd', " +
 			"'type': 'postgres', " + names,
 	} {
-		if _, target := mustLoad(t, newProject(t, output)); textOf(target) != want {
-			t.Errorf("%s:\n got %s\nwant %s", output, textOf(target), want)
+		if _, target := mustLoad(t, newProject(t, output)); manifest.Text(target) != want {
+			t.Errorf("%s:\n got %s\nwant %s", output, manifest.Text(target), want)
 		}
 	}
 }
@@ -130,7 +131,7 @@ func TestConnections(t *testing.T) {
 			delete(connection.Values, adapters.LikeDbtKey)
 		}
 		got := fmt.Sprint(config.Adapter.Name, " ", connection.Database, ".", connection.Schema, " ", connection.Values)
-		if strings.Contains(textOf(target)+config.Secrets.Redact(got), credential) {
+		if strings.Contains(manifest.Text(target)+config.Secrets.Redact(got), credential) {
 			t.Errorf("%s: the credential shows", output)
 		}
 		if got = strings.NewReplacer(config.Root, ".", credential, "PW", "\n", " ").Replace(got); got != want {
@@ -215,7 +216,7 @@ func TestOnlyTheChosenTargetIsRendered(t *testing.T) {
 	}
 	request.Concurrency = 7
 	if _, target := mustLoad(t, request); textIn(target, "threads") != "7" {
-		t.Errorf("got %s", textOf(target))
+		t.Errorf("got %s", manifest.Text(target))
 	}
 	request.Target = "broken"
 	if _, _, diags := Load(request); !strings.Contains(diags.Error(), "profiles.yml:4:28") {
