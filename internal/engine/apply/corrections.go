@@ -127,9 +127,9 @@ func (cr *corrections) places() []schema.Relation {
 	return append([]schema.Relation{cr.Step.Relation}, cr.Next.Formerly...)
 }
 
-// forward has a rebuilt table pass the corrections that it was given on to its followers.
+// forward has a rebuilt table, or the view that replaces it, pass its corrections on to its followers.
 func (cr *corrections) forward(ctx context.Context) error {
-	if cr.Step.Materialized != model.Table {
+	if cr.Step.Materialized != model.Table && cr.Step.Materialized != model.View {
 		return nil
 	}
 	var all []state.Correction

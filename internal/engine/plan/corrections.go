@@ -72,6 +72,12 @@ func (m *flowModel) isStored() bool {
 	return m.node == nil || m.node.stored.table != nil || (m.node.step != nil && !m.node.step.History.IsZero())
 }
 
+// relays reports whether corrections may wait for the model to pass them on: it is a table, or a view that replaces one.
+func (m *flowModel) relays() bool {
+	return m.built.Materialized == model.Table ||
+		(m.built.Materialized == model.View && m.node != nil && m.node.stored.built().Materialized == model.Table)
+}
+
 // cursorOf is the id of an incremental model's cursor, or "". Format 1 leaves it to the project to say.
 func (f *flows) cursorOf(m *flowModel) string {
 	switch {
@@ -110,7 +116,7 @@ func (f *flows) hasModelInput(m *flowModel) bool {
 func (f *flows) follow(reader flowColumn) {
 	f.walk(reader, false, map[flowColumn]bool{}, func(from flowColumn, rounded bool) {
 		// A table may still hold corrections from a parent that has since lost its cursor.
-		relays := from.model.built.Materialized == model.Table && f.hasModelInput(from.model)
+		relays := from.model.relays() && f.hasModelInput(from.model)
 		if !relays && len(f.originsOf(from)) == 0 {
 			return
 		}
@@ -138,6 +144,9 @@ func (f *flows) walk(column flowColumn, rounded bool, path map[flowColumn]bool, 
 		case from.model == nil:
 		case from.model.built.Materialized == model.View:
 			f.walk(from, rounded || pass.Rounded, path, visit)
+			if from.model.relays() {
+				visit(from, rounded || pass.Rounded)
+			}
 		default:
 			visit(from, rounded || pass.Rounded)
 		}
@@ -255,7 +264,7 @@ func (p *planner) planCorrections(selected []*model.Model) {
 			continue
 		}
 		n.step.Followers = f.followers[m]
-		n.step.Follows = (def.Materialized == model.Table && len(f.followers[m]) > 0) ||
+		n.step.Follows = (m.relays() && len(f.followers[m]) > 0) ||
 			(def.Cursor != "" && f.hasModelInput(m) && m.isStored())
 		if (p.options.Backfill() || n.step.OnlyRefill) && def.Cursor != "" {
 			n.step.Stale = f.staleBelow(n)
